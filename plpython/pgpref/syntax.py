@@ -1,0 +1,100 @@
+"""Tokens shared by the event and query languages, with errors that point at the place."""
+
+import re
+from typing import NamedTuple
+
+from pgpref import limits
+from pgpref.errors import BadSyntax, PastLimit, PrefError
+
+MAX_LENGTH = 100_000
+MAX_NESTING = 100
+
+_TOKEN = re.compile(
+    r"""(?P<space>\s+|--[^\n]*)
+      | (?P<name>[^\W\d][\w$]*)
+      | (?P<number>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+      | (?P<string>'(?:[^']|'')*+')
+      | (?P<quoted_name>"(?:[^"]|"")++")
+      | (?P<parameter>\$[0-9]+)
+      | (?P<symbol>::|:-|<=|>=|<>|!=|[-+<>=(),;:.])
+      | (?P<stray>.)""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+class Token(NamedTuple):
+    kind: str  # a group name of _TOKEN, or "end"
+    text: str  # without its quotes
+    position: int
+
+
+class Tokens:
+    """A cursor over the tokens of one text."""
+
+    def __init__(self, source: str) -> None:
+        limits.require_at_most(len(source), MAX_LENGTH, "characters")
+        self.source = source
+        self._index = 0
+        self._depth = 0
+        self._tokens = [self._token(m) for m in _TOKEN.finditer(source) if m.lastgroup != "space"]
+        self._tokens.append(Token("end", "", len(source)))
+
+    def _token(self, match: re.Match[str]) -> Token:
+        token = Token(str(match.lastgroup), match.group(), match.start())
+        if token.kind in ("string", "quoted_name"):
+            quote = token.text[0]
+            return token._replace(text=token.text[1:-1].replace(quote * 2, quote))
+        if token.kind == "stray":
+            if token.text in "'\"":
+                raise self.error(f"the quote {token.text} is never closed", token)
+            raise self.error(f'unexpected character "{token.text}"', token)
+        return token
+
+    def peek(self, ahead: int = 0) -> Token:
+        return self._tokens[min(self._index + ahead, len(self._tokens) - 1)]
+
+    def take(self) -> Token:
+        token = self.peek()
+        self._index += 1
+        return token
+
+    def at(self, *words: str, ahead: int = 0) -> bool:
+        """Whether a token is one of these symbols or keywords, in any case."""
+        token = self.peek(ahead)
+        return token.kind in ("symbol", "name") and token.text.lower() in words
+
+    def accept(self, word: str) -> bool:
+        found = self.at(word)
+        self._index += found
+        return found
+
+    def expect(self, word: str) -> None:
+        if not self.accept(word):
+            raise self.expected(f'"{word}"')
+
+    def descend(self) -> None:
+        """Count one level of nesting, until `ascend`."""
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            raise self.error(f"nesting exceeds the limit of {MAX_NESTING} levels", kind=PastLimit)
+
+    def ascend(self) -> None:
+        self._depth -= 1
+
+    def expected(self, what: str, hint: str | None = None) -> PrefError:
+        token = self.peek()
+        found = "the end" if token.kind == "end" else f'"{token.text}"'
+        return self.error(f"expected {what}, found {found}", hint=hint)
+
+    def error(
+        self,
+        message: str,
+        token: Token | None = None,
+        *,
+        hint: str | None = None,
+        kind: type[PrefError] = BadSyntax,
+    ) -> PrefError:
+        position = (token or self.peek()).position
+        if kind is BadSyntax:
+            message = f"syntax error at character {position + 1}: {message}"
+        return kind(message, hint=hint, source=self.source, position=position)

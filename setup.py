@@ -1,0 +1,27 @@
+"""Compile every module of pgpref.kernels against Python's stable ABI."""
+
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+kernels = [
+    Extension(
+        f"pgpref.kernels.{path.stem}",
+        [str(path)],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        py_limited_api=True,
+        # Fused multiply-adds would make results differ between processors.
+        extra_compile_args=["-O3", "-g0", "-ffp-contract=off"],
+    )
+    for path in sorted(Path("plpython/pgpref/kernels").glob("[a-z]*.py"))
+]
+setup(
+    ext_modules=cythonize(
+        kernels,
+        build_dir="build",
+        include_path=["plpython"],
+        compiler_directives={"boundscheck": False, "wraparound": False, "cdivision": True},
+    ),
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+)
