@@ -1,0 +1,54 @@
+# make build         the environment in .venv and the compiled kernels; redoes only what changed
+# make test          the tests, on a private server; ARGS='tests/test_load.py -x' goes to pytest
+# make lint          ruff, mypy and the layering of imports
+# make psql          a shell on a private server; ARGS='-f my.sql' goes to psql
+# make run           any command, with PG* naming a private server: ARGS='python my.py'
+# make acceptance    ../shared/acceptance/run on a private server; ARGS names case files
+# make bench         the benchmarks; ARGS='scores --seed 1' goes to `python -m bench`
+# make install       put the extension into a real server
+#
+# PG_CONFIG=/path/to/pg_config chooses the PostgreSQL installation for all of them.
+
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export PG_CONFIG
+
+KERNELS := $(patsubst %.py,%.abi3.so,$(wildcard plpython/pgpref/kernels/[a-z]*.py))
+
+.PHONY: build test lint psql run acceptance bench install
+
+build: .venv/ready $(if $(KERNELS),build/kernels)
+	@:
+
+.venv/ready: pyproject.toml
+	test -d .venv || $(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+build/kernels: setup.py $(wildcard plpython/pgpref/kernels/*.py plpython/pgpref/kernels/*.pxd) | .venv/ready
+	@rm -f $(filter-out $(KERNELS),$(wildcard plpython/pgpref/kernels/*.so))
+	.venv/bin/python setup.py --quiet build_ext --inplace --parallel 2
+	@touch $@
+
+test: build
+	.venv/bin/pytest $(ARGS)
+
+lint: .venv/ready
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+
+psql: build
+	@.venv/bin/pgpref psql -- $(ARGS)
+
+run: build
+	@.venv/bin/pgpref run -- $(ARGS)
+
+acceptance: build
+	.venv/bin/pgpref run -- python ../shared/acceptance/run $(ARGS)
+
+bench: build
+	.venv/bin/pgpref run -- python -m bench $(ARGS)
+
+install: build
+	.venv/bin/pgpref install

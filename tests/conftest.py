@@ -1,0 +1,76 @@
+"""Every test that needs SQL gets a scratch database on one private server.
+
+PG_CONFIG chooses the PostgreSQL installation.
+"""
+
+import itertools
+import os
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from pgpref.client.postgres import find_installation
+from pgpref.client.private import private_server
+
+ROOT = Path(__file__).resolve().parent.parent
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+_database_numbers = itertools.count()
+
+
+def pytest_configure():
+    # A compiled kernel shadows its source, so a stale one would be tested in its place.
+    subprocess.run(["make", "--silent", "-C", ROOT, "build"], check=True)
+
+
+@pytest.fixture(scope="session")
+def server():
+    """A `pgpref.client.private.Server`: see `connect`, `conninfo`, `environment` and `installation`."""
+    with private_server(find_installation(os.environ.get("PG_CONFIG"))) as server:
+        with server.connect() as admin:
+            admin.execute("CREATE DATABASE with_pgpref")
+        with server.connect("with_pgpref") as template:
+            template.execute("CREATE EXTENSION pgpref CASCADE")
+        yield server
+
+
+@pytest.fixture
+def new_db(server):
+    """Makes scratch databases. Takes the options of CREATE DATABASE, and returns a connection."""
+    with ExitStack() as cleanup:
+        admin = cleanup.enter_context(server.connect())
+
+        def create(options="TEMPLATE with_pgpref"):
+            name = f"scratch_{next(_database_numbers)}"
+            admin.execute(f"CREATE DATABASE {name} {options}")
+            cleanup.callback(admin.execute, f"DROP DATABASE {name} WITH (FORCE)")
+            connection = server.connect(name)
+            cleanup.callback(connection.close)
+            return connection
+
+        yield create
+
+
+@pytest.fixture
+def db(new_db):
+    """A superuser's autocommit connection to a scratch database that has the extension."""
+    return new_db()
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data sets and acceptance cases beside the checkout."""
+    path = ROOT.parent / "shared"
+    if not path.is_dir():
+        pytest.skip("needs the data sets in ../shared")
+    return path
