@@ -7,15 +7,13 @@ import itertools
 import os
 import subprocess
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from pgpref.client.postgres import find_installation
 from pgpref.client.private import private_server
-
-ROOT = Path(__file__).resolve().parent.parent
+from tests.support import ROOT
 
 settings.register_profile(
     "seeded",
@@ -26,6 +24,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _database_numbers = itertools.count()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--rewrite-docs", action="store_true", help="update the docs' outputs, not check them")
 
 
 def pytest_configure():
@@ -74,3 +76,8 @@ def shared():
     if not path.is_dir():
         pytest.skip("needs the data sets in ../shared")
     return path
+
+
+@pytest.fixture
+def rewrite_docs(request):
+    return request.config.getoption("--rewrite-docs")

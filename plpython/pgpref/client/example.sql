@@ -1,0 +1,23 @@
+-- The running example of Kenig, Kimelfeld, Ping and Stoyanovich,
+-- "Querying Probabilistic Preferences in Databases" (PODS 2017).
+CREATE TABLE candidates (cand text PRIMARY KEY, party text, sex text, edu text);
+INSERT INTO candidates VALUES
+    ('Trump', 'R', 'M', 'BS'),
+    ('Clinton', 'D', 'F', 'JD'),
+    ('Sanders', 'D', 'M', 'BS'),
+    ('Rubio', 'R', 'M', 'JD');
+
+CREATE TABLE voters (voter text PRIMARY KEY, edu text, sex text, age int);
+INSERT INTO voters VALUES
+    ('Ann', 'BS', 'F', 25),
+    ('Bob', 'BS', 'M', 35),
+    ('Cat', 'MS', 'F', 40),
+    ('Dave', 'MS', 'M', 45),
+    ('Eve', 'BS', 'F', 55),
+    ('Fred', 'JD', 'M', 35);
+
+CREATE TABLE polls (voter text, date text, model pref.model, PRIMARY KEY (voter, date));
+INSERT INTO polls VALUES
+    ('Ann', 'Oct-5', pref.mallows(ARRAY['Clinton', 'Sanders', 'Rubio', 'Trump'], 0.3)),
+    ('Bob', 'Oct-5', pref.mallows(ARRAY['Trump', 'Rubio', 'Sanders', 'Clinton'], 0.3)),
+    ('Dave', 'Nov-5', pref.mallows(ARRAY['Clinton', 'Sanders', 'Rubio', 'Trump'], 0.5));
