@@ -88,3 +88,10 @@ def _candidates() -> list[str]:
     found = [shutil.which("pg_config"), *map(str, sorted(packaged, reverse=True))]
     # Debian's pg_config is a script that fails where no server is installed.
     return [path for path in found if path and not subprocess.run(path, capture_output=True).returncode]
+
+
+if __name__ == "__main__":
+    try:
+        find_installation(sys.argv[1])
+    except (CommandError, OSError) as error:
+        sys.exit(f"pgpref: {error}")

@@ -4,6 +4,8 @@ import os
 import pwd
 import shlex
 import shutil
+import signal
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +15,7 @@ from typing import Any
 import psycopg
 import testing.postgresql
 
+from pgpref.client.errors import CommandError
 from pgpref.client.install import install, readable_by_all
 from pgpref.client.postgres import Installation
 
@@ -55,6 +58,17 @@ def private_server(source: Installation) -> Iterator["Server"]:
         yield server
 
 
+def run_privately(source: Installation, command: list[str], setup: str = "") -> int:
+    """Run a command against a new server whose database has the extension, and return its exit status."""
+    with private_server(source) as server:
+        with server.connect() as db:
+            db.execute(f"CREATE EXTENSION pgpref CASCADE; {setup}".encode())
+        # Ctrl-C belongs to the command: psql takes it to cancel a query.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        status = subprocess.run(command, env=server.environment()).returncode
+    return status if status >= 0 else 128 - status
+
+
 class Server(testing.postgresql.Postgresql):  # type: ignore[misc]
     """A new cluster, reached only through a Unix socket in a directory that other users cannot enter.
 
@@ -69,7 +83,13 @@ class Server(testing.postgresql.Postgresql):  # type: ignore[misc]
             "port": _PORT,
             "boot_timeout": 60,
         }
-        super().__init__(**defaults | settings)
+        try:
+            super().__init__(**defaults | settings)
+        except RuntimeError as error:
+            hint = '\nUnder root it runs as "nobody", who must be able to read the installation.'
+            raise CommandError(
+                f"the private server did not start: {error}{hint * (os.geteuid() == 0)}"
+            ) from None
 
     @property
     def host(self) -> str:
@@ -81,7 +101,13 @@ class Server(testing.postgresql.Postgresql):  # type: ignore[misc]
 
     def conninfo(self, dbname: str = "postgres", **options: Any) -> str:
         # An empty hostaddr keeps PGHOSTADDR from sending us elsewhere.
-        ours = {"host": self.host, "hostaddr": "", "port": self.port, "user": "postgres", "dbname": dbname}
+        ours = {
+            "host": self.host,
+            "hostaddr": "",
+            "port": str(self.port),
+            "user": "postgres",
+            "dbname": dbname,
+        }
         return psycopg.conninfo.make_conninfo("", **ours | options)
 
     def connect(self, dbname: str = "postgres", **options: Any) -> psycopg.Connection[Any]:

@@ -1,0 +1,29 @@
+"""Connect to the user's database, and report what it refuses as the command line's own errors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+
+from pgpref.client.errors import CommandError
+
+Connection = psycopg.Connection[Any]
+
+
+@contextmanager
+def transaction(dsn: str) -> Iterator[Connection]:
+    try:
+        with psycopg.connect(dsn, client_encoding="UTF8", fallback_application_name="pgpref") as db:
+            yield db
+    except psycopg.Error as error:
+        # The context of an error in PL/Python is a traceback, which says nothing to a user.
+        message = str(error).partition("\nCONTEXT:")[0]
+        raise CommandError(message) from None
+
+
+def require_extension(db: Connection) -> None:
+    if not db.execute("SELECT FROM pg_catalog.pg_extension WHERE extname = 'pgpref'").rowcount:
+        raise CommandError(
+            f'database "{db.info.dbname}" has no pgpref. As a superuser, run: CREATE EXTENSION pgpref CASCADE'
+        )
