@@ -1,6 +1,8 @@
 # make build         the environment in .venv and the compiled kernels; redoes only what changed
 # make test          the tests, on a private server; ARGS='tests/test_load.py -x' goes to pytest
 # make lint          ruff, mypy and the layering of imports
+# make docs          rewrite the docs' ```text blocks with what their SQL prints; ARGS='-k scores' picks pages
+# make demo          example queries on a private server
 # make psql          a shell on a private server; ARGS='-f my.sql' goes to psql
 # make run           any command, with PG* naming a private server: ARGS='python my.py'
 # make acceptance    ../shared/acceptance/run on a private server; ARGS names case files
@@ -11,11 +13,12 @@
 
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+PG_CONFIG ?= $(shell ls $(CURDIR)/build/postgres/bin/pg_config 2>/dev/null)
 export PG_CONFIG
 
 KERNELS := $(patsubst %.py,%.abi3.so,$(wildcard plpython/pgpref/kernels/[a-z]*.py))
 
-.PHONY: build test lint psql run acceptance bench install
+.PHONY: build postgres test lint docs demo psql run acceptance bench install
 
 build: .venv/ready $(if $(KERNELS),build/kernels)
 	@:
@@ -30,24 +33,34 @@ build/kernels: setup.py $(wildcard plpython/pgpref/kernels/*.py plpython/pgpref/
 	.venv/bin/python setup.py --quiet build_ext --inplace --parallel 2
 	@touch $@
 
-test: build
+postgres: .venv/ready
+	@tools/get-postgres
+
+test: build postgres
 	.venv/bin/pytest $(ARGS)
 
 lint: .venv/ready
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
+	.venv/bin/lint-imports
 
-psql: build
+docs: build postgres
+	.venv/bin/pytest tests/test_docs.py --rewrite-docs $(ARGS)
+
+demo: build postgres
+	@.venv/bin/pgpref demo
+
+psql: build postgres
 	@.venv/bin/pgpref psql -- $(ARGS)
 
-run: build
+run: build postgres
 	@.venv/bin/pgpref run -- $(ARGS)
 
-acceptance: build
+acceptance: build postgres
 	.venv/bin/pgpref run -- python ../shared/acceptance/run $(ARGS)
 
-bench: build
+bench: build postgres
 	.venv/bin/pgpref run -- python -m bench $(ARGS)
 
 install: build
