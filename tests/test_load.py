@@ -64,8 +64,9 @@ def tables(db):
         "\ufeff" + CURRENT.replace("\n", " \r\n\r\n") + "\x1a",
         OLD.replace("\n", "\r").rstrip(),
         CURRENT.replace("1,2,3", " 1 , {2},\t03").replace("{3,2}", "{ 3, 2 }") + "# a note\n",
+        CURRENT.replace("ë", "e\u0308").replace(" ", "\u00a0"),
     ],
-    ids=["current", "old", "windows", "old mac", "typed"],
+    ids=["current", "old", "windows", "old mac", "typed", "pasted"],
 )
 def test_every_spelling_of_a_file_gives_the_same_tables(load, db, content):
     assert "3 ballots (10 voters, 3 items)" in load(content, "--unranked", "last").stdout

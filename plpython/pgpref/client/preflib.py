@@ -1,6 +1,7 @@
 """Read PrefLib's ordinal files (soc, soi, toc, toi), in the current format and in the one before 2022."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -50,6 +51,8 @@ class _Header:
         self.claims: dict[str, _Line] = {}
 
     def add_name(self, line: int, number: int, name: str) -> None:
+        # A name must match what is typed in a query, however an editor spelt its accents and spaces.
+        name = unicodedata.normalize("NFC", name).replace("\N{NO-BREAK SPACE}", " ")
         if not name:
             raise FormatError(line, f"alternative {number} has no name")
         if number in self.names:
