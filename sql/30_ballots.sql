@@ -18,36 +18,24 @@ CREATE FUNCTION pref.describe(ballot pref.ballot) RETURNS jsonb
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN ballot::pg_catalog.text::pg_catalog.jsonb;
 COMMENT ON FUNCTION pref.describe(pref.ballot) IS 'The ranking or the pairs of a ballot.';
 
-CREATE TYPE pref._ballot_rows AS (items text[], ranks numeric[], unranked text[]);
-COMMENT ON TYPE pref._ballot_rows IS 'Internal: the state of ballot_agg.';
-
-CREATE FUNCTION pref._ballot_from_rows(items text[], ranks numeric[], unranked text[]) RETURNS pref.ballot
+CREATE FUNCTION pref._ballot_final(state text[]) RETURNS pref.ballot
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ ballots.from_rows $python$;
-COMMENT ON FUNCTION pref._ballot_from_rows IS 'Internal: a ballot from the columns of its rows.';
+COMMENT ON FUNCTION pref._ballot_final IS 'Internal: the result of ballot_agg.';
 
 -- Each step copies the state, so a forgotten GROUP BY must fail at the limit on items, not at the end.
-CREATE FUNCTION pref._ballot_step(state pref._ballot_rows, item text, rank numeric, unranked text)
-    RETURNS pref._ballot_rows LANGUAGE plpgsql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE AS $$
+CREATE FUNCTION pref._ballot_step(state text[], item text, rank numeric, unranked text) RETURNS text[]
+    LANGUAGE plpgsql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE AS $$
 BEGIN
-    IF pg_catalog.cardinality(state.items) OPERATOR(pg_catalog.>) 10000 THEN
-        PERFORM pref._ballot_from_rows(state.items, state.ranks, state.unranked);
+    IF pg_catalog.cardinality(state) OPERATOR(pg_catalog.>) 30000 THEN
+        PERFORM pref._ballot_final(state);
     END IF;
-    RETURN ROW(
-        pg_catalog.array_append(state.items, item),
-        pg_catalog.array_append(state.ranks, rank),
-        pg_catalog.array_append(state.unranked, unranked)
-    )::pref._ballot_rows;
+    RETURN pg_catalog.array_cat(state, ARRAY[item, rank::pg_catalog.text, unranked]);
 END
 $$;
 COMMENT ON FUNCTION pref._ballot_step IS 'Internal: adds a row to the state of ballot_agg.';
 
-CREATE FUNCTION pref._ballot_final(state pref._ballot_rows) RETURNS pref.ballot
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN pref._ballot_from_rows((state).items, (state).ranks, (state).unranked);
-COMMENT ON FUNCTION pref._ballot_final IS 'Internal: the result of ballot_agg.';
-
 CREATE AGGREGATE pref.ballot_agg(item text, rank numeric, unranked text) (
-    SFUNC = pref._ballot_step, STYPE = pref._ballot_rows, FINALFUNC = pref._ballot_final, PARALLEL = SAFE
+    SFUNC = pref._ballot_step, STYPE = text[], FINALFUNC = pref._ballot_final, PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE pref.ballot_agg(text, numeric, text) IS
     'A ballot from one row per item. Equal ranks are a tie, gaps are fine, and a NULL rank is unranked.';

@@ -1,0 +1,191 @@
+"""Maximum likelihood for Mallows models and their mixtures, and the report on what was achieved."""
+
+import math
+import random
+from collections.abc import Callable
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from pgpref import limits
+from pgpref.fitting import mixtures, terms
+from pgpref.fitting.kemeny import Centre
+from pgpref.fitting.lattices import LatticeSet
+from pgpref.fitting.mixtures import Em, Estimate
+from pgpref.fitting.objectives import Component, Composite, Exact, Objective
+from pgpref.fitting.profile import Flags, Floats, Profile, reached
+from pgpref.models.rankings import Mallows, Mixture, Model
+
+MAX_EXHAUSTIVE = 6
+_MAX_ROUNDS = 200
+_MAX_NAMED_IN_REPORT = 100
+
+# Budgets are in steps of the kernels, not in seconds, so that a fit never depends on the machine.
+_STEPS, _STEPS_PER_BALLOT = 2e9, 1e5
+_STEPS_PER_CALL = 2e4
+_STEPS_PER_SECOND = 1e9
+
+_LIKELIHOOD = "the likelihood"
+_PAIRS = "a composite likelihood, which takes each pair that a partial ballot orders as a separate ballot"
+_METHODS = {
+    (True, True): _LIKELIHOOD,
+    (False, True): f"the likelihood, for a centre held fixed; the centre maximises {_PAIRS}",
+    (False, False): f"{_PAIRS}; the likelihood itself is too costly for these ballots",
+}
+
+
+def fit(
+    profile: Profile, count: int, progress: Callable[[str], None] = lambda _: None
+) -> tuple[Model, dict[str, Any]]:
+    """Fit `count` components by a cheap objective, then by the exact one as far as that is affordable."""
+    size, voters, partial = len(profile.items), profile.voters(), profile.partial
+    task = f"fitting {count} component{'s' * (count > 1)} to {len(voters):,} ballots"
+    limits.require_memory(64 * count * len(voters), task)
+    pass_steps = profile.covering.pair_count() + partial.pair_count() + 10 * len(voters)
+    pass_steps += size**2 * (100 if len(partial.voters) else 10) + _STEPS_PER_CALL
+    starts = int(min(max(_STEPS / (20 * count * pass_steps), 4), 24))
+    limits.require_seconds(pass_steps * (3 if count == 1 else 20 * count * starts) / _STEPS_PER_SECOND, task)
+
+    covering, split = terms.Covering(profile.covering, size, count), len(profile.covering.voters)
+    objective = Objective(covering, split)
+    if len(partial.voters):
+        objective = Composite(covering, split, terms.ByPairs(partial, size))
+    estimate = _alternate(objective, Component(objective.first_order(voters), 1 / size), voters, progress)
+    if count > 1:
+        em = Em(objective, voters, progress)
+        estimate = em.run(em.search(estimate.components[0], count, starts), mixtures.MAX_ITERATIONS, True)
+
+    centre_is_exact = rest_is_exact = bool((np.diff(partial.starts) == 2).all())
+    if len(partial.voters):
+        exact, passes = (
+            (objective, _budget(profile) / pass_steps)
+            if rest_is_exact
+            else _exact(profile, estimate, covering)
+        )
+        if exact is not None:
+            objective, rest_is_exact = exact, True
+            centre_is_exact = not isinstance(exact, Exact) or exact.patience > 0
+            refined = _refine(objective, estimate, voters, passes, progress)
+            estimate = refined if centre_is_exact else refined._replace(centres=estimate.centres)
+
+    phis = _phis(objective, estimate)
+    loose = _never_compared(profile) | np.any([centre.loose for centre in estimate.centres], axis=0)
+    loose |= size > 1 and 1 in phis
+    report = {
+        "maximised": _METHODS[centre_is_exact, rest_is_exact],
+        "log_likelihood": estimate.value + 0.0 if rest_is_exact else None,
+        **({} if rest_is_exact else {"composite_log_likelihood": estimate.value}),
+        "converged": estimate.converged,
+        "iterations": estimate.iterations,
+        "centre_proven_best": count == 1 and estimate.centres[0].is_proven,
+        "order_determined": not loose.any(),
+        "undetermined_items": [profile.items[item] for item in np.flatnonzero(loose)[:_MAX_NAMED_IN_REPORT]],
+        "phi_at_bound": 0 in phis or 1 in phis,
+    }
+    return _model(profile, estimate, phis), report
+
+
+def _alternate(
+    objective: Objective, start: Component, voters: Floats, progress: Callable[[str], None]
+) -> Estimate:
+    """One component: improve theta and the centre in turn until the centre stays."""
+    order, theta = start.order, objective.best_theta(start, voters, True)
+    rounds, converged = 0, False
+    while not converged and rounds < _MAX_ROUNDS:
+        rounds += 1
+        progress(f"round {rounds} of the search for the centre")
+        centre = objective.best_centre(Component(order, theta), voters, True)
+        converged = centre.order == order or type(objective) is Objective
+        if centre.order != order:
+            order, theta = centre.order, objective.best_theta(Component(centre.order, theta), voters, True)
+    value = float(voters @ objective.logs(Component(order, theta)))
+    return Estimate((Component(order, theta),), np.ones(1), value, rounds, converged, (centre,))
+
+
+def _budget(profile: Profile) -> float:
+    return _STEPS + _STEPS_PER_BALLOT * len(profile.partial.voters)
+
+
+def _exact(profile: Profile, estimate: Estimate, covering: terms.Covering) -> tuple[Exact | None, float]:
+    """The exact objective, if at least phi can be fitted to it, and how many passes the budget allows."""
+    size, count, lattice_set = len(profile.items), len(estimate.components), LatticeSet()
+    if not all(lattice_set.add(*ballot) for ballot in profile.partial.each()):
+        return None, 0
+    lattices = lattice_set.lattices()
+    steps = sum(lattices.mallows_steps(terms.positions(order)) for order, _ in estimate.components)
+    passes = _budget(profile) / (steps + count * _STEPS_PER_CALL)
+    if passes < (15 if count == 1 else 150):
+        return None, 0
+    # A swap touches only the ballots that name one of its two items.
+    touched = min(1, 2 * len(profile.partial.members) / len(profile.partial.voters) / size)
+    patience = min(size, int(passes / (6 * size * touched)))
+    summed = terms.Summed(lattices, len(profile.partial.voters), count)
+    return Exact(covering, len(profile.covering.voters), summed, patience), passes
+
+
+def _refine(
+    objective: Objective, estimate: Estimate, voters: Floats, passes: float, progress: Callable[[str], None]
+) -> Estimate:
+    """Go on from an estimate by the exact objective, and spend what the budget leaves on other centres."""
+    if len(estimate.components) > 1:
+        return Em(objective, voters, progress).run(estimate, mixtures.MAX_ITERATIONS, True)
+    start = estimate.components[0]
+    size = len(start.order)
+    if size <= MAX_EXHAUSTIVE and passes > 15 * math.factorial(size):
+        return _try_every_centre(objective, size, voters)
+    chance = random.Random(0)
+    best = _alternate(objective, start, voters, progress)
+    for _ in range(min(10, int(passes / (20 * size**2)))):
+        order = tuple(sorted(start.order, key=lambda _: chance.random()))
+        rival = _alternate(objective, Component(order, start.theta), voters, progress)
+        if rival.value > best.value + 1e-12 * voters.sum():
+            best = rival
+    return best
+
+
+def _try_every_centre(objective: Objective, size: int, voters: Floats) -> Estimate:
+    values = {}
+    for order in permutations(range(size)):
+        limits.checkpoint()
+        curve = objective.curve(order, voters)
+        start = Component(order, max((0.0, 0.3, 1.0, 3.0), key=curve))
+        theta = objective.best_theta(start, voters, True)
+        values[Component(order, theta)] = curve(theta)
+    top = max(values.values())
+    best, *rivals = (each for each, value in values.items() if value >= top - 1e-11 * (voters.sum() - top))
+    loose = np.zeros(size, bool)
+    for rival in rivals:
+        loose |= terms.positions(rival.order) != terms.positions(best.order)
+    return Estimate((best,), np.ones(1), values[best], len(values), True, (Centre(best.order, True, loose),))
+
+
+def _phis(objective: Objective, estimate: Estimate) -> list[float]:
+    """A theta on its way to infinity is a phi of 0, unless some ballot needs what is left of it."""
+    _, parts = mixtures.expect(objective, estimate.components, estimate.shares)
+    phis = []
+    for component, part in zip(estimate.components, parts, strict=True):
+        is_zero = component.theta > 25 and not (part[objective.logs(component) < -20] > 1e-9).any()
+        phis.append(0.0 if is_zero else math.exp(-component.theta))
+    return phis
+
+
+def _never_compared(profile: Profile) -> Flags:
+    """The items that no chain of ballots links, in either direction, with the most compared item."""
+    if not len(profile.partial.voters):
+        return np.zeros(len(profile.items), bool)
+    beats = profile.beats()
+    return ~reached(int(np.bincount(profile.partial.members).argmax()), beats, beats.T)
+
+
+def _model(profile: Profile, estimate: Estimate, phis: list[float]) -> Model:
+    models = [
+        Mallows(tuple(profile.items[item] for item in component.order), phi)
+        for component, phi in zip(estimate.components, phis, strict=True)
+    ]
+    if len(models) == 1:
+        return models[0]
+    shares, largest_first = zip(
+        *sorted(zip(estimate.shares.tolist(), models, strict=True), reverse=True), strict=True
+    )
+    return Mixture(largest_first[0].items, largest_first, shares)

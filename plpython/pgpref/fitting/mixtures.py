@@ -1,0 +1,112 @@
+"""Mixtures of Mallows models by expectation-maximisation (Murphy and Martin, 2003), with restarts."""
+
+import random
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from pgpref import limits
+from pgpref.fitting.kemeny import Centre
+from pgpref.fitting.objectives import Component, Objective
+from pgpref.fitting.profile import Floats
+
+MAX_ITERATIONS = 3_000
+# An iteration that gains less than this in log-likelihood per voter ends the fit.
+TOLERANCE = 1e-8
+
+
+class Estimate(NamedTuple):
+    components: tuple[Component, ...]
+    shares: Floats
+    value: float = -np.inf
+    iterations: int = 0
+    converged: bool = False
+    centres: tuple[Centre, ...] = ()  # from the last thorough search
+
+
+def expect(objective: Objective, components: tuple[Component, ...], shares: Floats) -> tuple[Floats, Floats]:
+    """The log-likelihood of each ballot, and each component's part in each ballot."""
+    joint = []
+    for component, share in zip(components, shares, strict=True):
+        limits.checkpoint()
+        joint.append(objective.logs(component) + np.log(share))
+    parts = np.array(joint)
+    peak, total = parts.max(axis=0), np.zeros(len(joint[0]))
+    for part in parts:
+        limits.checkpoint()
+        # The floor keeps a component alive, and its arithmetic clear of slow subnormal numbers.
+        np.exp(np.maximum(part - peak, -200), out=part)
+        total += part
+    parts /= total
+    return peak + np.log(total), parts
+
+
+class Em:
+    def __init__(self, objective: Objective, voters: Floats, progress: Callable[[str], None]) -> None:
+        self._objective, self._voters, self._progress = objective, voters, progress
+        self._chance = random.Random(0)
+
+    def run(self, estimate: Estimate, iterations: int, thorough: bool = False) -> Estimate:
+        """Iterate until nothing is gained. Centres cost the most to move, so they move every few steps."""
+        objective, voters = self._objective, self._voters
+        components, shares, centres = estimate.components, estimate.shares, estimate.centres
+        logs, parts = expect(objective, components, shares)
+        value, stalled, converged, done = float(voters @ logs), False, False, 0
+        while done < iterations and not converged:
+            is_last_check = stalled and thorough
+            moves = stalled or done < 3 or done % (4 if done < 40 else 16) == 0
+            weights = parts * voters
+            if moves:
+                centres = tuple(
+                    objective.best_centre(*each, is_last_check)
+                    for each in zip(components, weights, strict=True)
+                )
+                components = tuple(
+                    Component(centre.order, old.theta)
+                    for centre, old in zip(centres, components, strict=True)
+                )
+            components = tuple(
+                Component(old.order, objective.best_theta(old, weight, is_last_check))
+                for old, weight in zip(components, weights, strict=True)
+            )
+            shares = weights.sum(axis=1) / voters.sum()
+            logs, parts = expect(objective, components, shares)
+            before, value = value, float(voters @ logs)
+            is_flat = value - before <= TOLERANCE * float(voters.sum())
+            converged, stalled, done = stalled and is_flat, is_flat, done + 1
+            self._progress(f"iteration {estimate.iterations + done}, log-likelihood {value:.10g}")
+        return Estimate(components, shares, value, estimate.iterations + done, converged, centres)
+
+    def search(self, pooled: Component, count: int, starts: int) -> Estimate:
+        """The best of several starts, and then of attempts to replace one component of the best."""
+        seeded = (self._seeded(pooled, (), count) for _ in range(starts))
+        tried = sorted((self.run(each, 8) for each in seeded), key=_value)
+        best = max((self.run(each, 30) for each in tried[-(starts // 4 + 1) :]), key=_value)
+        for attempt in range(starts):
+            dropped = attempt % count
+            kept = best.components[:dropped] + best.components[dropped + 1 :]
+            best = max(best, self.run(self._seeded(pooled, kept, count), 24), key=_value)
+        return best
+
+    def _seeded(self, pooled: Component, components: tuple[Component, ...], count: int) -> Estimate:
+        """Add components around ballots drawn at random, favouring those that are explained worst so far."""
+        objective, voters = self._objective, self._voters
+        theta = min(max(pooled.theta, 2 / len(pooled.order)), 2.0)
+        flat = objective.logs(Component(pooled.order, 0.0))
+        best_logs = np.full(len(voters), -np.inf)
+        for place in range(count):
+            if place == len(components):
+                # The flat model's log-likelihood measures how much a ballot says.
+                appeal = voters * (np.maximum(-best_logs, 1e-9) ** 2 if place else 1e-9 - flat)
+                cumulative = np.cumsum(appeal)
+                weights = 1e-3 * voters / voters.sum()
+                weights[np.searchsorted(cumulative, self._chance.random() * cumulative[-1])] += 1
+                start = Component(objective.first_order(weights), theta)
+                components += (start,)
+            best_logs = np.maximum(best_logs, objective.logs(components[place]))
+        return Estimate(components, np.full(count, 1 / count))
+
+
+def _value(estimate: Estimate) -> float:
+    return estimate.value
