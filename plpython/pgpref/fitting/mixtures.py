@@ -14,6 +14,7 @@ from pgpref.fitting.profile import Floats
 MAX_ITERATIONS = 3_000
 # An iteration that gains less than this in log-likelihood per voter ends the fit.
 TOLERANCE = 1e-8
+_MAX_LOOSENINGS = 10
 
 
 class Estimate(NamedTuple):
@@ -80,14 +81,27 @@ class Em:
 
     def search(self, pooled: Component, count: int, starts: int) -> Estimate:
         """The best of several starts, and then of attempts to replace one component of the best."""
-        seeded = (self._seeded(pooled, (), count) for _ in range(starts))
-        tried = sorted((self.run(each, 8) for each in seeded), key=_value)
-        best = max((self.run(each, 30) for each in tried[-(starts // 4 + 1) :]), key=_value)
-        for attempt in range(starts):
+        tried = sorted((self.run(self._seeded(pooled, (), count), 6) for _ in range(starts)), key=_value)
+        best = max(map(self._loosen, tried[-(starts // 8 + 1) :]), key=_value)
+        for attempt in range(starts // 2):
             dropped = attempt % count
             kept = best.components[:dropped] + best.components[dropped + 1 :]
-            best = max(best, self.run(self._seeded(pooled, kept, count), 24), key=_value)
+            best = max(best, self._loosen(self.run(self._seeded(pooled, kept, count), 6)), key=_value)
         return best
+
+    def _loosen(self, estimate: Estimate) -> Estimate:
+        """EM weighs ballots by their fit to a centre, so it clings to it. Try moves on the likelihood."""
+        objective = self._objective
+        for _ in range(_MAX_LOOSENINGS if type(objective) is Objective else 0):
+            components = list(estimate.components)
+            for number, (order, theta) in enumerate(estimate.components):
+                _, parts = expect(objective, tuple(components), estimate.shares)
+                moved = objective.covering.best_move(order, theta, parts[number], self._voters)
+                components[number] = Component(moved, theta)
+            if tuple(components) == estimate.components:
+                break
+            estimate = self.run(estimate._replace(components=tuple(components)), 2)
+        return self.run(estimate, 12)
 
     def _seeded(self, pooled: Component, components: tuple[Component, ...], count: int) -> Estimate:
         """Add components around ballots drawn at random, favouring those that are explained worst so far."""

@@ -12,7 +12,7 @@ from pgpref import limits
 from pgpref.fitting.kemeny import Order
 from pgpref.fitting.profile import Floats, Ints, Rows
 from pgpref.kernels import consensus
-from pgpref.kernels.ballot_rows import Scanner, to_margins
+from pgpref.kernels.ballot_rows import MAX_REACH, Scanner, to_margins
 from pgpref.kernels.extensions import Lattices
 
 # Beyond this, phi is lost in rounding next to 1.
@@ -79,6 +79,17 @@ class Covering:
 
     def margins(self, weights: Floats) -> Floats:
         return _margins(self._scanner, weights, self._size, True)[0]
+
+    def best_move(self, order: Order, theta: float, parts: Floats, voters: Floats) -> Order:
+        """The centre after the move of one item that gains most for a mixture in which it has these parts."""
+        reach = min(self._size - 1, MAX_REACH)
+        gains, scratch = np.zeros((self._size, 2 * reach + 1)), np.empty(self._size, np.int32)
+        gains[:, reach] = 1e-9 * voters.sum()
+        self._scanner.move_gains(positions(order), theta, parts, voters, scratch, gains)
+        place, column = divmod(int(gains.argmax()), 2 * reach + 1)
+        moved = list(order)
+        moved.insert(place + column - reach, moved.pop(place))
+        return tuple(moved)
 
 
 def _distances(scanner: Scanner, count: int, order: Order) -> Floats:

@@ -1,12 +1,15 @@
 """Passes over many ballots that are laid out as `fitting.profile.Rows` describes."""
 
 import cython
+from cython.cimports.libc.math import exp, log
 
 from pgpref import limits
 
 _POLL_EVERY = cython.declare(cython.longlong, 2_000_000)
+MAX_REACH = 12
 
 
+@cython.final
 @cython.cclass
 class Scanner:
     starts: cython.longlong[::1]
@@ -27,14 +30,20 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
-    def _stop(self, row: cython.Py_ssize_t, entry: cython.Py_ssize_t) -> cython.Py_ssize_t:
-        """The end of the entries that `entry` beats. They begin `below[entry]` places after it."""
-        if self.pairwise[row]:
-            return entry + 1 + ((entry - self.starts[row]) % 2 == 0)
-        self.work += self.starts[row + 1] - entry
+    def _spend(self, steps: cython.longlong) -> cython.int:
+        self.work += steps
         if self.work > _POLL_EVERY:
             self.work = 0
             limits.checkpoint()
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    def _stop(self, row: cython.Py_ssize_t, entry: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        """The end of the entries that `entry` beats. They begin `below[entry]` places after it."""
+        self._spend(4 if self.pairwise[row] else 4 + self.starts[row + 1] - entry)
+        if self.pairwise[row]:
+            return entry + 1 + ((entry - self.starts[row]) % 2 == 0)
         return self.starts[row + 1]
 
     def distances(self, position: cython.int[::1], out: cython.double[::1]) -> None:
@@ -97,6 +106,47 @@ class Scanner:
                 named[item] += weight
                 for other in range(entry + self.below[entry], self._stop(row, entry)):
                     wins[item, self.members[other]] += weight
+
+    def move_gains(
+        self,
+        position: cython.int[::1],
+        theta: cython.double,
+        parts: cython.double[::1],
+        voters: cython.double[::1],
+        tier: cython.int[::1],
+        gains: cython.double[:, ::1],
+    ) -> None:
+        """Add to gains[p, reach + s] what a mixture's log-likelihood gains if item p of a centre moves by s.
+
+        `parts` is that component's part in each ballot, unranked items are last, and `tier` is scratch.
+        """
+        size: cython.int = position.shape[0]
+        reach: cython.int = gains.shape[1] // 2
+        factor = cython.declare(cython.double[25])
+        gain = cython.declare(cython.double[25])
+        row: cython.Py_ssize_t
+        entry: cython.Py_ssize_t
+        place: cython.int
+        shift: cython.int
+        for shift in range(2 * reach + 1):
+            factor[shift] = exp(theta * (shift - reach))
+        for row in range(voters.shape[0]):
+            self._spend(size * reach)
+            for shift in range(2 * reach + 1):
+                gain[shift] = voters[row] * log(max(1 - parts[row], 0.0) + parts[row] * factor[shift])
+            for place in range(size):
+                tier[place] = size + 1
+            for entry in range(self.starts[row], self.starts[row + 1]):
+                tier[position[self.members[entry]]] = entry - self.starts[row] + self.below[entry]
+            for place in range(size):
+                mended: cython.int = reach
+                for shift in range(1, min(reach, size - 1 - place) + 1):
+                    mended += (tier[place] > tier[place + shift]) - (tier[place] < tier[place + shift])
+                    gains[place, reach + shift] += gain[mended]
+                mended = reach
+                for shift in range(1, min(reach, place) + 1):
+                    mended += (tier[place] < tier[place - shift]) - (tier[place] > tier[place - shift])
+                    gains[place, reach - shift] += gain[mended]
 
     def mark_wins(
         self, rest_is_last: cython.bint, beats: cython.uchar[:, ::1], seen: cython.longlong[::1]

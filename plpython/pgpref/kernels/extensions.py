@@ -118,11 +118,12 @@ class Lattices:
 
     @cython.cfunc
     @cython.inline
-    def _spend(self, steps: cython.longlong) -> cython.void:
+    def _spend(self, steps: cython.longlong) -> cython.int:
         self.work += steps
         if self.work > 200_000:
             self.work = 0
             limits.checkpoint()
+        return 0
 
     @cython.cfunc
     def _reserve(self, count: cython.double) -> cython.void:
