@@ -73,7 +73,7 @@ def test_nothing_gives_null(db):
     assert value(db, "SELECT pref.ballot_agg('a', 1, 'last') WHERE false") is None
     assert value(db, f"SELECT pref.fit_mallows({AB}) WHERE false") is None
     assert value(db, "SELECT pref.fit_mallows(NULL, NULL, NULL)") is None
-    assert value(db, f"SELECT pref.fit_plackett_luce({AB}, 0)") is None
+    assert value(db, f"SELECT pref.fit_plackett_luce({AB}, n) FROM (VALUES (0), (NULL)) v(n)") is None
     assert value(db, "SELECT pref.fit_mallows(pref.ballot('{}', 'last'))") is None
 
 
@@ -100,7 +100,6 @@ def test_nothing_gives_null(db):
         ("SELECT '[]'::pref.ballot", "22023", "malformed ballot"),
         (f"SELECT pref.fit_mallows({AB}, -1)", "22023", "voters must be"),
         (f"SELECT pref.fit_mallows({AB}, 'NaN')", "22023", "voters must be"),
-        (f"SELECT pref.fit_plackett_luce({AB}, NULL)", "22023", "not NULL"),
         (f"SELECT pref.fit_mallows({AB}, 1, 0)", "22023", "at least 1"),
         (f"SELECT pref.fit_mallows({AB}, 1, 101)", "54000", "limit of 100"),
         (

@@ -26,12 +26,10 @@ class Tally:
     def __len__(self) -> int:
         return len(self._voters)
 
-    def add(self, ballot: str, voters: float | None) -> int:
+    def add(self, ballot: str, voters: float) -> int:
         """Returns the bytes that this added."""
-        if voters is None or not 0 <= voters <= MAX_VOTERS:
-            raise BadValue(
-                f"voters must be from 0 to {MAX_VOTERS:g}, not {'NULL' if voters is None else voters}"
-            )
+        if not 0 <= voters <= MAX_VOTERS:
+            raise BadValue(f"voters must be from 0 to {MAX_VOTERS:g}, not {voters:g}")
         exact = int(voters) if voters.is_integer() else Fraction(voters)
         before = self._voters.get(ballot)
         if before is not None:

@@ -31,7 +31,7 @@ def _masses(theta: float, size: int) -> Floats:
 
 
 def _margins(scanner: Scanner, weights: Floats, size: int, rest_is_last: bool) -> tuple[Floats, Floats]:
-    limits.require_memory(24 * size**2, f"the pairwise counts of {size:,} items")
+    limits.require_memory((8 if rest_is_last else 24) * size**2, f"the pairwise counts of {size:,} items")
     wins, named = np.zeros((size, size)), np.zeros(size)
     scanner.count_wins(weights, wins, named)
     totals = np.zeros((0, 0) if rest_is_last else (size, size))

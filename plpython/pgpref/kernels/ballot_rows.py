@@ -5,7 +5,7 @@ from cython.cimports.libc.math import exp, log
 
 from pgpref import limits
 
-_POLL_EVERY = cython.declare(cython.longlong, 2_000_000)
+_POLL_EVERY = cython.declare(cython.longlong, 200_000)
 MAX_REACH = 12
 
 

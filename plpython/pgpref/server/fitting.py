@@ -78,7 +78,7 @@ _groups = _Groups()
 def step(
     ticket: int | None, ballot: str | None, voters: float | None = 1.0, components: int | None = 1
 ) -> int | None:
-    if ballot is None:
+    if ballot is None or voters is None:
         return ticket
     if ticket is None:
         ticket = _groups.start(components)
