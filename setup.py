@@ -12,7 +12,7 @@ kernels = [
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,
         # Fused multiply-adds would make results differ between processors.
-        extra_compile_args=["-O3", "-g0", "-ffp-contract=off"],
+        extra_compile_args=["-O3", "-g0", "-Wno-unused", "-ffp-contract=off"],
     )
     for path in sorted(Path("plpython/pgpref/kernels").glob("[a-z]*.py"))
 ]

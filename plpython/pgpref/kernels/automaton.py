@@ -1,0 +1,249 @@
+"""An event as an automaton that reads a ranking from the top. States are made as they are reached.
+
+The symbols are the letters, then for each label "its last item has just been read". A state is a vector of
+slots: a verdict per gate of the formula, a flag per pattern node, and a clock per gap. A decided gate
+clears the slots below it, so that states which differ only in what no longer matters are one state.
+`inference.formula.encode` lays out the gates.
+"""
+
+from collections.abc import Sequence
+
+import cython
+from cython.cimports.libc.stdint import uint64_t
+from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.pgpref.kernels.containers import Buffer, Table
+
+REJECT, ACCEPT = 0, 1
+MATCH, GAP, NOT, AND, OR = range(5)
+ORIGIN_TERM = -1
+
+_MATCH = cython.declare(cython.int, 0)
+_GAP = cython.declare(cython.int, 1)
+_NOT = cython.declare(cython.int, 2)
+_AND = cython.declare(cython.int, 3)
+_OPEN = cython.declare(cython.int, 0)
+_FALSE = cython.declare(cython.int, 1)
+_TRUE = cython.declare(cython.int, 2)
+# Every gate starts with its kind, its length in `code`, its first slot and its number of slots.
+_HEADER = cython.declare(cython.int, 4)
+
+
+@cython.final
+@cython.cclass
+class Automaton:
+    def __init__(self, code: Sequence[int], member: bytes, letters: cython.int) -> None:
+        """`member[letter * labels + label]` says whether items of that letter carry that label."""
+        i: cython.Py_ssize_t
+        label: cython.int
+        self.letters = letters
+        self.labels = len(member) // letters
+        self.member_bytes = member
+        self.member = member
+        self.code_memory = Buffer()
+        self.code = cython.cast(cython.p_int, self.code_memory.reserve(4 * len(code)))
+        for i in range(len(code)):
+            self.code[i] = code[i]
+
+        # The labels of letter n stand from label_lists[n] up to label_lists[n + 1], in the same array.
+        self.list_memory = Buffer()
+        self.label_lists = cython.cast(
+            cython.p_int, self.list_memory.reserve(4 * (letters + 1 + member.count(1)))
+        )
+        end: cython.int = letters + 1
+        for i in range(letters):
+            self.label_lists[i] = end
+            for label in range(self.labels):
+                if self.member[i * self.labels + label]:
+                    self.label_lists[end] = label
+                    end += 1
+        self.label_lists[letters] = end
+        self.unread_memory = Buffer()
+        self.unread = cython.cast(cython.p_int, self.unread_memory.zeros(4 * self.labels))
+
+        self.state_bytes = (2 * self.code[3] + 7) // 8 * 8
+        self.states = Table(self.state_bytes // 8, (letters + self.labels + 1) // 2)
+        self.scratch_memory = Buffer()
+        self.scratch = cython.cast(cython.p_short, self.scratch_memory.zeros(self.state_bytes))
+        for i in (_FALSE, _TRUE):
+            self.scratch[0] = i
+            self._intern()
+        self.scratch[0] = _OPEN
+        self._advance(self.code, -1)
+        self.start = self._intern()
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _fires(self, term: cython.int, symbol: cython.int) -> cython.bint:
+        """A term is a label, for its first item, or `labels` more for its last; -1 is rank 0."""
+        if term < 0 or symbol < 0:
+            return term == symbol
+        if term >= self.labels:
+            return term - self.labels == symbol - self.letters
+        return symbol < self.letters and self.member[symbol * self.labels + term] != 0
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _advance_match(self, gate: cython.p_int, symbol: cython.int) -> cython.int:
+        """A node is (label, count, parents' slots). Children go first, so no item fills a whole edge."""
+        node: cython.p_int = gate + _HEADER
+        verdict: cython.int = _TRUE
+        slot: cython.int
+        parent: cython.int
+        for slot in range(gate[2] + 1, gate[2] + gate[3]):
+            if not self.scratch[slot]:
+                if self._fires(node[0] + self.labels, symbol):
+                    return _FALSE
+                if self._fires(node[0], symbol):
+                    for parent in range(node[1]):
+                        if not self.scratch[node[2 + parent]]:
+                            break
+                    else:
+                        self.scratch[slot] = 1
+                if not self.scratch[slot]:
+                    verdict = _OPEN
+            node += 2 + node[1]
+        return verdict
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _advance_gap(self, gate: cython.p_int, symbol: cython.int) -> cython.int:
+        """rank(a) - rank(b) <= most. The clock counts up from 1 once a is read, or down from -1 once b is."""
+        clock: cython.p_short = self.scratch + gate[2] + 1
+        most: cython.int = gate[_HEADER + 2]
+        if 0 <= symbol < self.letters:
+            clock[0] += (clock[0] > 0) - (clock[0] < 0)
+        if clock[0] == 0 and self._fires(gate[_HEADER], symbol):
+            clock[0] = 1
+        if clock[0] > 0:
+            if 1 - clock[0] <= most:
+                return _TRUE
+            return _FALSE if self._fires(gate[_HEADER + 1], symbol) else _OPEN
+        if clock[0] == 0 and self._fires(gate[_HEADER + 1], symbol):
+            clock[0] = -1
+        if clock[0] < 0:
+            if -1 - clock[0] > most:
+                return _FALSE
+            return _TRUE if self._fires(gate[_HEADER], symbol) else _OPEN
+        return _OPEN
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _advance(self, gate: cython.p_int, symbol: cython.int) -> cython.int:
+        """Feed a symbol to the gate's slots in `scratch`, and give its verdict."""
+        verdict: cython.int = self.scratch[gate[2]]
+        if verdict != _OPEN:
+            return verdict
+        if gate[0] == _MATCH:
+            verdict = self._advance_match(gate, symbol)
+        elif gate[0] == _GAP:
+            verdict = self._advance_gap(gate, symbol)
+        elif gate[0] == _NOT:
+            verdict = self._advance(gate + _HEADER, symbol)
+            if verdict != _OPEN:
+                verdict = _TRUE + _FALSE - verdict
+        else:
+            decisive: cython.int = _FALSE if gate[0] == _AND else _TRUE
+            verdict = _TRUE + _FALSE - decisive
+            part: cython.p_int = gate + _HEADER
+            while part < gate + gate[1] and verdict != decisive:
+                outcome: cython.int = self._advance(part, symbol)
+                if outcome == decisive or outcome == _OPEN:
+                    verdict = outcome
+                part += part[1]
+        if verdict != _OPEN:
+            memset(self.scratch + gate[2], 0, 2 * gate[3])
+            self.scratch[gate[2]] = verdict
+        return verdict
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _at_end(self, gate: cython.p_int, slots: cython.p_short) -> cython.bint:
+        if slots[gate[2]] != _OPEN or gate[0] == _MATCH:
+            return slots[gate[2]] == _TRUE
+        if gate[0] == _GAP:
+            return slots[gate[2] + 1] > 0
+        if gate[0] == _NOT:
+            return not self._at_end(gate + _HEADER, slots)
+        part: cython.p_int = gate + _HEADER
+        while part < gate + gate[1]:
+            if self._at_end(part, slots) != (gate[0] == _AND):
+                return gate[0] != _AND
+            part += part[1]
+        return gate[0] == _AND
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def _intern(self) -> cython.int:
+        states: Table = self.states
+        known: cython.Py_ssize_t = states.count
+        state: cython.Py_ssize_t = states.add(cython.cast(cython.pointer[uint64_t], self.scratch))
+        if state == known:
+            memset(
+                states.records + state * states.width + states.key_words,
+                255,
+                8 * (states.width - states.key_words),
+            )
+        return state
+
+    @cython.ccall
+    @cython.exceptval(-1, check=True)
+    def step(self, state: cython.int, symbol: cython.int) -> cython.int:
+        at: cython.Py_ssize_t = 2 * (state * self.states.width + self.states.key_words) + symbol
+        target: cython.int = cython.cast(cython.p_int, self.states.records)[at]
+        if target < 0:
+            memcpy(self.scratch, self.states.records + state * self.states.width, self.state_bytes)
+            self._advance(self.code, symbol)
+            target = self._intern()
+            cython.cast(cython.p_int, self.states.records)[at] = target
+        return target
+
+    @cython.ccall
+    @cython.exceptval(check=False)
+    def accepts(self, state: cython.int) -> cython.bint:
+        """Whether the event holds if the ranking ends here."""
+        return self._at_end(
+            self.code, cython.cast(cython.p_short, self.states.records + state * self.states.width)
+        )
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def reset_unread(self) -> cython.void:
+        memset(self.unread, 0, 4 * self.labels)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def count_unread(self, letter: cython.int, change: cython.int) -> cython.void:
+        """Keep count of the items still to come, by which `read` knows a label's last item."""
+        i: cython.int
+        for i in range(self.label_lists[letter], self.label_lists[letter + 1]):
+            self.unread[self.label_lists[i]] += change
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def read(self, state: cython.int, letter: cython.int) -> cython.int:
+        """The state after one of the unread items."""
+        i: cython.int
+        state = self.step(state, letter)
+        for i in range(self.label_lists[letter], self.label_lists[letter + 1]):
+            if self.unread[self.label_lists[i]] == 1:
+                state = self.step(state, self.letters + self.label_lists[i])
+        return state
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def matches(self, word: cython.p_int, size: cython.Py_ssize_t) -> cython.bint:
+        """Run over a whole ranking without making states, of which random rankings would make ever more."""
+        at: cython.Py_ssize_t
+        i: cython.int
+        self.reset_unread()
+        for at in range(size):
+            self.count_unread(word[at], 1)
+        memcpy(self.scratch, self.states.records + self.start * self.states.width, self.state_bytes)
+        for at in range(size):
+            if self._advance(self.code, word[at]) != _OPEN:
+                break
+            self.count_unread(word[at], -1)
+            for i in range(self.label_lists[word[at]], self.label_lists[word[at] + 1]):
+                if self.unread[self.label_lists[i]] == 0:
+                    self._advance(self.code, self.letters + self.label_lists[i])
+        return self._at_end(self.code, self.scratch)
