@@ -72,7 +72,14 @@ class Bench:
         print(f"| {text} | | | | |", flush=True)
 
     def _row(self, work, seconds, other, other_seconds, ratio, sense, target, sign):
-        verdict = "" if target is None else f"{target:,g}: {'met' if sign * (ratio - target) >= 0 else 'MISSED'}"
+        verdict = (
+            "" if target is None else f"{target:,g}: {'met' if sign * (ratio - target) >= 0 else 'MISSED'}"
+        )
         shown = f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}"
-        cells = work, format_seconds(seconds), f"{other}, {format_seconds(other_seconds)}", f"{shown}x {sense}"
+        cells = (
+            work,
+            format_seconds(seconds),
+            f"{other}, {format_seconds(other_seconds)}",
+            f"{shown}x {sense}",
+        )
         print("| " + " | ".join([*cells, verdict]) + " |", flush=True)

@@ -1,7 +1,7 @@
 """The stored form of a model: compact JSON whose numbers read back exactly."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pgpref import limits
@@ -12,7 +12,7 @@ from pgpref.models.rankings import Conditioned, Mixture, Model
 MAX_NESTING = 20
 
 # Each simple kind is a class of (items, one parameter) and the constructor that validates it.
-_SIMPLE = {
+_SIMPLE: dict[str, tuple[Any, Callable[..., Model]]] = {
     "mallows": (rankings.Mallows, rankings.mallows),
     "generalized_mallows": (rankings.GeneralizedMallows, rankings.generalized_mallows),
     "rim": (rankings.Rim, rankings.rim),

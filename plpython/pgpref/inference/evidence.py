@@ -1,0 +1,205 @@
+"""Reduce any model to weighted components, by conditioning on its evidence."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise, takewhile
+from typing import Any, NamedTuple
+
+from pgpref import limits
+from pgpref.errors import BadValue
+from pgpref.inference.binding import Condition, Problem, pose
+from pgpref.inference.events import Event, Junction, Label, Not, Pattern, parse_event
+from pgpref.inference.planner import solve
+from pgpref.inference.template_engine import Mass, log_sum
+from pgpref.models import ballots, laws
+from pgpref.models.ballots import Ballot
+from pgpref.models.laws import Insertion, Law
+from pgpref.models.rankings import Conditioned, Items, Mixture, Model, PlackettLuce
+
+
+class Component(NamedTuple):
+    """`prefix` takes the top ranks. `law` ranks the rest, given `evidence`, whose probability is `mass`."""
+
+    law: Law
+    log_weight: float = 0.0
+    prefix: Items = ()
+    evidence: tuple[Condition, ...] = ()
+    mass: Mass = Mass(1.0, 0.0)
+
+    @property
+    def items(self) -> Items:
+        return self.prefix + self.law.items
+
+    def problem(self, *conditions: Condition) -> Problem:
+        return pose([*conditions, *self.evidence], self.law.items, self.prefix)
+
+    def given_evidence(self, joint: Mass) -> float:
+        """Turn the probability of something together with the evidence into a conditional one."""
+        if not self.evidence:
+            return joint.value
+        return joint.value / self.mass.value if joint.value > 1e-280 else math.exp(joint.log - self.mass.log)
+
+    def probability(self, condition: Condition) -> float:
+        return self.given_evidence(solve(self.problem(condition), self.law, bool(self.evidence)))
+
+
+Evidence = Ballot | Condition
+
+
+def checked_labels(labels: Any) -> dict[str, list[str]]:
+    """Labels from JSON whose numbers were read as text, since items are compared in their text form."""
+    if not isinstance(labels, dict):
+        raise BadValue("labels must be a JSON object", hint='Write it as {"label": ["item", "item"]}.')
+    checked = {}
+    for name, members in labels.items():
+        if not isinstance(members, list | None) or not set(map(type, members or ())) <= {str, type(None)}:
+            raise BadValue(f'label "{name}" must be an array of items')
+        # As in a join, NULL matches nothing; jsonb_agg of no rows is NULL too.
+        checked[name] = [item for item in members or () if item is not None]
+    return checked
+
+
+def read_evidence(data: Any, items: Items) -> Evidence:
+    """One entry of a conditioned model's stored evidence."""
+    match data:
+        case {"ballot": ballot}:
+            return checked_ballot(ballots.from_json(ballot), items)
+        case {"event": str(event), "labels": labels}:
+            return Condition([(parse_event(event), checked_labels(labels))])
+    raise BadValue("malformed evidence in a model")
+
+
+def checked_ballot(ballot: Ballot, items: Items) -> Ballot:
+    if strangers := set(ballot.ranked()).difference(items):
+        raise BadValue(f'the ballot ranks "{min(strangers)}", which is not an item of the model')
+    return ballot
+
+
+def check_evidence(model: Model) -> None:
+    if isinstance(model, Conditioned):
+        check_evidence(model.prior)
+        for data in model.evidence:
+            read_evidence(data, model.items)
+    elif isinstance(model, Mixture):
+        for component in model.components:
+            check_evidence(component)
+
+
+def components_of(model: Model) -> list[Component]:
+    """Their weights sum to 1, and none is 0."""
+    if isinstance(model, Mixture):
+        total = math.log(math.fsum(model.weights))
+        return [
+            component._replace(log_weight=component.log_weight + math.log(weight) - total)
+            for part, weight in zip(model.components, model.weights, strict=True)
+            if weight
+            for component in components_of(part)
+        ]
+    if not isinstance(model, Conditioned):
+        return [Component(laws.law_of(model))]
+    components = components_of(model.prior)
+    for data in model.evidence:
+        components, _ = condition(components, read_evidence(data, model.items))
+        require_possible(components)
+    return components
+
+
+def require_possible(survivors: Sequence[Component]) -> None:
+    if not survivors:
+        raise BadValue("the evidence is impossible under this model")
+
+
+def posterior_weights(model: Conditioned) -> list[float] | None:
+    """The weights of the prior's components, given the evidence, if the prior is a mixture."""
+    if not isinstance(model.prior, Mixture):
+        return None
+    logs = []
+    for part, weight in zip(model.prior.components, model.prior.weights, strict=True):
+        components, log = components_of(part), math.log(weight) if weight else -math.inf
+        for data in model.evidence:
+            components, log_mass = condition(components, read_evidence(data, model.items))
+            log += log_mass
+        logs.append(log)
+    return [math.exp(log - log_sum(logs)) for log in logs]
+
+
+def log_likelihood(components: Sequence[Component], ballot: Ballot) -> float:
+    checked_ballot(ballot, components[0].items)
+    if ballot.unranked == "unknown" and ballot.tiers:
+        components = [_shown_only(component, ballot.ranked()) for component in components]
+    return min(condition(components, ballot)[1], 0.0)
+
+
+def _shown_only(component: Component, shown: Items) -> Component:
+    if isinstance(component.law, PlackettLuce) and not (component.prefix or component.evidence):
+        return component._replace(law=laws.restricted(component.law, shown))
+    return component
+
+
+def condition(components: Iterable[Component], evidence: Evidence) -> tuple[list[Component], float]:
+    """The components that survive, and the log-probability of the evidence."""
+    survivors = []
+    for component in components:
+        limits.checkpoint()
+        if isinstance(evidence, Ballot):
+            after = _after_ballot(component, evidence)
+        else:
+            after = component._replace(evidence=(*component.evidence, evidence))
+        if after and after.evidence:
+            mass = solve(after.problem(), after.law, want_log=True)
+            after = after._replace(mass=mass, log_weight=after.log_weight + mass.log - component.mass.log)
+        if after and after.log_weight > -math.inf:
+            survivors.append(after)
+    total = log_sum([component.log_weight for component in survivors])
+    return [component._replace(log_weight=component.log_weight - total) for component in survivors], total
+
+
+def _after_ballot(component: Component, ballot: Ballot) -> Component | None:
+    """The weight is multiplied by the probability of whatever does not remain as evidence."""
+    law, prefix = component.law, component.prefix
+    if ballot.pairs:
+        return component._replace(evidence=(*component.evidence, _order_of_items(ballot.pairs)))
+    ranked = set(ballot.ranked())
+    unranked = tuple([item for item in component.items if item not in ranked])
+    if unranked and ballot.unranked == "unknown":
+        return component._replace(evidence=(*component.evidence, _order_of_tiers(ballot.tiers)))
+
+    tier_of = {item: number for number, tier in enumerate((*ballot.tiers, unranked)) for item in tier}
+    members: dict[int, list[str]] = {}
+    for item in law.items:
+        members.setdefault(tier_of[item], []).append(item)
+    numbers = sorted(members)
+    if any(high > low for high, low in pairwise([*map(tier_of.__getitem__, prefix), *numbers[:1]])):
+        return None
+    tiers = [members[number] for number in numbers]
+    # One item stays uncertain, so that the law is never empty.
+    leaders = tuple([tier[0] for tier in takewhile(lambda tier: len(tier) == 1, tiers[:-1])])
+    evidence = component.evidence
+    if isinstance(law, Insertion):
+        narrowed, log_mass = laws.within_tiers(law, tier_of)
+        if narrowed is None:
+            return None
+        law = laws.without_leaders(narrowed, leaders)
+    else:
+        law, log_mass = laws.after_leaders(law, leaders)
+        if len(tiers) > len(leaders) + 1:
+            evidence += (_order_of_tiers(tiers[len(leaders) :]),)
+    return Component(law, component.log_weight + log_mass, prefix + leaders, evidence, component.mass)
+
+
+def _order_of_items(pairs: Sequence[tuple[str, str]]) -> Condition:
+    # Numbered labels make ballots of the same shape share their formula.
+    names = dict.fromkeys([item for pair in pairs for item in pair])
+    label = {item: Label(str(number)) for number, item in enumerate(names)}
+    pattern = Pattern(tuple([(label[better], label[worse]) for better, worse in pairs]))
+    return Condition([(pattern, {label[item].name: [item] for item in names})])
+
+
+def _order_of_tiers(tiers: Sequence[Sequence[str]]) -> Condition:
+    labels: Mapping[str, Sequence[str]] = {str(number): tier for number, tier in enumerate(tiers)}
+    overtakings: list[Event] = [
+        Pattern(((Label(worse), Label(better)),)) for better, worse in pairwise(labels)
+    ]
+    return Condition([(Junction("and", tuple(map(Not, overtakings))), labels)])

@@ -1,0 +1,181 @@
+"""Choose the exact engine by its estimated time and memory, or refuse."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from pgpref import limits
+from pgpref.errors import OverBudget
+from pgpref.inference.automata import automaton_of
+from pgpref.inference.binding import Problem
+from pgpref.inference.formula import Formula, Gap, Term, atoms
+from pgpref.inference.template_engine import QUICK, THOROUGH, Mass, TemplatePlan, plan_templates
+from pgpref.kernels import polynomials, subsets
+from pgpref.kernels.subsets import Lattice, TooManyNodes
+from pgpref.models.laws import Insertion, Law, kernel_form, restricted
+from pgpref.models.rankings import PlackettLuce
+
+# Below this a double has lost digits, so a logarithm must come from extended precision.
+TINY = 1e-280
+
+_BYTES_PER_NODE = 100
+_SECONDS_PER_NODE_AND_ITEM = 15e-9
+_TRIAL_NODES = 200_000
+
+
+class Method(NamedTuple):
+    """`run(extended)` gives the probability; `extended` asks for a logarithm that holds below TINY."""
+
+    name: str
+    seconds: float
+    memory: float
+    run: Callable[[bool], Mass]
+
+    def __str__(self) -> str:
+        return f"{self.name}, about {self.seconds:.2g} s and {limits.format_bytes(self.memory)}"
+
+
+def mass_of(value: float) -> Mass:
+    return Mass(value, math.log(value) if value else -math.inf)
+
+
+def solve(problem: Problem, law: Law, want_log: bool = False) -> Mass:
+    methods = affordable(methods_for(problem, law))
+    try:
+        return methods[0].run(want_log)
+    except OverBudget:
+        # The size of a subset lattice is only an estimate.
+        if len(methods) == 1:
+            raise
+        return methods[1].run(want_log)
+
+
+def affordable(methods: list[Method]) -> list[Method]:
+    """Those within the budgets, fastest first; at least one."""
+    methods.sort(key=lambda method: method.seconds)
+    if methods and methods[0].seconds < 1e-3 and methods[0].memory < 1 << 18:
+        return methods[:1]
+    seconds, memory = limits.Host.max_seconds(), limits.Host.max_memory()
+    if fitting := [method for method in methods if method.seconds <= seconds and method.memory <= memory]:
+        return fitting
+    raise OverBudget(
+        f"exact inference would exceed pref.max_seconds ({seconds:g})"
+        f" or pref.max_memory ({limits.format_bytes(memory)})",
+        detail=f"The cheapest method is {methods[0]}."
+        if methods
+        else "The event has too many cases to plan.",
+        hint="Use fewer labels or items, raise those settings, or ask through pref.query with a tolerance.",
+    )
+
+
+@lru_cache(maxsize=256)
+def family_of(formula: Formula, letters: int) -> polynomials.Family:
+    return polynomials.Family(automaton_of(formula, letters))
+
+
+def methods_for(problem: Problem, law: Law) -> list[Method]:
+    formula, word = problem.formula, problem.word
+    if isinstance(formula, bool):
+        return [Method("simplification alone", 0, 0, lambda _: mass_of(float(formula)))]
+    if isinstance(law, PlackettLuce):
+        if not any(isinstance(atom, Gap) and atom.is_metric for atom in atoms(formula)):
+            problem, law = _labelled_only(problem, law)
+        return _by_subsets(problem, law, _TRIAL_NODES)
+    if (
+        law.phi is not None
+        and (law.phi == 0 or law.phi > 1e-4)
+        and polynomials.is_shared(Counter(word).values())
+    ):
+        family, phi = family_of(formula, len(problem.alphabet.signatures)), law.phi
+        return [
+            Method("polynomials in phi, shared by sessions", 1e-6, 0, lambda _: mass_of(family.at(word, phi)))
+        ]
+
+    plan = plan_templates(problem, law, (), QUICK) if len(word) > 6 else None
+    trial = _TRIAL_NODES if plan is None else min(_TRIAL_NODES, 0.1 * plan.seconds / _node_seconds(problem))
+    methods = _by_subsets(problem, law, trial) if trial > 1000 else []
+    if plan is None and not any(
+        method.seconds < 2 and method.memory < limits.Host.max_memory() for method in methods
+    ):
+        plan = plan_templates(problem, law, (), THOROUGH)
+    return methods if plan is None else [*methods, _by_templates(plan)]
+
+
+def plan_ranks(problem: Problem, law: Insertion, terms: tuple[Term, ...]) -> TemplatePlan:
+    """A plan, within the budgets, for the joint distribution of some ranks."""
+    plan = plan_templates(problem, law, terms, QUICK) or plan_templates(problem, law, terms, THOROUGH)
+    affordable([_by_templates(plan)] if plan else [])
+    assert plan is not None
+    return plan
+
+
+def _labelled_only(problem: Problem, law: PlackettLuce) -> tuple[Problem, PlackettLuce]:
+    signatures = problem.alphabet.signatures
+    kept = {item: letter for item, letter in zip(law.items, problem.word, strict=True) if signatures[letter]}
+    return problem._replace(word=list(kept.values())), restricted(law, tuple(kept))
+
+
+def _by_templates(plan: TemplatePlan) -> Method:
+    def run(want_log: bool) -> Mass:
+        mass = plan.run(False).get((), mass_of(0))
+        return plan.run(True).get((), mass) if want_log and mass.value < TINY else mass
+
+    return Method("templates", plan.seconds, plan.memory, run)
+
+
+def _node_seconds(problem: Problem) -> float:
+    return _SECONDS_PER_NODE_AND_ITEM * len(problem.word)
+
+
+def solved_lattice(
+    problem: Problem, law: Law, past_accept: bool = False, most_seconds: float = math.inf
+) -> Lattice:
+    if len(problem.word) > subsets.MAX_SIZE:
+        raise OverBudget(f"this needs the subset engine, whose limit is {subsets.MAX_SIZE} items")
+    lattice = _lattice(problem, law, past_accept)
+    method = affordable([_subset_method(lattice, problem, _TRIAL_NODES)])[0]
+    if method.seconds > most_seconds:
+        raise OverBudget(f"too slow: {method}")
+    method.run(False)
+    return lattice
+
+
+def _lattice(problem: Problem, law: Law, past_accept: bool = False) -> Lattice:
+    automaton = automaton_of(problem.formula, len(problem.alphabet.signatures))
+    return Lattice(automaton, problem.word, kernel_form(law), past_accept)
+
+
+def _subset_method(lattice: Lattice, problem: Problem, trial_nodes: float) -> Method:
+    """The lattice's size depends on the event and the evidence, so a short trial run measures its growth."""
+    try:
+        mass = Mass(*lattice.solve(trial_nodes))
+    except TooManyNodes as stopped:
+        nodes = min(stopped.args[0], 4 * 2.0 ** len(problem.word))
+        return Method(
+            "subsets",
+            nodes * _node_seconds(problem),
+            nodes * _BYTES_PER_NODE,
+            partial(_finish, lattice, problem),
+        )
+    return Method("subsets", lattice.node_count * _node_seconds(problem), 0, lambda _: mass)
+
+
+def _by_subsets(problem: Problem, law: Law, trial_nodes: float) -> list[Method]:
+    if len(problem.word) > subsets.MAX_SIZE:
+        return []
+    return [_subset_method(_lattice(problem, law), problem, trial_nodes)]
+
+
+def _finish(lattice: Lattice, problem: Problem, _want_log: bool) -> Mass:
+    seconds = limits.Host.max_seconds()
+    try:
+        return Mass(*lattice.solve(seconds / _node_seconds(problem)))
+    except TooManyNodes:
+        raise OverBudget(
+            f"exact inference outgrew its estimate and pref.max_seconds ({seconds:g})",
+            hint="Raise pref.max_seconds, or ask through pref.query with a tolerance.",
+        ) from None

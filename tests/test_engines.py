@@ -1,0 +1,132 @@
+"""Each exact engine, alone, against enumeration, the paper's algorithm and closed forms."""
+
+import math
+import os
+from fractions import Fraction
+from itertools import pairwise
+from random import Random
+
+import pytest
+
+from pgpref.inference import planner, template_engine
+from pgpref.inference.binding import Condition, pose
+from pgpref.inference.cases import cases_of
+from pgpref.inference.events import parse_event
+from pgpref.inference.question import Question
+from pgpref.inference.sampling import judge_of
+from pgpref.models import laws, rankings, stored
+from tests import random_cases as cases
+from tests.oracles import enumeration, top_prob
+
+SEEDS = range(int(os.environ.get("SEEDS", 8)))
+
+
+def close(value):
+    return pytest.approx(value, rel=1e-11, abs=1e-300)
+
+
+def answers_of_all_engines(model, event, labels):
+    """Every way to the answer, including the plans that the planner would pass over."""
+    question = Question([(parse_event(event), labels)])
+    problem, law = pose([question.condition], model.items), laws.law_of(model)
+    yield question.probability(stored.dump(model))
+    yield planner.solved_lattice(problem, law).solve(math.inf)[0]
+    plans = [
+        [*template_engine._candidates(case, problem, law, template_engine.THOROUGH)]
+        for case in cases_of(problem.formula, ())
+    ]
+    for variant in range(4 * all(plans)):
+        plan = template_engine.TemplatePlan([steps[variant % len(steps)] for steps in plans], 0)
+        yield plan.run(extended=variant == 1).get((), [0])[0]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_events_against_enumeration(seed):
+    rng = Random(seed)
+    for _ in range(60):
+        items = cases.some_items(rng)
+        model, rows = cases.some_insertion_model(rng, items)
+        event, labels = cases.some_event(rng, items), cases.some_labels(rng, items)
+        distribution = enumeration.insertion_distribution(model.items, rows)
+        verdicts = {ranking: enumeration.holds(event, ranking, labels) for ranking in distribution}
+        text = enumeration.text(event)
+        for answer in answers_of_all_engines(model, text, labels):
+            assert answer == close(enumeration.chance(distribution, verdicts.get)), (model, text, labels)
+        judge = judge_of([Condition([(parse_event(text), labels)])], items)
+        assert {r: judge.holds([*map(items.index, r)]) for r in verdicts} == verdicts, (text, labels)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_engines_agree_past_the_reach_of_enumeration(seed):
+    rng = Random(seed)
+    for _ in range(15):
+        items = cases.some_items(rng, 9, 13)
+        model, _ = cases.some_insertion_model(rng, items)
+        event, labels = enumeration.text(cases.some_event(rng, items, 1)), cases.some_labels(rng, items)
+        first, *others = answers_of_all_engines(model, event, labels)
+        assert others == close([first] * len(others)), (model, event, labels)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_patterns_against_the_papers_algorithm(seed):
+    rng = Random(seed)
+    items = cases.some_items(rng, 8, 10)
+    model, rows = cases.some_insertion_model(rng, items)
+    labels = {name: rng.sample(items, 2) for name in "xyz"}
+    edges = rng.choice([["xy", "yz"], ["xy", "xz"], ["xz", "yz"]])
+    expected = top_prob.pattern_probability(model.items, rows, edges, labels)
+    for answer in answers_of_all_engines(model, enumeration.text(("pattern", edges)), labels):
+        assert answer == close(expected)
+
+
+def test_a_pin_that_shares_its_piece_with_a_block_takes_only_its_own_letters():
+    labels = {"w": "ec", "x": "cd", "y": "dc", "z": "cdef"}
+    event = "z > w and not (y > z, y > x, 'f' > z)"
+    assert {round(p, 12) for p in answers_of_all_engines(rankings.mallows([*"cdef"], 1), event, labels)} == {
+        0.25
+    }
+
+
+def ask(size, phi, event, labels=None):
+    model = stored.dump(rankings.mallows([str(n) for n in range(size)], phi))
+    labels = {name: [*map(str, members)] for name, members in (labels or {}).items()}
+    return Question([(parse_event(event), labels)]).probability(model)
+
+
+def test_a_tiny_probability_keeps_its_digits():
+    phi, apart = Fraction(1, 10), 250
+    in_order = (apart + 1) / (1 - phi ** (apart + 1)) - apart / (1 - phi**apart)
+    assert ask(300, 0.1, "'270' > '20'") == close(float(1 - in_order))
+
+
+def test_a_chain_of_ten_items_among_a_hundred():
+    chain = Random(1).sample(range(100), 10)
+    assert ask(100, 1, " > ".join(f"'{item}'" for item in chain)) == close(1 / math.factorial(10))
+
+
+@pytest.mark.parametrize("event", ["a > b, a > c, a > d, a > e, a > f", "b > a, c > a, d > a, e > a, f > a"])
+def test_a_star_of_five_leaves_among_forty(event):
+    labels = {name: range(n, 36, 6) for n, name in enumerate("abcdef")}
+    # By inclusion and exclusion over the leaves that lie wholly beyond the root's items.
+    expected = sum((-1) ** k * math.comb(5, k) / math.comb(6 * k + 6, 6) for k in range(6))
+    assert ask(40, 1, event, labels) == close(expected)
+
+
+def test_four_parties_among_forty():
+    labels = {f"{sex}{p}": range(p + 4 * (sex == "f"), 40, 8) for p in range(4) for sex in "mf"}
+    event = " or ".join(f"m{p} > f{p}" for p in range(4))
+    assert ask(40, 1, f"not ({event})", labels) == close(math.comb(10, 5) ** -4)
+    assert ask(40, 1, event, labels) == close(1 - math.comb(10, 5) ** -4)
+
+
+def test_a_relation_over_twenty_items_counts_linear_extensions():
+    # The linear extensions of a 2 x 10 grid are counted by the tenth Catalan number.
+    cell = Random(2).sample(range(20), 20)
+    edges = [*pairwise(cell[:10]), *pairwise(cell[10:]), *zip(cell[:10], cell[10:], strict=True)]
+    violated = " or ".join(f"'{b}' > '{a}'" for a, b in edges)
+    assert ask(20, 1, f"not ({violated})") == close(16796 / math.factorial(20))
+
+
+def test_top_ranks_among_hundreds():
+    expected = 3 / 500 * 2 / 499
+    assert ask(500, 1, "first('7') <= 3 and first('400') <= 3") == close(expected)
