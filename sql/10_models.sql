@@ -24,10 +24,48 @@ CREATE FUNCTION pref.plackett_luce(items text[], worths float8[]) RETURNS pref.m
 COMMENT ON FUNCTION pref.plackett_luce IS
     'A Plackett-Luce model: each rank goes to a remaining item in proportion to its worth.';
 
+CREATE FUNCTION pref.mixture(models pref.model[], weights float8[]) RETURNS pref.model
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.mixture $python$;
+COMMENT ON FUNCTION pref.mixture(pref.model[], float8[]) IS
+    'A mixture of models over the same items. The weights are relative.';
+
 CREATE FUNCTION pref.items(model pref.model) RETURNS text[]
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.items $python$;
 COMMENT ON FUNCTION pref.items(pref.model) IS 'The items of a model, in its reference order.';
 
 CREATE FUNCTION pref.describe(model pref.model) RETURNS jsonb
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN model::pg_catalog.text::pg_catalog.jsonb;
-COMMENT ON FUNCTION pref.describe(pref.model) IS 'The kind and parameters of a model and, if it was fitted, a report on the fit.';
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.describe $python$;
+COMMENT ON FUNCTION pref.describe(pref.model) IS
+    'The kind and parameters of a model; also the report of a fit, and the updated weights of a conditioned mixture.';
+
+CREATE FUNCTION pref.likelihood(model pref.model, ranking text[]) RETURNS float8
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.likelihood $python$;
+COMMENT ON FUNCTION pref.likelihood IS 'The probability of one full ranking.';
+
+CREATE FUNCTION pref.sample(model pref.model, n integer, seed bigint DEFAULT 0) RETURNS SETOF text[]
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.sample $python$;
+COMMENT ON FUNCTION pref.sample IS 'n random rankings. The same seed gives the same rankings.';
+
+CREATE FUNCTION pref._table(model pref.model, want_pairs boolean) RETURNS float8[]
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ marginals.table $python$;
+COMMENT ON FUNCTION pref._table IS 'Internal: the square table of pref.positions or pref.pairwise, row by row.';
+
+-- The OFFSET keeps pref.items from being called again for each row.
+CREATE FUNCTION pref.positions(model pref.model) RETURNS TABLE (item text, rank integer, probability float8)
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 100
+BEGIN ATOMIC
+    SELECT items[(n - 1) / cardinality(items) + 1], ((n - 1) % cardinality(items) + 1)::integer, p
+    FROM (SELECT pref.items(model) OFFSET 0) AS m (items),
+         unnest(pref._table(model, false)) WITH ORDINALITY AS cell (p, n);
+END;
+COMMENT ON FUNCTION pref.positions IS 'The probability of each item at each rank.';
+
+CREATE FUNCTION pref.pairwise(model pref.model) RETURNS TABLE (better text, worse text, probability float8)
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 100
+BEGIN ATOMIC
+    SELECT items[(n - 1) / cardinality(items) + 1], items[(n - 1) % cardinality(items) + 1], p
+    FROM (SELECT pref.items(model) OFFSET 0) AS m (items),
+         unnest(pref._table(model, true)) WITH ORDINALITY AS cell (p, n)
+    WHERE (n - 1) % (cardinality(items) + 1) <> 0;
+END;
+COMMENT ON FUNCTION pref.pairwise IS 'For each two different items, the probability that one is ranked above the other.';

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from types import GeneratorType
@@ -15,7 +16,10 @@ from pgpref.errors import BadValue, PrefError
 _backend = ctypes.PyDLL(None)
 _backend.GetConfigOption.restype = ctypes.c_char_p
 _interrupt_pending = ctypes.c_int.in_dll(_backend, "InterruptPending")
-_GUC_UNIT_KB = 0x01000000 if int(_backend.GetConfigOption(b"server_version_num", 0, 0)) >= 160000 else 0x1000
+
+# As for work_mem, a bare number is in kB.
+_BYTES: dict[str, float] = {"": 1 << 10, "kB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30, "TB": 1 << 40}
+SECONDS: dict[str, float] = {"": 1, "ms": 0.001, "s": 1, "min": 60, "h": 3600}
 
 # PL/Python prints an exception's qualified class name before its message.
 _SqlError = type("pgpref", (plpy.SPIError,), {"__module__": "builtins"})
@@ -68,20 +72,20 @@ def _poll() -> None:
             plpy.info("pgpref is checking for a cancel")
 
 
-def _setting(name: str, flags: int, default: float, unit: int = 1) -> float:
+def setting(name: str, default: float, units: dict[str, float]) -> float:
     """Read a setting without SPI, which parallel plans forbid before PostgreSQL 17."""
-    text = _backend.GetConfigOption(name.encode(), True, False)
+    text = (_backend.GetConfigOption(name.encode(), True, False) or b"").decode(errors="replace")
     if not text:
         return default
-    value = ctypes.c_double()
-    _backend.parse_real.restype = ctypes.c_bool
-    if not _backend.parse_real(text, ctypes.byref(value), flags, None) or value.value <= 0:
-        raise BadValue(f'invalid value for {name}: "{text.decode(errors="replace")}"')
-    return value.value * unit
+    parts = re.fullmatch(r"\s*([0-9]*\.?[0-9]+(?:e[-+]?[0-9]{1,2})?)\s*([A-Za-z]*)\s*", text)
+    if not parts or parts[2] not in units or not float(parts[1]):
+        hint = f"Give a number above 0, with one of the units {', '.join(filter(None, units))}."
+        raise BadValue(f'invalid value for {name}: "{text}"', hint=hint)
+    return min(float(parts[1]) * units[parts[2]], 1e18)
 
 
 # Threads have no place in a backend, and numpy's BLAS would start some.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 limits.Host.poll = _poll
-limits.Host.max_memory = lambda: int(_setting("pref.max_memory", _GUC_UNIT_KB, limits.DEFAULT_MEMORY, 1024))
-limits.Host.max_seconds = lambda: _setting("pref.max_seconds", 0, limits.DEFAULT_SECONDS)
+limits.Host.max_memory = lambda: int(setting("pref.max_memory", limits.DEFAULT_MEMORY, _BYTES))
+limits.Host.max_seconds = lambda: setting("pref.max_seconds", limits.DEFAULT_SECONDS, SECONDS)

@@ -125,7 +125,7 @@ def _fit(tally: Tally, components: int, aggregate: str) -> str | None:
 
 
 def _progress(aggregate: str) -> Callable[[str], None]:
-    interval = bridge._setting("pref.progress_seconds", 0, math.inf)
+    interval = bridge.setting("pref.progress_seconds", math.inf, bridge.SECONDS)
     due = time.monotonic() + interval
 
     def report(message: str) -> None:

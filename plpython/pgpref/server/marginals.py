@@ -1,0 +1,42 @@
+"""SQL functions that give a distribution over ranks, pairs or matchings."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from pgpref import limits
+from pgpref.errors import BadValue
+from pgpref.inference import marginals
+from pgpref.inference.events import parse_event, parse_operand
+from pgpref.models import stored
+from pgpref.server.events import read_labels
+
+MAX_TERMS = 20
+
+
+def table(model: str, want_pairs: bool) -> list[float]:
+    """One flat array, which SQL unnests several times faster than it takes rows from Python."""
+    compute = marginals.pairwise if want_pairs else marginals.positions
+    return list(chain.from_iterable(compute(stored.load(model))))
+
+
+def top_matchings(model: str, pattern: str, labels: str) -> list[tuple[str, float]]:
+    matchings = marginals.top_matchings(stored.load(model), parse_event(pattern), read_labels(labels))
+    return [(stored.encode(items), p) for items, p in sorted(matchings, key=lambda row: -row[1])]
+
+
+def joint_positions(
+    model: str | None, terms: list[Any] | None, labels: str | None, event: str | None
+) -> Iterator[tuple[list[int | None], float]]:
+    if model is None or terms is None or labels is None:
+        return
+    limits.require_at_most(len(terms), MAX_TERMS, "terms")
+    if not terms or not all(isinstance(term, str) for term in terms):
+        raise BadValue("terms must be a one-dimensional array of at least one term, without NULL")
+    operands = [parse_operand(term) for term in terms]
+    if any(abs(operand.offset) > 10**9 for operand in operands):
+        raise BadValue("a term's offset is too large for an integer rank")
+    condition = None if event is None else parse_event(event)
+    joint = marginals.joint_positions(stored.load(model), operands, condition, read_labels(labels))
+    for ranks, probability in joint.items():
+        yield list(ranks), probability

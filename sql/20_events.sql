@@ -1,0 +1,16 @@
+CREATE FUNCTION pref.prob(model pref.model, event text, labels jsonb DEFAULT '{}') RETURNS float8
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ events.prob $python$;
+COMMENT ON FUNCTION pref.prob IS 'The exact probability of an event. labels maps each label to an array of items.';
+
+CREATE FUNCTION pref.top_matchings(model pref.model, pattern text, labels jsonb DEFAULT '{}')
+    RETURNS TABLE (matching jsonb, probability float8)
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE ROWS 20 AS $python$ marginals.top_matchings $python$;
+COMMENT ON FUNCTION pref.top_matchings IS
+    'Each choice of an item per label, with the probability that it is the highest match of the pattern.';
+
+CREATE FUNCTION pref.joint_positions(
+    model pref.model, terms text[], labels jsonb DEFAULT '{}', event text DEFAULT NULL
+) RETURNS TABLE (positions integer[], probability float8)
+    LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ marginals.joint_positions $python$;
+COMMENT ON FUNCTION pref.joint_positions IS
+    'The probability of each combination of ranks, such as first(a) and last(b), together with the event if one is given.';

@@ -1,0 +1,12 @@
+CREATE FUNCTION pref.given(model pref.model, ballot pref.ballot) RETURNS pref.model
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.given_ballot $python$;
+COMMENT ON FUNCTION pref.given(pref.model, pref.ballot) IS 'The model conditioned on a ballot.';
+
+CREATE FUNCTION pref.given(model pref.model, event text, labels jsonb DEFAULT '{}') RETURNS pref.model
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.given_event $python$;
+COMMENT ON FUNCTION pref.given(pref.model, text, jsonb) IS 'The model conditioned on an event.';
+
+CREATE FUNCTION pref.log_likelihood(model pref.model, ballot pref.ballot) RETURNS float8
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.log_likelihood $python$;
+COMMENT ON FUNCTION pref.log_likelihood IS
+    'The logarithm of the probability that a ranking agrees with the ballot; -Infinity if none can.';
