@@ -1,0 +1,88 @@
+# cython: infer_types=True
+"""Gauss-Legendre rules of 8, 16 and 24 nodes on [0, 1], and the calculus of their interpolants."""
+
+import cython
+from cython.cimports.libc.math import M_PI, cos, fabs, sqrt
+from cython.cimports.pgpref.kernels.score_types import LANES, MAX_BLOCKS, Doubles, Rule, RuleRef
+
+_rules = cython.declare(Rule[MAX_BLOCKS])
+
+
+def gauss_rule(size: cython.int) -> RuleRef:
+    return cython.address(_rules[size // LANES - 1])
+
+
+def integrate(rule: RuleRef, values: Doubles) -> float:
+    total = 0.0
+    for i in range(rule.size):
+        total += rule.weights[i] * values[i]
+    return total
+
+
+def accumulate(rule: RuleRef, values: Doubles, integrals: Doubles) -> cython.void:
+    """Integrate the interpolant from 0 to each node."""
+    sums = cython.declare(cython.double[LANES])
+    for block in range(rule.size // LANES):
+        for lane in range(LANES):
+            sums[lane] = 0
+        for j in range(rule.size):
+            for lane in range(LANES):
+                sums[lane] += values[j] * rule.integral[j][block * LANES + lane]
+        for lane in range(LANES):
+            integrals[block * LANES + lane] = sums[lane]
+
+
+def roughness(rule: RuleRef, values: Doubles) -> float:
+    """The size of the last two Legendre coefficients: a generous estimate of the interpolant's error."""
+    last, other = 0.0, 0.0
+    for i in range(rule.size):
+        last += rule.highest[0][i] * values[i]
+        other += rule.highest[1][i] * values[i]
+    return fabs(last) + fabs(other)
+
+
+def lagrange(rule: RuleRef, position: float, basis: Doubles, stride: cython.int) -> cython.void:
+    """Evaluate every Lagrange polynomial of the rule, by the barycentric formula."""
+    total = 0.0
+    for j in range(rule.size):
+        gap = position - rule.nodes[j]
+        basis[j * stride] = rule.barycentric[j] / (gap if gap != 0 else 1e-100)
+        total += basis[j * stride]
+    total = 1 / total
+    for j in range(rule.size):
+        basis[j * stride] *= total
+
+
+@cython.cfunc
+def _legendre(x: float, degree: cython.int, values: Doubles) -> cython.void:
+    values[0], values[1] = 1, x
+    for k in range(1, degree):
+        values[k + 1] = ((2 * k + 1) * x * values[k] - k * values[k - 1]) / (k + 1)
+
+
+@cython.cfunc
+def _build(rule: RuleRef, size: cython.int) -> cython.void:
+    legendre = cython.declare(cython.double[25][25])
+    rule.size = size
+    for i in range(size):
+        x, slope = -cos(M_PI * (i + 0.75) / (size + 0.5)), 1.0
+        for _ in range(6):
+            _legendre(x, size, legendre[i])
+            slope = size * (legendre[i][size - 1] - x * legendre[i][size]) / ((1 - x) * (1 + x))
+            x -= legendre[i][size] / slope
+        rule.nodes[i] = (1 + x) / 2
+        rule.weights[i] = 1 / ((1 - x) * (1 + x) * slope * slope)
+        rule.barycentric[i] = (1 - 2 * (i % 2)) * sqrt((1 - x) * (1 + x) * rule.weights[i])
+        for k in range(2):
+            rule.highest[k][i] = (2 * (size - k) - 1) * rule.weights[i] * legendre[i][size - 1 - k]
+    for j in range(size):
+        for i in range(size):
+            total = rule.nodes[i]
+            for k in range(1, size):
+                total += legendre[j][k] * (legendre[i][k + 1] - legendre[i][k - 1]) / 2
+            rule.integral[j][i] = rule.weights[j] * total
+
+
+_build(gauss_rule(8), 8)
+_build(gauss_rule(16), 16)
+_build(gauss_rule(24), 24)

@@ -1,0 +1,49 @@
+"""Exact rankings: run a sweep, check the sums that its results must have, and refine or refuse."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pgpref.errors import NotExact
+from pgpref.kernels.exp_sweep import ExponentialValues
+from pgpref.kernels.mean_sweep import MeanRanks
+from pgpref.kernels.rank_results import RankChances, RankSummaries, WeightedRanks
+from pgpref.kernels.score_table import ScoreTable
+
+# The mass cut from each tail of a score.
+NEGLIGIBLE_TAIL = 1e-15
+LARGEST_MISS = 1e-9
+
+
+class Exact:
+    """Values are per row and, unless they say otherwise, given that the row exists."""
+
+    def __init__(self, table: ScoreTable) -> None:
+        self.table = table
+
+    def _solved(self, sweep_type: Callable[..., Any], *arguments: object) -> Any:
+        for careful in (False, True):
+            sweep = sweep_type(self.table, careful, *arguments)
+            miss = sweep.solve()
+            if miss <= LARGEST_MISS:
+                return sweep
+        raise NotExact(
+            "these scores cannot be ranked to within 1e-8",
+            detail=f"The rank probabilities miss their known sums by {miss:.2g}.",
+            hint="Pass samples for a Monte Carlo estimate, or bound extreme scores with pref.truncated.",
+        )
+
+    def expected_weights(self, weights: list[float]) -> list[float]:
+        return self._solved(WeightedRanks, weights).results()  # type: ignore[no-any-return]
+
+    def log_exponential_values(self, alpha: float) -> list[float]:
+        """Not conditional on existence."""
+        return self._solved(ExponentialValues, alpha).results()  # type: ignore[no-any-return]
+
+    def mean_ranks(self) -> list[float]:
+        return self._solved(MeanRanks).results()  # type: ignore[no-any-return]
+
+    def chances(self, limit: int) -> RankChances:
+        return self._solved(RankChances, limit)  # type: ignore[no-any-return]
+
+    def summaries(self, level: float) -> RankSummaries:
+        return self._solved(RankSummaries, level)  # type: ignore[no-any-return]

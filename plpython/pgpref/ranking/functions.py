@@ -1,0 +1,156 @@
+"""The ranking functions. Each checks its parameter, then maps one group's scores to result rows.
+
+A result row starts with the index of its score, and the best comes first. All the work that can fail
+is done before the first row is asked for.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pgpref import limits
+from pgpref.errors import BadValue
+from pgpref.kernels.score_format import read_scores
+from pgpref.kernels.score_table import ScoreTable
+from pgpref.ranking.exact import NEGLIGIBLE_TAIL, Exact
+
+if TYPE_CHECKING:
+    from pgpref.ranking.sampled import Sampled
+
+MAX_SAMPLES = 1_000_000_000
+
+Row = tuple[Any, ...]
+Ranker = Callable[[list[bytes]], Iterable[Row]]
+
+
+class Method(NamedTuple):
+    """Which end of the axis is best, and whether to sample."""
+
+    ascending: bool = False
+    samples: int | None = None
+    seed: int = 0
+
+    def check(self) -> None:
+        if self.ascending is None or self.seed is None:
+            raise BadValue("ascending and seed must not be NULL")
+        if self.samples is not None:
+            limits.require_at_most(checked_count(self.samples, "samples"), MAX_SAMPLES, "samples")
+
+    def engine(self, scores: list[bytes], negligible: float = NEGLIGIBLE_TAIL) -> "Exact | Sampled":
+        return self.engine_for(read_scores(scores, not self.ascending, negligible))
+
+    def engine_for(self, table: ScoreTable) -> "Exact | Sampled":
+        if self.samples is None:
+            return Exact(table)
+        from pgpref.ranking.sampled import Sampled
+
+        return Sampled(table, self.samples, self.seed)
+
+
+def checked_count(count: int | None, name: str) -> int:
+    if count is None or count < 1:
+        raise BadValue(f"{name} must be at least 1, not {'NULL' if count is None else count}")
+    return count
+
+
+def checked_numbers(values: Sequence[Any] | None, name: str, largest: float = 1e300) -> list[float]:
+    if not values or not all(isinstance(value, float) and abs(value) <= largest for value in values):
+        raise BadValue(f"{name} must be a one-dimensional array of one or more finite numbers")
+    return list(values)
+
+
+def _snapped(value: float) -> float:
+    """A probability; rounding errors must not decide the order of rows that are sure or hopeless."""
+    return 1.0 if value > 1 - 1e-13 else value if value > 1e-15 else 0.0
+
+
+def _best_first(table: ScoreTable, values: list[float], sign: float) -> Iterator[Row]:
+    return ((row, values[row]) for row in table.order(values, sign))
+
+
+def _chances_of_top(engine: "Exact | Sampled", k: int) -> Iterator[Row]:
+    table = engine.table
+    given = [1.0] * table.rows if k >= table.rows else engine.expected_weights([1.0] * k)
+    values = [
+        p * _snapped(value) if value else 0.0 for p, value in zip(table.presences(), given, strict=True)
+    ]
+    return _best_first(table, values, -1)
+
+
+def top_k(k: int, method: Method) -> Ranker:
+    checked_count(k, "k")
+    return lambda scores: _chances_of_top(method.engine(scores), k)
+
+
+def knn(point: Sequence[Any], k: int, method: Method) -> Ranker:
+    from pgpref.kernels.location_format import read_distances
+
+    coordinates = checked_numbers(point, "point", 1e150)
+    checked_count(k, "k")
+    return lambda locations: _chances_of_top(
+        method.engine_for(read_distances(locations, coordinates, NEGLIGIBLE_TAIL)), k
+    )
+
+
+def prf(weights: Sequence[Any], method: Method) -> Ranker:
+    checked = checked_numbers(weights, "weights")
+
+    def rank(scores: list[bytes]) -> Iterator[Row]:
+        engine = method.engine(scores)
+        values = [
+            p * v for p, v in zip(engine.table.presences(), engine.expected_weights(checked), strict=True)
+        ]
+        return ((row, values[row]) for row in engine.table.order(list(map(abs, values)), -1))
+
+    return rank
+
+
+def prf_exp(alpha: float | None, method: Method) -> Ranker:
+    if alpha is None or not 0 < alpha <= 1:
+        raise BadValue(f"alpha must be above 0 and at most 1, not {'NULL' if alpha is None else alpha}")
+
+    def rank(scores: list[bytes]) -> Iterator[Row]:
+        # Being behind counts 1 / alpha times as much as being ahead, so thinner tails matter.
+        engine = method.engine(scores, max(NEGLIGIBLE_TAIL * min(100 * alpha, 1), 1e-300))
+        logs = engine.log_exponential_values(alpha)
+        return ((row, math.exp(log), log) for row, log in _best_first(engine.table, logs, -1))
+
+    return rank
+
+
+def expected_rank(method: Method) -> Ranker:
+    def rank(scores: list[bytes]) -> Iterator[Row]:
+        engine = method.engine(scores)
+        return _best_first(engine.table, engine.mean_ranks(), 1)
+
+    return rank
+
+
+def rank_distribution(max_rank: int | None, method: Method) -> Ranker:
+    if max_rank is not None:
+        checked_count(max_rank, "max_rank")
+
+    def rank(scores: list[bytes]) -> Iterator[Row]:
+        engine = method.engine(scores)
+        result = engine.chances(max_rank or len(scores))
+        order = engine.table.order(result.mean_ranks(), 1)
+        return ((row, place, chance) for row in order for place, chance in result.chances(row))
+
+    return rank
+
+
+def rank_summary(level: float | None, method: Method) -> Ranker:
+    if level is None or not 0 < level < 1:
+        shown = "NULL" if level is None else level
+        raise BadValue(f"level must be above 0 and below 1, not {shown}", hint="For 95%, write 0.95.")
+
+    def rank(scores: list[bytes]) -> Iterator[Row]:
+        engine, count = method.engine(scores), len(scores)
+        result = engine.summaries(level)
+        summaries = result.results()
+        return (
+            (row, mean, _snapped((count - mean) / (count - 1)) if count > 1 else 1.0, *summaries[row])
+            for row, mean in _best_first(engine.table, result.mean_ranks(), 1)
+        )
+
+    return rank

@@ -1,0 +1,84 @@
+"""SQL functions that rank rows by uncertain scores."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from pgpref import limits
+from pgpref.errors import BadValue
+from pgpref.ranking import functions
+from pgpref.ranking.functions import Method, Ranker, Row
+from pgpref.server.score_sources import Group, from_arrays, from_query
+
+BYTES_PER_RESULT = 150
+
+
+def _method(*options: Any) -> Method:
+    method = Method(*options)
+    method.check()
+    return method
+
+
+def _ranked_group(group: Group, ranker: Ranker, method: Method) -> Iterator[Row]:
+    name, ids, scores = group
+    if method.samples is not None:
+        # A seed must give the same draws in whatever order a plan delivers the rows.
+        order = sorted(range(len(ids)), key=ids.__getitem__)
+        limits.checkpoint()
+        ids, scores = [ids[row] for row in order], [scores[row] for row in order]
+    return ((ids[row[0]], *row[1:], name) for row in ranker(scores))
+
+
+def _ranked(groups: list[Group], ranker: Ranker, method: Method) -> Iterable[Row]:
+    """Rank every group now: PL/Python garbles an error that is raised between rows."""
+    if len(groups) == 1:
+        return _ranked_group(groups[0], ranker, method)
+    rows: list[Row] = []
+    for group in groups:
+        rows.extend(_ranked_group(group, ranker, method))
+        limits.require_memory(BYTES_PER_RESULT * len(rows), "the result of this ranking")
+        limits.checkpoint()
+    return rows
+
+
+def _over_query(make_ranker: Callable[..., Ranker]) -> Callable[..., Iterable[Row]]:
+    def rank(source: str | None, *arguments: Any) -> Iterable[Row]:
+        method = _method(*arguments[-3:])
+        ranker = make_ranker(*arguments[:-3], method)
+        return _ranked(from_query(source), ranker, method)
+
+    return rank
+
+
+prf = _over_query(functions.prf)
+top_k = _over_query(functions.top_k)
+prf_exp = _over_query(functions.prf_exp)
+expected_rank = _over_query(functions.expected_rank)
+rank_distribution = _over_query(functions.rank_distribution)
+rank_summary = _over_query(functions.rank_summary)
+
+
+def knn(source: str | None, point: list[Any], k: int, *options: Any) -> Iterable[Row]:
+    method = _method(True, *options)
+    ranker = functions.knn(point, k, method)
+    return _ranked(from_query(source, "location"), ranker, method)
+
+
+def over_arrays(
+    name: str, ids: Any, scores: Any, numbers: Any, number: Any, count: Any, *options: Any
+) -> Iterable[Row]:
+    """Any of the rankings, with each id's place in its array, and five columns for the results."""
+    method = _method(*options)
+    rankers: dict[str, Callable[[], Ranker]] = {
+        "prf": lambda: functions.prf(numbers, method),
+        "top_k": lambda: functions.top_k(count, method),
+        "prf_exp": lambda: functions.prf_exp(number, method),
+        "expected_rank": lambda: functions.expected_rank(method),
+        "rank_distribution": lambda: functions.rank_distribution(count, method),
+        "rank_summary": lambda: functions.rank_summary(number, method),
+        "knn": lambda: functions.knn(numbers, count, method),
+    }
+    if name not in rankers:
+        raise BadValue(f'there is no ranking called "{name}"')
+    ranker, groups = rankers[name](), from_arrays(ids, scores, "location" if name == "knn" else "score")
+    places = {key: place for place, key in enumerate(ids or (), 1)}
+    return ((places[row[0]], *row[1:], None, None, None)[:6] for row in _ranked(groups, ranker, method))

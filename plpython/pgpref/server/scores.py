@@ -1,0 +1,91 @@
+"""SQL functions that build and read scores and locations."""
+
+import codecs
+import math
+from collections.abc import Callable
+from typing import Any
+
+from pgpref.errors import BadValue
+from pgpref.kernels.location_format import read_distances
+from pgpref.kernels.score_format import read_scores
+from pgpref.kernels.score_readers import Distribution
+from pgpref.models import scores
+
+
+def stored_bytes(text: str) -> bytes:
+    """A stored value arrives as bytea's text, in either setting of bytea_output."""
+    return bytes.fromhex(text[2:]) if text.startswith("\\x") else codecs.escape_decode(text)[0]
+
+
+def _returning_text(build: Callable[..., bytes]) -> Callable[..., str]:
+    return lambda *arguments: "\\x" + build(*arguments).hex()
+
+
+def check_score(data: bytes) -> bool:
+    read_scores([data], False, 0)
+    return True
+
+
+def check_location(data: bytes) -> bool:
+    read_distances([data], None, 0)
+    return True
+
+
+discrete = _returning_text(scores.discrete)
+histogram = _returning_text(scores.histogram)
+piecewise = _returning_text(scores.piecewise)
+from_interval = _returning_text(scores.from_interval)
+point = _returning_text(scores.point)
+box = _returning_text(scores.box)
+disc = _returning_text(scores.disc)
+round_gaussian = _returning_text(scores.round_gaussian)
+
+
+@_returning_text
+def mixture(components: list[Any], weights: list[Any]) -> bytes:
+    if not all(isinstance(component, str) for component in components):
+        raise BadValue("the scores of a mixture must be a one-dimensional array with no NULL")
+    return scores.mixture(list(map(stored_bytes, components)), weights)
+
+
+@_returning_text
+def spline(score: str, pieces: int) -> bytes:
+    from pgpref.models import score_transforms
+
+    return score_transforms.spline(stored_bytes(score), pieces)
+
+
+@_returning_text
+def discretize(score: str, points: int) -> bytes:
+    from pgpref.models import score_transforms
+
+    return score_transforms.discretize(stored_bytes(score), points)
+
+
+def describe(value: str) -> str:
+    import json
+
+    data = stored_bytes(value)
+    check_location(data)
+    return json.dumps(scores.describe(data))
+
+
+def cdf(score: str, x: float) -> float:
+    if math.isnan(x):
+        raise BadValue("x must not be NaN")
+    return Distribution(stored_bytes(score)).cdf(x)
+
+
+def quantile(score: str, p: float) -> float:
+    if not 0 <= p <= 1:
+        raise BadValue(f"p must be between 0 and 1, not {p}")
+    return Distribution(stored_bytes(score)).quantile(p)
+
+
+def mean(score: str) -> float:
+    value = Distribution(stored_bytes(score)).mean()
+    if math.isnan(value):
+        raise BadValue(
+            "this score has no mean: both its tails are too heavy", hint="Use pref.quantile(score, 0.5)."
+        )
+    return value

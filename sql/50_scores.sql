@@ -1,0 +1,146 @@
+-- A score is a run of big-endian float8: its kind, then its parameters. That is exact under any
+-- extra_float_digits, and SQL can build it without calling Python. The base type borrows bytea's I/O.
+CREATE TYPE pref.score_bytes;
+CREATE FUNCTION pref._score_in(cstring) RETURNS pref.score_bytes
+    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'byteain';
+CREATE FUNCTION pref._score_out(pref.score_bytes) RETURNS cstring
+    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'byteaout';
+CREATE FUNCTION pref._score_recv(internal) RETURNS pref.score_bytes
+    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'bytearecv';
+CREATE FUNCTION pref._score_send(pref.score_bytes) RETURNS bytea
+    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'byteasend';
+CREATE TYPE pref.score_bytes (
+    INPUT = pref._score_in, OUTPUT = pref._score_out,
+    RECEIVE = pref._score_recv, SEND = pref._score_send, LIKE = pg_catalog.bytea
+);
+CREATE CAST (pref.score_bytes AS pg_catalog.bytea) WITHOUT FUNCTION AS IMPLICIT;
+CREATE CAST (pg_catalog.bytea AS pref.score_bytes) WITHOUT FUNCTION;
+COMMENT ON TYPE pref.score_bytes IS 'Internal: the unchecked bytes of a pref.score or pref.location.';
+COMMENT ON FUNCTION pref._score_in IS 'Internal: text input.';
+COMMENT ON FUNCTION pref._score_out IS 'Internal: text output.';
+COMMENT ON FUNCTION pref._score_recv IS 'Internal: binary input.';
+COMMENT ON FUNCTION pref._score_send IS 'Internal: binary output.';
+COMMENT ON CAST (pref.score_bytes AS pg_catalog.bytea) IS 'Equality and grouping by stored bytes.';
+COMMENT ON CAST (pg_catalog.bytea AS pref.score_bytes) IS 'Builds a score or a location from its stored bytes.';
+
+CREATE FUNCTION pref._check_score(bytea) RETURNS boolean
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.check_score $python$;
+COMMENT ON FUNCTION pref._check_score IS 'Internal: raises an error unless the bytes are a valid score.';
+
+CREATE DOMAIN pref.score AS pref.score_bytes CONSTRAINT valid_score CHECK (pref._check_score(VALUE));
+COMMENT ON DOMAIN pref.score IS 'The probability distribution of a number. pref.describe shows it.';
+
+-- The commonest constructors test their arguments in SQL, and skip the domain's check when they pass.
+-- They are not STRICT, which would stop the planner from inlining them, but they do return NULL for NULL.
+CREATE FUNCTION pref._unchecked_score(bytea, bytea) RETURNS pref.score
+    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'byteacat';
+COMMENT ON FUNCTION pref._unchecked_score IS 'Internal: joins bytes that are known to make a valid score.';
+
+CREATE FUNCTION pref.certain(x float8) RETURNS pref.score
+    LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
+    RETURN CASE WHEN abs(x) <= 1e300
+        THEN pref._unchecked_score(float8send(1), float8send(x))
+        ELSE (float8send(1) || float8send(x))::pref.score END;
+COMMENT ON FUNCTION pref.certain IS 'A score that is known exactly.';
+
+CREATE FUNCTION pref.uniform(low float8, high float8) RETURNS pref.score
+    LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
+    RETURN CASE WHEN -1e300 <= low AND low <= high AND high <= 1e300
+        THEN pref._unchecked_score(float8send(2), float8send(low) || float8send(high))
+        ELSE (float8send(2) || float8send(low) || float8send(high))::pref.score END;
+COMMENT ON FUNCTION pref.uniform IS 'A score that is uniform between two bounds.';
+
+CREATE FUNCTION pref.normal(mean float8, sd float8) RETURNS pref.score
+    LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
+    RETURN CASE WHEN abs(mean) <= 1e300 AND 0 <= sd AND sd <= 1e300
+        THEN pref._unchecked_score(float8send(3), float8send(mean) || float8send(sd))
+        ELSE (float8send(3) || float8send(mean) || float8send(sd))::pref.score END;
+COMMENT ON FUNCTION pref.normal IS 'A normal score, such as an estimate with its standard error.';
+
+CREATE FUNCTION pref.triangular(low float8, mode float8, high float8) RETURNS pref.score
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (float8send(4) || float8send(low) || float8send(mode) || float8send(high))::pref.score;
+COMMENT ON FUNCTION pref.triangular IS 'A score whose density rises from low to mode and falls to high.';
+
+CREATE FUNCTION pref.exponential(rate float8) RETURNS pref.score
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (float8send(5) || float8send(rate))::pref.score;
+COMMENT ON FUNCTION pref.exponential IS 'An exponential score, with mean 1 / rate.';
+
+CREATE FUNCTION pref.lognormal(mu float8, sigma float8) RETURNS pref.score
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (float8send(6) || float8send(mu) || float8send(sigma))::pref.score;
+COMMENT ON FUNCTION pref.lognormal IS 'A score whose logarithm is normal with mean mu and sd sigma.';
+
+CREATE FUNCTION pref.gamma(shape float8, scale float8) RETURNS pref.score
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (float8send(7) || float8send(shape) || float8send(scale))::pref.score;
+COMMENT ON FUNCTION pref.gamma IS 'A gamma score, with mean shape * scale.';
+
+CREATE FUNCTION pref.beta(a float8, b float8) RETURNS pref.score
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (float8send(8) || float8send(a) || float8send(b))::pref.score;
+COMMENT ON FUNCTION pref.beta IS 'A beta score between 0 and 1, with mean a / (a + b).';
+
+CREATE FUNCTION pref.student_t(df float8, location float8, scale float8) RETURNS pref.score
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (float8send(9) || float8send(df) || float8send(location) || float8send(scale))::pref.score;
+COMMENT ON FUNCTION pref.student_t IS 'A score of location + scale * t, where t has df degrees of freedom.';
+
+CREATE FUNCTION pref.discrete(points float8[], probabilities float8[]) RETURNS pref.score
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.discrete $python$;
+COMMENT ON FUNCTION pref.discrete IS 'A score that takes one of the points; the probabilities sum to 1.';
+
+CREATE FUNCTION pref.histogram(edges float8[], weights float8[]) RETURNS pref.score
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.histogram $python$;
+COMMENT ON FUNCTION pref.histogram IS
+    'A score that falls in a bin in proportion to its weight, and is uniform within it.';
+
+CREATE FUNCTION pref.piecewise(breaks float8[], coefficients float8[]) RETURNS pref.score
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.piecewise $python$;
+COMMENT ON FUNCTION pref.piecewise IS
+    'A score whose density on piece i is proportional to the sum of coefficients[i][k] * (x - breaks[i]) ^ (k - 1).';
+
+CREATE FUNCTION pref.from_interval(estimate float8, low float8, high float8, level float8 DEFAULT 0.95) RETURNS pref.score
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.from_interval $python$;
+COMMENT ON FUNCTION pref.from_interval IS
+    'A two-piece normal score whose median is the estimate and whose central interval is [low, high].';
+
+CREATE FUNCTION pref.truncated(score pref.score, low float8, high float8) RETURNS pref.score
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (float8send(14) || float8send(low) || float8send(high) || score::bytea)::pref.score;
+COMMENT ON FUNCTION pref.truncated IS 'A score, given that it lies in [low, high]. Either bound may be infinite.';
+
+CREATE FUNCTION pref.mixture(scores pref.score[], weights float8[]) RETURNS pref.score
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.mixture $python$;
+COMMENT ON FUNCTION pref.mixture(pref.score[], float8[]) IS
+    'One of the scores, chosen in proportion to its weight.';
+
+CREATE FUNCTION pref.maybe(score pref.score, p float8) RETURNS pref.score
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (float8send(16) || float8send(p) || score::bytea)::pref.score;
+COMMENT ON FUNCTION pref.maybe IS 'The score of a row that exists only with probability p.';
+
+CREATE FUNCTION pref.spline(score pref.score, pieces integer) RETURNS pref.score
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.spline $python$;
+COMMENT ON FUNCTION pref.spline IS 'An approximation of a score by a piecewise cubic density.';
+
+CREATE FUNCTION pref.discretize(score pref.score, points integer) RETURNS pref.score
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.discretize $python$;
+COMMENT ON FUNCTION pref.discretize IS 'An approximation of a score by equally likely points.';
+
+CREATE FUNCTION pref.cdf(score pref.score, x float8) RETURNS float8
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.cdf $python$;
+COMMENT ON FUNCTION pref.cdf IS 'The probability that a score is at most x, given that its row exists.';
+
+CREATE FUNCTION pref.quantile(score pref.score, p float8) RETURNS float8
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.quantile $python$;
+COMMENT ON FUNCTION pref.quantile IS 'The least x at which pref.cdf reaches p.';
+
+CREATE FUNCTION pref.mean(score pref.score) RETURNS float8
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.mean $python$;
+COMMENT ON FUNCTION pref.mean IS 'The mean of a score, given that its row exists.';
+
+CREATE FUNCTION pref.describe(score pref.score_bytes) RETURNS jsonb
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.describe $python$;
+COMMENT ON FUNCTION pref.describe(pref.score_bytes) IS 'The kind and parameters of a score or a location.';
