@@ -23,8 +23,12 @@ def _combined(random, simple):
     score = simple(random)
     if random.random() < 0.25:
         other = simple(random)
-        parts = [(w * Fraction(1, 4), p) for w, p in score.parts] + [(w * Fraction(3, 4), p) for w, p in other.parts]
-        score = Score(f"pref.mixture(ARRAY[{score}, {other}], ARRAY[1, 3])", parts, 1, score.kinks + other.kinks)
+        parts = [(w * Fraction(1, 4), p) for w, p in score.parts] + [
+            (w * Fraction(3, 4), p) for w, p in other.parts
+        ]
+        score = Score(
+            f"pref.mixture(ARRAY[{score}, {other}], ARRAY[1, 3])", parts, 1, score.kinks + other.kinks
+        )
     if random.random() < 0.25:
         presence = Fraction(random.randrange(9), 8)
         score = Score(f"pref.maybe({score}, {float(presence)})", score.parts, presence, score.kinks)
@@ -41,10 +45,15 @@ def _polynomial_score(random):
             return Score(f"pref.uniform({float(a)}, {float(c)})", [(1, _flat(a, c))])
         case 2:
             weights = [Fraction(1, 2), Fraction(1, 8), Fraction(3, 8)]
-            return Score(f"pref.discrete({array(points)}, {array(weights)})", list(zip(weights, points, strict=True)))
+            return Score(
+                f"pref.discrete({array(points)}, {array(weights)})", list(zip(weights, points, strict=True))
+            )
         case 3:
             edges, weights = [a, b, b, c, c + 1], [random.randrange(1, 4), *random.choices(range(3), k=3)]
-            parts = [(Fraction(w, sum(weights)), _flat(*span)) for w, span in zip(weights, pairwise(edges), strict=True)]
+            parts = [
+                (Fraction(w, sum(weights)), _flat(*span))
+                for w, span in zip(weights, pairwise(edges), strict=True)
+            ]
             return Score(f"pref.histogram({array(edges)}, {array(weights)})", parts)
         case 4:
             rising = Polynomial(a, b, [-2 * a / (b - a) ** 2, 2 / (b - a) ** 2])
@@ -53,7 +62,8 @@ def _polynomial_score(random):
             return Score(f"pref.triangular({float(a)}, {float(b)}, {float(c)})", parts)
     local = [1, *random.choices(range(3), k=random.choice([2, 3, 7]))]
     expanded = [
-        sum(x * math.comb(n, k) * (-a) ** (n - k) for n, x in enumerate(local) if n >= k) for k in range(len(local))
+        sum(x * math.comb(n, k) * (-a) ** (n - k) for n, x in enumerate(local) if n >= k)
+        for k in range(len(local))
     ]
     density = [x / integral(expanded, a, c) for x in expanded]
     return Score(f"pref.piecewise({array([a, c])}, {array([local])})", [(1, Polynomial(a, c, density))])
@@ -137,7 +147,10 @@ def check_rankings(db, scores, expected, tolerance, options=""):
 
     close(rank_table(db, query, count, options), chances)
     close(column(db, "probability", f"top_k(%s, {k}{options})", query), chances[:, :k].sum(axis=1))
-    close(column(db, "value", f"prf(%s, %s{options})", query, list(weights)), chances[:, : len(weights)] @ weights)
+    close(
+        column(db, "value", f"prf(%s, %s{options})", query, list(weights)),
+        chances[:, : len(weights)] @ weights,
+    )
     for alpha in (0.05, 0.9):
         close(column(db, "value", f"prf_exp(%s, {alpha}{options})", query), chances @ alpha**ranks)
     close(column(db, "expected_rank", f"expected_rank(%s{options})", query), expected @ ranks, count)

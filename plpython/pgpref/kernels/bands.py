@@ -155,51 +155,36 @@ def add_mixed(
 
 
 def add_quotients(band: BandRef, chances: Doubles, weights: Doubles, out: Doubles) -> cython.void:
-    """Add the weighted sum over lanes of band / (1 - p + p z) to out[power], from power band.low - 1 on.
+    """Add the weighted sum over lanes of band / (1 - p + p z) to `out`, from power band.low - 1 on.
 
+    `out` has two cells for each power, whose sum is left to the caller, since it cannot be vectorised.
     The recurrence is stable upwards where p <= 1/2, and downwards elsewhere.
     """
-    gain = cython.declare(cython.double[LANES])
-    decay = cython.declare(cython.double[LANES])
-    for downwards in range(2):
-        used = False
-        for lane in range(LANES):
-            p = chances[lane]
-            gain[lane] = decay[lane] = 0
-            if (p > 0.5 + 1e-6) == downwards:
-                used, inverse = True, 1 / (p if downwards else 1 - p)
-                gain[lane], decay[lane] = weights[lane] * inverse, inverse - 1
-        if used and downwards:
-            _recur(
-                band.terms + LANES * (band.size - 1),
-                band.size,
-                -1,
-                gain,
-                decay,
-                out + band.low + band.size - 2,
-            )
-        elif used:
-            _recur(band.terms, band.size, 1, gain, decay, out + band.low)
-
-
-@cython.cfunc
-@cython.exceptval(check=False)
-def _recur(
-    term: Doubles, size: cython.int, step: cython.int, gains: Doubles, decays: Doubles, out: Doubles
-) -> cython.void:
+    divisor = cython.declare(cython.double[LANES])
     gain = cython.declare(cython.double[LANES])
     decay = cython.declare(cython.double[LANES])
     state = cython.declare(cython.double[LANES])
-    for lane in range(LANES):
-        gain[lane], decay[lane], state[lane] = gains[lane], decays[lane], 0
-    for _ in range(size):
+    for downwards in range(2):
+        used: cython.bint = False
         for lane in range(LANES):
-            state[lane] = term[lane] * gain[lane] - state[lane] * decay[lane]
-        out[0] += ((state[0] + state[2]) + (state[4] + state[6])) + (
-            (state[1] + state[3]) + (state[5] + state[7])
-        )
-        term += LANES * step
-        out += step
+            divisor[lane], gain[lane] = 1, 0
+            if (chances[lane] > 0.5 + 1e-6) == downwards:
+                used, gain[lane] = True, weights[lane]
+                divisor[lane] = chances[lane] if downwards else 1 - chances[lane]
+        if not used:
+            continue
+        for lane in range(LANES):
+            inverse = 1 / divisor[lane]
+            gain[lane], decay[lane], state[lane] = gain[lane] * inverse, inverse - 1, 0
+        first, step = band.size - 1 if downwards else 0, 1 - 2 * downwards
+        term, target = band.terms + LANES * first, out + 2 * (band.low + first - downwards)
+        for _ in range(band.size):
+            for lane in range(LANES):
+                state[lane] = term[lane] * gain[lane] - state[lane] * decay[lane]
+            for half in range(2):
+                target[half] += (state[half] + state[2 + half]) + (state[4 + half] + state[6 + half])
+            term += LANES * step
+            target += 2 * step
 
 
 def band_roughness(bands: BandRef, blocks: cython.int, functional: Doubles) -> float:

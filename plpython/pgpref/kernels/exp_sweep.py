@@ -33,7 +33,7 @@ WIDEST_RANGE = cython.declare(cython.double, 1e20)
 
 
 @cython.cclass
-class ExponentialValues(Sweep):
+class ExponentialValues(Sweep):  # type: ignore[misc]
     alpha: float
     log_alpha: float
     bounds: Doubles  # a lower bound of each log value
@@ -98,8 +98,8 @@ class ExponentialValues(Sweep):
 
     @cython.cfunc
     def sort_rough(self, level: LevelRef) -> cython.int:
-        """Measure the rows that the field lacks, find the whole field at both ends, and return the nodes needed."""
-        parent, nodes, top, bottom = level.parent, self.inherited_nodes(level), 0.0, 0.0
+        """Measure the rough rows, find the whole field at both ends, and return the nodes needed."""
+        parent, nodes, top, bottom = level.parent, self.inherited_nodes(level, False), 0.0, 0.0
         passed: cython.int = 0
         level.base = parent.base
         for index in range(parent.rough.count):
@@ -276,7 +276,7 @@ class ExponentialValues(Sweep):
                 self.add_value(level.taken.items[index].row, log(total) + values[nodes] + level.top)
 
     def solve(self) -> float:
-        """Return the relative miss of the identity that the values sum to that of alpha^rank over the ranks filled."""
+        """Return how far, relatively, the values miss the sum of alpha^rank over the ranks filled."""
         table, front = self.table, INFINITY
         for i in range(table.count):
             front = min(front, self.pieces[i].front)

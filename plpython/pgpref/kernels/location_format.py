@@ -26,7 +26,7 @@ def read_distances(locations: list[bytes], point: list[float] | None, negligible
 
 
 @cython.cclass
-class _LocationReader(ScoreReader):
+class _LocationReader(ScoreReader):  # type: ignore[misc]
     point: list[float] | None
 
     @cython.cfunc
@@ -39,8 +39,7 @@ class _LocationReader(ScoreReader):
 
     @cython.cfunc
     def location(self) -> float:
-        cursor, remaining, first = self.cursor, self.remaining, self.table.count
-        kind, presence = self.kind(), 1.0
+        first, kind, presence = self.table.count, self.kind(), 1.0
         if kind == Kind.KIND_POINT:
             distance, dimensions = 0.0, self.length("coordinates", MAX_DIMENSIONS)
             for axis in range(dimensions):
@@ -57,8 +56,7 @@ class _LocationReader(ScoreReader):
             else:
                 self.radial(Family.TO_GAUSSIAN, sqrt(x * x + y * y), self.within("sd", 0, 1e150))
         else:
-            self.cursor, self.remaining = cursor, remaining
-            presence = self.score(0)
+            presence = self.score_of(kind, 0)
             self.fold(first, self.coordinate(0, 1))
         self.table.normalise(first)
         return presence

@@ -9,10 +9,10 @@ from cython.cimports.pgpref.kernels.sweep import Sweep
 
 
 @cython.cclass
-class MeanRanks(Sweep):
+class MeanRanks(Sweep):  # type: ignore[misc]
     @cython.cfunc
     def visit(self, level: LevelRef) -> cython.void:
-        parent, presence, nodes = level.parent, self.table.presence, self.inherited_nodes(level)
+        parent, presence, nodes = level.parent, self.table.presence, self.inherited_nodes(level, False)
         level.base = parent.base
         for index in range(parent.rough.count):
             entry = narrowed(self.pieces, parent.rough.items + index, cython.address(level.panel), False)

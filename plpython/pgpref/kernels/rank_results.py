@@ -21,7 +21,7 @@ Chances = cython.struct(terms=Doubles, low=cython.int, size=cython.int, capacity
 
 
 @cython.cclass
-class WeightedRanks(RankSweep):
+class WeightedRanks(RankSweep):  # type: ignore[misc]
     weights: Doubles
 
     def __init__(self, table: ScoreTable, careful: cython.bint, weights: list[float]) -> None:
@@ -50,7 +50,7 @@ class WeightedRanks(RankSweep):
 
 
 @cython.cclass
-class RankChances(RankSweep):
+class RankChances(RankSweep):  # type: ignore[misc]
     """Keeps, for each row, the stretch of ranks that it can have."""
 
     rows: cython.pointer[Chances]

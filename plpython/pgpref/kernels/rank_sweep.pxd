@@ -3,7 +3,8 @@ from pgpref.kernels.sweep cimport Sweep
 
 cdef class RankSweep(Sweep):
     cdef int limit
-    cdef Doubles scratch  # one row's share of each rank, at index rank - 1; index -1 exists
+    cdef Doubles scratch  # one row's share of each rank, at index rank - 1
+    cdef Doubles pairs  # the same in two halves, from index -2 on
     cdef Doubles columns
     cdef Band spare[MAX_BLOCKS]
     cdef Band inherited[MAX_BLOCKS]

@@ -41,15 +41,16 @@ _ONES = cython.declare(cython.double[8], [1, 1, 1, 1, 1, 1, 1, 1])
 
 
 @cython.cclass
-class RankSweep(Sweep):
+class RankSweep(Sweep):  # type: ignore[misc]
     """Subclasses `collect` each row's chances, given that it exists, of the first `limit` ranks."""
 
     def __init__(self, table: ScoreTable, careful: cython.bint, limit: cython.int) -> None:
         Sweep.__init__(self, table, careful)
         self.limit = min(limit, table.rows)
-        size: cython.Py_ssize_t = 8 * (2 * table.rows + 4)
+        size: cython.Py_ssize_t = 8 * (4 * table.rows + 12)
         self.columns = cython.cast(Doubles, memset(table.resize(cython.NULL, 0, size), 0, size))
         self.scratch = self.columns + table.rows + 2
+        self.pairs = self.scratch + table.rows + 4
         self.root.cap = INT_MAX
         set_constant(table, self.root.product, _ONES)
 
@@ -76,8 +77,8 @@ class RankSweep(Sweep):
             return
         if level.rough.count == 0 and not (level.parent.awaited and level.fraction > 0):
             return
-        rough, nodes, is_leaf = level.rough.count, self.inherited_nodes(level), True
-        drift, variance = 0.0, 0.0
+        rough, nodes, drift, variance = level.rough.count, 0, 0.0, 0.0
+        is_leaf: cython.bint = True
         for index in range(rough):
             entry, extent = level.rough.items + index, self.extents[index]
             if extent.span > WIDEST_SPAN:
@@ -90,18 +91,24 @@ class RankSweep(Sweep):
             nodes = max(nodes, self.nodes_for(extent.span, entry.stubborn))
         # The field is as smooth as a normal density over the standard deviations that its count moves by.
         # A leaf only integrates it, which Gauss nodes do to twice the degree at which they interpolate.
-        swing = (level.drift + drift) / sqrt(level.variance + variance + 1) / (2.5 if is_leaf else 1)
-        feasible: cython.bint = swing <= 10 * pow(self.tolerance, 1 / 22.0)
-        if feasible and rough * (swing + 1) * variance > 1e7:
+        swing = (level.drift + drift) / sqrt(level.variance + variance + 1) / (3 if is_leaf else 1)
+        feasible: cython.bint = swing <= 11 * pow(self.tolerance, 1 / 22.0)
+        if feasible and rough * variance > 1e7:
             self.require_room(rough, 16 * sqrt(variance))
-        self.choose_rule(
-            level, max(nodes, self.nodes_for(swing, False)) if feasible else self.inherited_nodes(level)
-        )
+        nodes = max(nodes, self.nodes_for(swing, False)) if feasible else 0
+        least = self.inherited_nodes(level, False)
+        self.choose_rule(level, max(nodes, self.inherited_nodes(level, is_leaf and feasible)))
         self.inherit(level)
         self.absorb(level, shift, feasible)
-        if level.taken.count and not self.is_resolved(level):
+        # A field that was checked higher up, and has hardly changed, needs no second check.
+        is_known: cython.bint = drift < level.drift / 4 and not self.careful
+        lacks_nodes: cython.bint = level.rough.count > 0 and level.rule.size < least
+        if lacks_nodes or (level.taken.count and not is_known and not self.is_resolved(level)):
             level.taken.count, level.least_nodes = 0, min(level.rule.size + LANES, MAX_NODES)
-            self.absorb(level, self.sort_rows(level), False)
+            shift = self.sort_rows(level)
+            self.choose_rule(level, least)
+            self.inherit(level)
+            self.absorb(level, shift, False)
         if level.taken.count:
             level.drift += drift
             level.variance += variance
@@ -193,7 +200,7 @@ class RankSweep(Sweep):
             error += band_roughness(level.product, blocks, level.rule.highest[k])
         if level.rough.count or self.careful:
             return error <= 10 * self.tolerance
-        return error <= 3 * sqrt(self.tolerance)
+        return error <= (10 if blocks == MAX_BLOCKS else 1) * sqrt(self.tolerance)
 
     def settle(self, level: LevelRef) -> cython.void:
         """Get the moments of the rows left to the children, and integrate the rows taken here."""
@@ -213,14 +220,17 @@ class RankSweep(Sweep):
                 low, high = min(low, band.low - 1), max(high, band.low + band.size)
         for index in range(level.taken.count if low < high else 0):
             entry, density = level.taken.items + index, self.samples_of(level, index)
-            memset(self.scratch + low, 0, 8 * (high - low))
+            memset(self.pairs + 2 * low, 0, 16 * (high - low))
             for block in range(blocks):
                 if self.spare[block].size:
                     chances = density + rule.size + LANES * block
-                    add_quotients(self.spare + block, chances, density + LANES * block, self.scratch)
+                    add_quotients(self.spare + block, chances, density + LANES * block, self.pairs)
             presence, first, stop = table.presence[entry.row], max(low, 0), min(high, self.limit)
+            pairs, scratch, columns = self.pairs, self.scratch, self.columns
             for power in range(first, stop):
-                self.columns[power] += presence * self.scratch[power]
+                scratch[power] = pairs[2 * power] + pairs[2 * power + 1]
+            for power in range(first, stop):
+                columns[power] += presence * scratch[power]
             if first < stop:
                 self.collect(entry.row, first, stop)
             table.spend(10 * (high - low))

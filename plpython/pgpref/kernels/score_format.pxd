@@ -17,6 +17,7 @@ cdef class ScoreReader:
     cdef int length(self, str name, int limit) except -1
     cdef double weigh(self, int first, str name) except? -1
     cdef double score(self, int depth) except? -1
+    cdef double score_of(self, int kind, int depth) except? -1
     cdef void single(self, int kind, PieceRef piece) except *
     cdef void ramp(self, double foot, double top, double weight) except *
     cdef void triangular(self) except *

@@ -43,6 +43,7 @@ class ScoreReader:
             size += len(data)
         # No score needs more shape parameters than it has words.
         self.table = ScoreTable(len(values), size // 8 + shapes_per_row * len(values))
+        self.remaining = 0
 
     def start(self, data: bytes) -> cython.void:
         text: cython.p_char = cython.NULL
@@ -115,7 +116,9 @@ class ScoreReader:
         """Add the pieces of a score, with weights that sum to 1, and return the chance that it exists."""
         if depth > MAX_NESTING:
             limits.require_at_most(depth, MAX_NESTING, "levels of nesting in a score")
-        kind = self.kind()
+        return self.score_of(self.kind(), depth)
+
+    def score_of(self, kind: cython.int, depth: cython.int) -> float:
         if kind == Kind.KIND_MAYBE:
             presence = self.within("p", 0, 1)
             return presence * self.score(depth + 1)

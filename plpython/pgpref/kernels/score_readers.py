@@ -98,6 +98,10 @@ class Distribution:
             else:
                 short = middle
         x, previous_end = _from_ordinal(enough), -INFINITY
+        # Several floats can share one cdf. Prefer 1 to 0.9999999999999998.
+        rounded: float = float(f"{x:.15g}")
+        if self.sides(rounded).lower == self.sides(x).lower and self.reaches(rounded, p, 0):
+            x = rounded
         for i in range(self.table.count):
             if previous_end < pieces[i].high < x:
                 previous_end = pieces[i].high

@@ -29,7 +29,7 @@ class ScoreTable:
     """Filled by `score_format`. Once arranged, the better of two scores is the lower."""
 
     def __cinit__(self, rows: cython.int, shape_room: cython.Py_ssize_t) -> None:
-        self.rows = 0
+        self.rows = self.count = self.shapes_used = self.work = 0
         self.approved = 1 << 15
         self.held = BYTES_PER_ROW * rows
         self.capacity = rows + 1

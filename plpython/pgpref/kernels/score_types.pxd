@@ -6,6 +6,7 @@ cdef enum:
     MAX_NODES = 24
     MAX_COEFFICIENTS = 16
     KEPT_SAMPLES = 32768  # rows whose samples a panel keeps for its way back up; it evaluates the rest again
+    FEW_MARKS = 12  # a panel with no more kinks is cut at all of them at once
     WIDEST_SPAN = 6  # on a wider panel, no rule resolves a row
 
 cdef enum Family:

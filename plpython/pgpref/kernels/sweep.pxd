@@ -10,8 +10,7 @@ cdef class Sweep:
     cdef ExtentRef extents  # of the rough rows of the panel in hand
     cdef Doubles values
     cdef readonly double tolerance
-    cdef double rates[2]
-    cdef double spans[2]
+    cdef double rate_8, rate_16
     cdef bint careful, backwards, finished
     cdef readonly long long panels
 
@@ -23,7 +22,7 @@ cdef class Sweep:
     cdef void rebase(self, LevelRef level) noexcept
     cdef Extent extent(self, LevelRef level, EntryRef entry, bint with_tail) except *
     cdef int nodes_for(self, double span, bint stubborn) noexcept
-    cdef int inherited_nodes(self, LevelRef level) noexcept
+    cdef int inherited_nodes(self, LevelRef level, bint is_leaf) noexcept
     cdef void choose_rule(self, LevelRef level, int nodes) noexcept
     cdef void set_reach(self, LevelRef level, bint grew) noexcept
     cdef bint sample(
@@ -33,7 +32,7 @@ cdef class Sweep:
     cdef void return_moments(self, LevelRef level, double factor) noexcept
     cdef void descend(self, LevelRef level) except *
     cdef void enter(self, LevelRef level, Point start, Point end, bint tied, double power) except *
-    cdef void enter_around(self, LevelRef level, Point start, Point cut, Point end) except *
-    cdef double choose_cut(self, LevelRef level) except? -1
+    cdef void enter_parts(self, LevelRef level, Point* cuts, int count) except *
+    cdef int choose_cuts(self, LevelRef level, Point* cuts) except -1
     cdef bint has_atom(self, LevelRef level, double x) except -1
     cdef double least_pole(self, LevelRef level) except? -1

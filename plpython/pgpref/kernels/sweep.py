@@ -9,7 +9,7 @@ So a kink or a narrow density costs a logarithmic number of panels to its own ro
 """
 
 import cython
-from cython.cimports.libc.math import INFINITY, NAN, fabs, isnan, pow
+from cython.cimports.libc.math import INFINITY, fabs, pow
 from cython.cimports.libc.stdlib import free
 from cython.cimports.libc.string import memset
 from cython.cimports.pgpref.kernels.gauss import accumulate, gauss_rule, integrate, lagrange, roughness
@@ -24,6 +24,7 @@ from cython.cimports.pgpref.kernels.panels import (
 )
 from cython.cimports.pgpref.kernels.score_table import ScoreTable
 from cython.cimports.pgpref.kernels.score_types import (
+    FEW_MARKS,
     KEPT_SAMPLES,
     LANES,
     MAX_BLOCKS,
@@ -42,8 +43,8 @@ from cython.cimports.pgpref.kernels.score_types import (
 
 from pgpref.errors import PastLimit
 
-# Bounds on the last Legendre coefficients kept. The errors that result are smaller by a factor of 100 or more.
-POLYNOMIAL_TOLERANCE = 1e-13
+# Bounds on the last Legendre coefficients kept. The errors that result are far smaller.
+POLYNOMIAL_TOLERANCE = 1e-12
 GENERAL_TOLERANCE = 1e-9
 
 # Within this distance of a pole, a density is a pure power.
@@ -60,10 +61,9 @@ class Sweep:
             if self.pieces[i].family > Family.POLYNOMIAL:
                 self.tolerance = GENERAL_TOLERANCE / (100 if careful else 1)
                 break
-        # With 8 and with 16 nodes: the rate at which coefficients must fall, and the widest panel, in
-        # standard deviations, on which those of a normal density do.
-        self.rates[0], self.rates[1] = pow(self.tolerance, 1 / 6.0), pow(self.tolerance, 1 / 14.0)
-        self.spans[0], self.spans[1] = 6 * self.rates[0], 8 * self.rates[1]
+        # The rates at which Legendre coefficients must fall for 8 and for 16 nodes to do.
+        self.rate_8, self.rate_16 = pow(self.tolerance, 1 / 6.0), pow(self.tolerance, 1 / 14.0)
+        self.backwards, self.finished, self.panels = False, False, 0
         self.root = cython.cast(LevelRef, _zeroed(table, cython.sizeof(Level)))
         self.extents = cython.cast(
             ExtentRef, table.resize(cython.NULL, 0, (table.rows + 1) * cython.sizeof(Extent))
@@ -130,17 +130,20 @@ class Sweep:
         return measure(self.pieces, self.table.starts, entry, cython.address(level.panel), with_tail)
 
     def nodes_for(self, span: float, stubborn: cython.bint) -> cython.int:
-        if stubborn or span > self.spans[1]:
+        """The nodes that resolve a normal density on a panel `span` standard deviations wide."""
+        if stubborn or span > 8 * self.rate_16:
             return MAX_NODES
-        return 2 * LANES if span > self.spans[0] else LANES
+        return 2 * LANES if span > 6 * self.rate_8 else LANES
 
-    def inherited_nodes(self, level: LevelRef) -> cython.int:
-        """The nodes that the parent's field needs on this panel."""
+    def inherited_nodes(self, level: LevelRef, is_leaf: cython.bint) -> cython.int:
+        """The nodes that the parent's field needs on this panel. A leaf only integrates it."""
         if self.careful:
             return MAX_NODES
-        rate = level.fraction * level.parent.panel.width / level.parent.reach if level.fraction > 0 else 0
-        nodes = MAX_NODES if rate > self.rates[1] else 2 * LANES if rate > self.rates[0] else LANES
-        return max(min(nodes, level.parent.rule.size), level.parent.least_nodes)
+        parent = level.parent
+        rate = level.fraction * parent.panel.width / parent.reach if level.fraction > 0 else 0
+        nodes = MAX_NODES if rate > self.rate_16 else 2 * LANES if rate > self.rate_8 else LANES
+        nodes = min(nodes, parent.rule.size)
+        return max(nodes - LANES if is_leaf else nodes, LANES, parent.least_nodes)
 
     def choose_rule(self, level: LevelRef, nodes: cython.int) -> cython.void:
         parent = level.parent
@@ -217,31 +220,34 @@ class Sweep:
             parent.moments[j] += factor * level.fraction * total
 
     def descend(self, level: LevelRef) -> cython.void:
-        """Cut the panel in two, with a tied panel between if atoms lie on the cut, and visit the parts."""
+        """Cut the panel at kinks or else in half, and visit the parts."""
         panel = cython.address(level.panel)
-        mark = NAN if panel.tied else self.choose_cut(level)
-        if not isnan(mark):
-            self.enter_around(level, panel.start, Point(mark, 0), panel.end)
-            return
-        power = self.least_pole(level) if panel.width < POLE_ZONE and not panel.tied else 0
-        cut = midpoint(panel.start, panel.end)
-        if power > 0:
-            self.enter(level, panel.start, panel.end, True, power)
-        elif distance(panel.start, cut) > 1e-305 and distance(cut, panel.end) > 1e-305:
-            self.enter_around(level, panel.start, cut, panel.end)
-        else:
-            raise PastLimit(f"the scores near {fabs(panel.low.anchor):g} are too narrow for float8 to rank")
+        cuts = cython.declare(Point[FEW_MARKS])
+        count = 0 if panel.tied else self.choose_cuts(level, cuts)
+        if count == 0:
+            power = self.least_pole(level) if panel.width < POLE_ZONE and not panel.tied else 0
+            if power > 0:
+                self.enter(level, panel.start, panel.end, True, power)
+                return
+            cuts[0], count = midpoint(panel.start, panel.end), 1
+            if not min(distance(panel.start, cuts[0]), distance(cuts[0], panel.end)) > 1e-305:
+                raise PastLimit(
+                    f"the scores near {fabs(panel.low.anchor):g} are too narrow for float8 to rank"
+                )
+        self.enter_parts(level, cuts, count)
 
-    def enter_around(self, level: LevelRef, start: Point, cut: Point, end: Point) -> cython.void:
-        self.enter(level, cut if self.backwards else start, end if self.backwards else cut, False, 0)
-        if (
-            not level.panel.tied
-            and cut.offset == 0
-            and not self.finished
-            and self.has_atom(level, cut.anchor)
-        ):
-            self.enter(level, cut, cut, True, 0)
-        self.enter(level, start if self.backwards else cut, cut if self.backwards else end, False, 0)
+    def enter_parts(self, level: LevelRef, cuts: cython.pointer[Point], count: cython.int) -> cython.void:
+        """Visit the stretches between the cuts, and a tied panel for each cut that has atoms."""
+        for step in range(count + 1):
+            part = count - step if self.backwards else step
+            start = cuts[part - 1] if part > 0 else level.panel.start
+            end = cuts[part] if part < count else level.panel.end
+            self.enter(level, start, end, False, 0)
+            cut = start if self.backwards else end
+            if step == count or self.finished:
+                return
+            if not level.panel.tied and cut.offset == 0 and self.has_atom(level, cut.anchor):
+                self.enter(level, cut, cut, True, 0)
 
     def enter(
         self, level: LevelRef, start: Point, end: Point, tied: cython.bint, power: float
@@ -264,8 +270,8 @@ class Sweep:
         self.table.spend(2000)
         self.visit(child)
 
-    def choose_cut(self, level: LevelRef) -> float:
-        """About the median of the kinks and the ends of narrow pieces inside the panel, or NaN."""
+    def choose_cuts(self, level: LevelRef, cuts: cython.pointer[Point]) -> cython.int:
+        """Of the kinks and ends of narrow pieces in the panel: all if they are few, or else the median."""
         marks = cython.declare(cython.double[32])
         panel, count, stride, wait = cython.address(level.panel), 0, 1, 0
         for index in range(level.rough.count + level.owed.count):
@@ -275,10 +281,14 @@ class Sweep:
                 piece = self.pieces + end // 2
                 mark = piece.back if end % 2 else piece.front
                 if (
-                    piece.back - piece.front > panel.width / 2
-                    or piece.family == Family.ATOM
-                    or index >= level.rough.count
+                    end % 2 == 0
+                    and end > 2 * entry.first
+                    and piece.low == (piece - 1).back == (piece - 1).high
                 ):
+                    continue
+                if end % 2 and piece.family == Family.ATOM:
+                    continue
+                if piece.back - piece.front > panel.width / 2 or index >= level.rough.count:
                     mark = piece.high if end % 2 else piece.low
                 if not contains(panel, mark):
                     continue
@@ -298,7 +308,15 @@ class Sweep:
                 marks[place] = marks[place - 1]
                 place -= 1
             marks[place] = mark
-        return marks[count // 2] if count else NAN
+        if count > FEW_MARKS or level.rough.count + level.owed.count > 2 * FEW_MARKS:
+            cuts[0] = Point(marks[count // 2], 0) if count else Point(0, 0)
+            return min(count, 1)
+        chosen = 0
+        for i in range(count):
+            if i == 0 or marks[i] > marks[i - 1]:
+                cuts[chosen] = Point(marks[i], 0)
+                chosen += 1
+        return chosen
 
     def has_atom(self, level: LevelRef, x: float) -> cython.bint:
         for index in range(level.rough.count + level.owed.count):

@@ -67,13 +67,13 @@ def spline(score: bytes, pieces: int) -> bytes:
 
 
 def _cubic(source: Distribution, start: float, end: float, mass: float) -> list[float]:
-    """The cubic with the density's values and slopes at both ends, kept at or above 0 and scaled to `mass`."""
+    """The cubic with the density's values and slopes at both ends, kept above 0 and scaled to `mass`."""
     width = end - start
     step = width * 1e-6
     first, last = source.density(start, True), source.density(end, False)
     second = first + (source.density(start + step, True) - first) * 1e6 / 3
     third = last + (source.density(end - step, False) - last) * 1e6 / 3
-    # These are Bernstein coefficients, so the cubic is no lower than the least, and its mean is theirs.
+    # In Bernstein's basis, the cubic is no lower than its least coefficient, and has their mean.
     control = [first, max(second, 0.0), max(third, 0.0), last]
     if not (0.1 * mass < sum(control) / 4 * width < 10 * mass and 1e-70 < width < 1e70):
         return [mass / width, 0.0, 0.0, 0.0]

@@ -30,11 +30,12 @@ class Method(NamedTuple):
     samples: int | None = None
     seed: int = 0
 
-    def check(self) -> None:
+    def checked(self) -> "Method":
         if self.ascending is None or self.seed is None:
             raise BadValue("ascending and seed must not be NULL")
         if self.samples is not None:
             limits.require_at_most(checked_count(self.samples, "samples"), MAX_SAMPLES, "samples")
+        return self
 
     def engine(self, scores: list[bytes], negligible: float = NEGLIGIBLE_TAIL) -> "Exact | Sampled":
         return self.engine_for(read_scores(scores, not self.ascending, negligible))

@@ -12,12 +12,6 @@ from pgpref.server.score_sources import Group, from_arrays, from_query
 BYTES_PER_RESULT = 150
 
 
-def _method(*options: Any) -> Method:
-    method = Method(*options)
-    method.check()
-    return method
-
-
 def _ranked_group(group: Group, ranker: Ranker, method: Method) -> Iterator[Row]:
     name, ids, scores = group
     if method.samples is not None:
@@ -42,7 +36,7 @@ def _ranked(groups: list[Group], ranker: Ranker, method: Method) -> Iterable[Row
 
 def _over_query(make_ranker: Callable[..., Ranker]) -> Callable[..., Iterable[Row]]:
     def rank(source: str | None, *arguments: Any) -> Iterable[Row]:
-        method = _method(*arguments[-3:])
+        method = Method(*arguments[-3:]).checked()
         ranker = make_ranker(*arguments[:-3], method)
         return _ranked(from_query(source), ranker, method)
 
@@ -58,7 +52,7 @@ rank_summary = _over_query(functions.rank_summary)
 
 
 def knn(source: str | None, point: list[Any], k: int, *options: Any) -> Iterable[Row]:
-    method = _method(True, *options)
+    method = Method(True, *options).checked()
     ranker = functions.knn(point, k, method)
     return _ranked(from_query(source, "location"), ranker, method)
 
@@ -67,7 +61,7 @@ def over_arrays(
     name: str, ids: Any, scores: Any, numbers: Any, number: Any, count: Any, *options: Any
 ) -> Iterable[Row]:
     """Any of the rankings, with each id's place in its array, and five columns for the results."""
-    method = _method(*options)
+    method = Method(*options).checked()
     rankers: dict[str, Callable[[], Ranker]] = {
         "prf": lambda: functions.prf(numbers, method),
         "top_k": lambda: functions.top_k(count, method),
