@@ -1,0 +1,96 @@
+"""The distribution of the number of independent sessions in which something holds.
+
+A balanced product of polynomials, each cut to the band of counts that a double can tell from zero.
+The products are direct, not by FFT, so that the tails keep their relative accuracy.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgpref import limits
+
+MAX_SESSIONS = 20_000_000
+
+Floats = NDArray[np.float64]
+
+_BATCH = 1 << 15
+_LEAF = 128
+_SLICE = 1024
+_NEGLIGIBLE = 1e-300
+# Factors are scaled up by this so that no term is subnormal, which processors are slow at.
+_SCALE = 2.0**500
+
+
+class Band(NamedTuple):
+    lowest: int
+    probabilities: Floats
+
+
+class Counts:
+    def __init__(self) -> None:
+        self.sessions = 0
+        self._pending: list[Floats] = []
+        self._pending_count = 0
+        self._bands: list[tuple[int, Band]] = []  # each with its number of sessions, largest first
+
+    @property
+    def size(self) -> int:
+        return 8 * self._pending_count + sum(band.probabilities.nbytes for _, band in self._bands)
+
+    def add(self, chances: Floats, voters: Floats) -> None:
+        self.sessions += int(voters.sum())
+        limits.require_at_most(self.sessions, MAX_SESSIONS, "sessions in one count_distribution")
+        self._pending.append(np.repeat(np.minimum(chances, 1), voters.astype(np.int64)))
+        self._pending_count += len(self._pending[-1])
+        if self._pending_count >= _BATCH:
+            self._fold()
+
+    def band(self) -> Band:
+        self._fold()
+        while len(self._bands) > 1:
+            self._join_last()
+        return self._bands[0][1] if self._bands else Band(0, np.ones(1))
+
+    def _fold(self) -> None:
+        chances = np.concatenate([np.empty(0), *self._pending])
+        self._pending, self._pending_count = [], 0
+        for start in range(0, len(chances), _BATCH):
+            batch = chances[start : start + _BATCH]
+            self._bands.append((len(batch), _band_of(batch)))
+            while len(self._bands) > 1 and self._bands[-2][0] < 2 * self._bands[-1][0]:
+                self._join_last()
+
+    def _join_last(self) -> None:
+        (count, band), (other_count, other) = self._bands[-2:]
+        self._bands[-2:] = [(count + other_count, product(band, other))]
+
+
+def product(first: Band, second: Band) -> Band:
+    short, long = sorted([first.probabilities * _SCALE, second.probabilities * _SCALE], key=len)
+    result = np.zeros(len(short) + len(long) - 1)
+    for start in range(0, len(short), _SLICE):
+        limits.checkpoint()
+        part = np.convolve(long, short[start : start + _SLICE])
+        result[start : start + len(part)] += part
+    kept = np.flatnonzero(result > _NEGLIGIBLE * _SCALE * _SCALE)
+    return Band(first.lowest + second.lowest + int(kept[0]), result[kept[0] : kept[-1] + 1] / _SCALE / _SCALE)
+
+
+def _band_of(chances: Floats) -> Band:
+    """Small polynomials are built side by side, one session of each at a time."""
+    depth = min(len(chances), _LEAF)
+    padded = np.concatenate([chances, np.zeros(-len(chances) % depth)]).reshape(depth, -1)
+    leaves = np.zeros((depth + 1, padded.shape[1]))
+    leaves[0] = 1
+    for done, chance in enumerate(padded, 1):
+        matched = leaves[:done] * chance
+        leaves[:done] *= 1 - chance
+        leaves[1 : done + 1] += matched
+    bands = [Band(0, leaf) for leaf in leaves.T]
+    while len(bands) > 1:
+        bands = [*map(product, bands[::2], bands[1::2]), *bands[len(bands) // 2 * 2 :]]
+    return bands[0]

@@ -1,0 +1,48 @@
+"""The aggregate count_distribution.
+
+Its state is eight bytes of a ticket, or zeros, then a probability and a count of voters for each recent row.
+"""
+
+import numpy as np
+
+from pgpref import limits
+from pgpref.errors import BadValue
+from pgpref.query.counts import MAX_SESSIONS, Counts, product
+from pgpref.server.tickets import Tickets
+
+_NO_TICKET = bytes(8)
+_groups = Tickets[Counts]("count_distribution")
+
+
+def flush(state: bytes) -> bytes:
+    ticket = _groups.issue(Counts()) if state[:8] == _NO_TICKET else int.from_bytes(state[:8], signed=True)
+    counts = _groups.find(ticket)
+    before = counts.size
+    _add_rows(counts, state)
+    _groups.grow(counts.size - before)
+    return ticket.to_bytes(8, signed=True)
+
+
+def band(state: bytes) -> list[float]:
+    """How many zeros come before and after the rest of the distribution, then that rest."""
+    recent = Counts()
+    _add_rows(recent, state)
+    result, sessions = recent.band(), recent.sessions
+    if state[:8] != _NO_TICKET:
+        earlier = _groups.find(int.from_bytes(state[:8], signed=True))
+        sessions += earlier.sessions
+        limits.require_at_most(sessions, MAX_SESSIONS, "sessions in one count_distribution")
+        before = earlier.size
+        result = product(result, earlier.band())
+        _groups.grow(earlier.size - before)
+    probabilities = result.probabilities[: sessions + 1 - result.lowest].tolist()
+    return [result.lowest, sessions + 1 - result.lowest - len(probabilities), *probabilities]
+
+
+def _add_rows(counts: Counts, state: bytes) -> None:
+    if len(state) % 16 != 8:
+        raise BadValue("malformed state of count_distribution")
+    chances, voters = np.frombuffer(state, ">f8", offset=8).astype(np.float64).reshape(-1, 2).T
+    if not np.all((chances >= 0) & (chances < 2) & (voters >= 0) & (voters < 1e19)):
+        raise BadValue("malformed state of count_distribution")
+    counts.add(chances, voters)
