@@ -1,0 +1,46 @@
+"""What the query path knows about tables, as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Type(NamedTuple):
+    """A base type: domains are looked through."""
+
+    schema: str
+    name: str
+    category: str  # as in pg_type: S for strings, N for numbers
+    operator_schema: str = "pg_catalog"
+
+
+TEXT = Type("pg_catalog", "text", "S")
+BIGINT = Type("pg_catalog", "int8", "N")
+NUMERIC = Type("pg_catalog", "numeric", "N")
+BOOLEAN = Type("pg_catalog", "bool", "B")
+
+
+class Column(NamedTuple):
+    name: str
+    type: Type
+
+
+class Name(NamedTuple):
+    schema: str
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    oid: int
+    name: Name
+    columns: tuple[Column, ...]  # those that atoms see: for a preference table, its session columns
+    keys: tuple[frozenset[str], ...] = ()
+    required: frozenset[str] = frozenset()  # NOT NULL columns
+    models: tuple[str, ...] = ()  # one for a preference table; several until one is registered
+    voters: str | None = None
+    shards: tuple[Name, ...] = ()  # its leaves, if any is foreign and the caller may read them directly
+
+    def has_key_within(self, columns: set[str]) -> bool:
+        return any(key <= columns for key in self.keys)

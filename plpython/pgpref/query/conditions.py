@@ -1,0 +1,178 @@
+"""What a rule asks of each session's ranking, written in the event language."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pgpref import limits
+from pgpref.inference.events import Comparison, Event, Junction, Label, Not, Operand, Pattern, labels_of
+from pgpref.query.plan import Plan, is_above, unique
+from pgpref.query.resolve import ItemSet, Session
+from pgpref.query.tree import Constant, Term, Variable
+
+_PLAIN_LABEL = re.compile(r"(?!(?:and|or|not|size)$)[^\W\d]\w*", re.IGNORECASE)
+_ENDS = ("first", "last")
+_MAX_EDGES = 600
+
+_Pair = tuple[Term, Term]
+
+
+class Conditions(NamedTuple):
+    events: list[str]  # one for each session; empty where the session only has to exist
+    each: list[str]  # item variables that must be tried one item at a time
+    distinct: list[tuple[str, str]]
+    pinned: dict[str, Term]  # labels that hold one item, which SQL supplies
+    hard: bool  # not itemwise
+
+
+def conditions_of(plan: Plan) -> Conditions:
+    rule = plan.rule
+    ends = _best_ends(plan)
+    distinct, events = list(plan.distinct), []
+    for session in rule.sessions:
+        parts = [_relabelled(condition, plan, ends) for condition in session.conditions]
+        nodes = {term for edge in session.edges for term in edge}
+        parts += [
+            Comparison(Operand("first", Label(name)), "<=", Operand("size"))  # the model has such an item
+            for name in items_of(plan, session)
+            if ends.get(name) and Variable(name) not in nodes
+        ]
+        if session.edges:
+            free_nodes = nodes & set(map(Variable, plan.free_items))
+            parts.insert(0, _pattern(session.edges, distinct, free_nodes))
+        events.append(" and ".join(_text(part, len(parts) > 1) for part in parts))
+    terms = [term for term in rule.item_terms if not _label(term).is_item]
+    terms += [term for pair in distinct for term in pair]
+    pinned = {_name(term): term for term in terms if _name(term) not in plan.free_items}
+    each = [name for name, end in ends.items() if end is None]
+    return Conditions(
+        events, each, [(_name(a), _name(b)) for a, b in distinct], pinned, bool(plan.links or each)
+    )
+
+
+def _pattern(edges: list[_Pair], distinct: list[_Pair], free_nodes: set[Term]) -> Event:
+    """Two items differ when one is above the other. Pairs that become edges are removed from `distinct`."""
+    cases = [edges]
+    for pair in [pair for pair in distinct if set(pair) <= free_nodes and pair[0] != pair[1]]:
+        limits.checkpoint()
+        longer = [
+            [*case, (top, bottom)]
+            for case in cases
+            for top, bottom in (pair, pair[::-1])
+            if not is_above(case, bottom, top)
+        ]
+        if not 0 < sum(map(len, longer)) <= _MAX_EDGES:
+            break
+        cases = longer
+        distinct.remove(pair)
+    patterns = [Pattern(tuple((_label(better), _label(worse)) for better, worse in case)) for case in cases]
+    return patterns[0] if len(patterns) == 1 else Junction("or", tuple(patterns))
+
+
+def _best_ends(plan: Plan) -> dict[str, str | None]:
+    """For each free item variable in a condition or in several sessions, the choice that suits every use.
+
+    That is the "first" of its potential matches if it only ever needs to be high enough, the "last" if
+    low enough, and otherwise None: each must be tried.
+    """
+    rule = plan.rule
+    wanted: list[tuple[Term | ItemSet, str | None]] = []
+    for session in rule.sessions:
+        for condition in session.conditions:
+            wanted += [(rule.rank_arguments[int(label.name)], end) for label, end in _ends(condition, True)]
+    uses = [name for session in rule.sessions for name in items_of(plan, session)]
+    wanted += [(Variable(name), None) for name in uses if uses.count(name) > 1]
+    names = [name for name in plan.free_items if any(term == Variable(name) for term, _ in wanted)]
+    wanted += [(term, None) for pair in plan.distinct for term in pair]
+    wanted += [
+        pair for each in rule.sessions for edge in each.edges for pair in zip(edge, _ENDS, strict=True)
+    ]
+    ends = {name: {end for term, end in wanted if term == Variable(name)} for name in names}
+    return {name: options.pop() if len(options) == 1 else None for name, options in ends.items()}
+
+
+def _ends(event: Event, positive: bool) -> Iterator[tuple[Label, str | None]]:
+    match event:
+        case Not(part):
+            yield from _ends(part, not positive)
+        case Junction(_, parts):
+            for part in parts:
+                yield from _ends(part, positive)
+        case Comparison(left, symbol, right):
+            ends = _ENDS if (symbol in ("<", "<=")) == positive else _ENDS[::-1]
+            for operand, end in zip((left, right), ends, strict=True):
+                if operand.label:
+                    yield operand.label, None if symbol in ("=", "<>") else end
+
+
+def items_of(plan: Plan, session: Session) -> list[str]:
+    """The variables that stand for items of this session."""
+    ranked = [
+        plan.rule.rank_arguments[int(label.name)]
+        for event in session.conditions
+        for label in labels_of(event)
+    ]
+    terms = [*(term for edge in session.edges for term in edge), *ranked]
+    return unique(term.name for term in terms if isinstance(term, Variable))
+
+
+def _name(term: Term) -> str:
+    if isinstance(term, Variable):
+        return term.name
+    written = {"parameter": f"${term.text}", "string": f"'{term.text}'"}.get(term.kind, term.text)
+    return f"{written}::{term.cast}" if term.cast else written
+
+
+def _label(term: Term | ItemSet) -> Label:
+    if isinstance(term, ItemSet):
+        return Label(term.item)
+    if isinstance(term, Constant) and term.kind == "string" and not term.cast:
+        return Label(term.text, is_item=True)
+    return Label(_name(term))
+
+
+def _relabelled(event: Event, plan: Plan, ends: dict[str, str | None]) -> Event:
+    def relabel(operand: Operand) -> Operand:
+        if operand.label is None:
+            return operand
+        term = plan.rule.rank_arguments[int(operand.label.name)]
+        end = ends.get(term.name) if isinstance(term, Variable) else None
+        return Operand(end or operand.base, _label(term), operand.offset)
+
+    match event:
+        case Not(part):
+            return Not(_relabelled(part, plan, ends))
+        case Junction(word, parts):
+            return Junction(word, tuple(_relabelled(part, plan, ends) for part in parts))
+        case Comparison(left, symbol, right):
+            return Comparison(relabel(left), symbol, relabel(right))
+    return event
+
+
+def _text(event: Event, is_part: bool = True) -> str:
+    match event:
+        case Comparison(left, symbol, right):
+            return f"{_operand_text(left)} {symbol} {_operand_text(right)}"
+        case Pattern(edges):
+            return ", ".join(f"{_label_text(better)} > {_label_text(worse)}" for better, worse in edges)
+        case Not(part):
+            return f"not {_text(part)}"
+        case Junction(word, parts):
+            text = f" {word} ".join(map(_text, parts))
+            return f"({text})" if is_part else text
+
+
+def _operand_text(operand: Operand) -> str:
+    if operand.base == "zero":
+        return str(operand.offset)
+    base = f"{operand.base}({_label_text(operand.label)})" if operand.label else operand.base
+    return f"{base} {'-' if operand.offset < 0 else '+'} {abs(operand.offset)}" if operand.offset else base
+
+
+def _label_text(label: Label) -> str:
+    if not label.is_item and _PLAIN_LABEL.fullmatch(label.name):
+        return label.name
+    quote = "'" if label.is_item else '"'
+    return quote + label.name.replace(quote, quote * 2) + quote

@@ -1,0 +1,305 @@
+"""The SQL that computes one rule's potential matches and joins them to its sessions.
+
+Labels that are the same for every session go into the *question*, a JSON value that is computed once.
+The others go into each row's *binding*: short ones as they are, long ones as a digest under which the
+question lists them. So no row is ever as wide as a catalogue.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from pgpref import limits
+from pgpref.query.catalog import TEXT
+from pgpref.query.conditions import conditions_of, items_of
+from pgpref.query.plan import Block, Plan
+from pgpref.query.render.sql import (
+    Join,
+    Value,
+    Writer,
+    attribute,
+    concatenation,
+    group_by,
+    indented,
+    literal,
+    nested,
+    operator,
+    qualified,
+    quoted,
+    select,
+)
+from pgpref.query.resolve import Atom, ItemSet, Session
+from pgpref.query.tree import Constant, Term, Variable
+
+# Labels that may differ for every session travel with it up to this size, to keep the question small.
+_INLINE_BYTES = 1000
+_SORTED = 'COLLATE pg_catalog."C"'
+
+
+class Statement:
+    """The common table expressions of one statement."""
+
+    def __init__(self, writer: Writer) -> None:
+        self.writer = writer
+        self.long_labels: list[str] = []  # the expressions whose rows are referred to by digest
+        self._expressions: dict[str, str] = {}
+
+    def define(self, stem: str, sql: str, materialized: bool = False) -> str:
+        definition = f"AS {'' if materialized else 'NOT '}MATERIALIZED {nested(sql)}"
+        if definition not in self._expressions:
+            self._expressions[definition] = _fresh(stem, self._expressions.values())
+        return self._expressions[definition]
+
+    def finish(self, sql: str) -> str:
+        definitions = ",\n".join(f"{name} {definition}" for definition, name in self._expressions.items())
+        return f"WITH {definitions}\n{sql}"
+
+
+class _Relation(NamedTuple):
+    name: str
+    keys: list[tuple[str, Value]]  # each variable, with its column
+
+
+class RuleSql:
+    """`fixed` and `varying` gather the SQL of each label as `join_blocks` meets them."""
+
+    def __init__(self, statement: Statement, plan: Plan) -> None:
+        self.statement = statement
+        self.plan = plan
+        self.conditions = conditions_of(plan)
+        self.fixed: dict[str, str] = {}
+        self.varying: dict[str, str] = {}
+        self._aliases: list[str] = []
+        rule = plan.rule
+        uses = Counter(name for atom in [*rule.sessions, *rule.atoms] for name in atom.variables)
+        sets = [argument for argument in rule.rank_arguments if isinstance(argument, ItemSet)]
+        self._nullable = {name for item_set in sets for name in item_set.variables if uses[name] == 1}
+
+    def alias(self, stem: str) -> str:
+        """A letter and a number, which no keyword is."""
+        letter = stem[0].lower() if re.match("[A-Za-z]", stem) else "t"
+        self._aliases.append(letter)
+        return f"{letter}{self._aliases.count(letter)}"
+
+    def add_atom(self, join: Join, atom: Atom, relation: str | None = None) -> str:
+        limits.checkpoint()
+        alias = self.alias(atom.table.name.name)
+        join.add(f"{relation or qualified(atom.table.name)} AS {alias}", column_values(atom, alias))
+        return alias
+
+    def join_blocks(self, join: Join, models: Sequence[str]) -> None:
+        """Complete a join that holds the sessions, whose `models` supply the items in the head."""
+        plan = self.plan
+        items = {name for session in plan.rule.sessions for name in items_of(plan, session)}
+        lone = [
+            block for block in plan.blocks if block.kind == "filter" and set(block.keys) <= set(join.bound)
+        ]
+        for block in plan.blocks:
+            if block.kind != "set" and block not in lone:
+                # Before version 18, a parallel cross join computes its inner side again for every row. A
+                # hash join does not, so a label that depends only on the head gets a condition that is true.
+                crossed = models and block.labels and not set(block.keys) & {*join.bound, *items}
+                self._add_block(join, block, models[0] if crossed else None)
+        # Taking head items from the model keeps the work independent of the size of a catalogue.
+        listed = set(plan.session_variables)
+        for session, model in sorted(zip(plan.rule.sessions, models, strict=False), key=_lacks_conditions):
+            for name in items_of(plan, session):
+                if name in plan.rule.head and name not in listed:
+                    listed.add(name)
+                    alias = self.alias("item")
+                    ranked = f"LATERAL pg_catalog.unnest(pref.items({model})) AS {alias} (item)"
+                    join.add(ranked, [(Value(f"{alias}.item", TEXT), Variable(name))])
+        for block in plan.blocks:
+            if block.kind == "set":
+                self._add_block(join, block)
+        join.conditions += [f"EXISTS {nested(select([], self._join(block, join).sql))}" for block in lone]
+
+    def pin_items(self, join: Join) -> None:
+        for name, term in self.conditions.pinned.items():
+            if isinstance(term, Constant):
+                item = join.writer.constant(term).text
+                self.fixed[name] = f"pg_catalog.json_build_array({item})"
+            else:
+                item = join.bound[name].text
+                self.varying[name] = f"pg_catalog.array_to_json(ARRAY[{item}])"
+            if isinstance(term, Variable) or term.kind in ("null", "parameter"):
+                join.conditions.append(f"{item} IS NOT NULL")
+
+    def question(self) -> str:
+        """The rule's entry in the question."""
+        static = {name: getattr(self.conditions, name) for name in ("events", "each", "distinct", "hard")}
+        entries = [
+            f"{literal(name)}, {literal(json.dumps(value, ensure_ascii=False))}::pg_catalog.json"
+            for name, value in static.items()
+            if value
+        ]
+        if self.fixed:
+            names = ", ".join(map(literal, self.fixed))
+            entries.append(f"'labels', ARRAY[{names}]")
+            entries.append("'items', ARRAY[\n" + indented(",\n".join(self.fixed.values())) + "\n]")
+        return "pg_catalog.json_build_object" + nested(",\n".join(entries))
+
+    def binding(self, number: int) -> str:
+        """The text `[rule number, {label: [items or digest, ...]}]` for one row."""
+        pieces, opening = [], f"[{number},{{"
+        for name, sql in self.varying.items():
+            pieces += [literal(f"{opening}{json.dumps(name, ensure_ascii=False)}:["), sql]
+            opening = "],"
+        if not pieces:
+            return literal(f"{opening}}}]") + "::pg_catalog.text"
+        return concatenation([*pieces, "']}]'"])
+
+    def _add_block(self, join: Join, block: Block, hashed_with: str | None = None) -> None:
+        name = block.labels[0] if block.source.kind in ("label", "set") else f"({','.join(block.labels)})"
+        if block.keys or block.kind == "filter":
+            alias = self._add_relation(join, block, self._relation(block, referenced=True))
+            if block.kind != "filter":
+                self.varying[name] = f"{alias}._reference"
+            if hashed_with:
+                join.conditions.append(
+                    f"({alias}._reference IS NULL) {operator('=')} ({hashed_with} IS NULL)"
+                )
+        else:
+            self.fixed[name] = f"(SELECT _items FROM {self._relation(block, referenced=False).name})"
+
+    def _add_relation(self, join: Join, block: Block, relation: _Relation) -> str:
+        alias = self.alias(relation.name)
+        terms = [(Value(f"{alias}.{key.sql}", key.type), Variable(name)) for name, key in relation.keys]
+        if block.kind == "set":
+            self._bind(join, block.keys)
+            if not join.relations:
+                join.add(f"(SELECT) AS {self.alias('once')}", [])
+        keeping_null = self._nullable if block.kind != "set" else ()
+        join.add(
+            f"{relation.name} AS {alias}", terms, optional=block.kind == "set", keeping_null=keeping_null
+        )
+        return alias
+
+    def _join(self, block: Block, outer: Join | None = None) -> Join:
+        join = Join(self.statement.writer, outer.bound if outer else None)
+        for atom in block.atoms:
+            self.add_atom(join, atom)
+        if not block.inner:
+            self._compare(join, block)
+        return join
+
+    def _compare(self, join: Join, block: Block) -> None:
+        self._bind(join, [name for comparison in block.comparisons for name in comparison.variables])
+        join.compare(block.comparisons)
+
+    def _bind(self, join: Join, names: Iterable[str]) -> None:
+        """Let each variable that this join only compares range over all the values that it may take."""
+        rule = self.plan.rule
+        for name in (name for name in names if name not in join.bound):
+            inner = Join(self.statement.writer)
+            if atom := next((atom for atom in [*rule.atoms, *rule.sessions] if name in atom.variables), None):
+                own = [entry for entry in atom.terms if isinstance(entry[1], Constant)]
+                own.append(next(entry for entry in atom.terms if entry[1] == Variable(name)))
+                self.add_atom(inner, Atom(atom.table, own))
+                value = inner.bound[name]
+            else:
+                table = next(each.table for each in rule.sessions if name in items_of(self.plan, each))
+                model = f"{self.add_atom(inner, Atom(table, []))}.{attribute(table.models[0])}"
+                value = Value(f"pg_catalog.unnest(pref.items({model}))", TEXT)
+            alias = self.alias("domain")
+            domain = nested(select([f"{value.sql} AS value"], inner.sql, distinct=True))
+            join.add(f"{domain} AS {alias}", [(Value(f"{alias}.value", value.type), Variable(name))])
+
+    def _relation(self, block: Block, referenced: bool, shared: bool = False) -> _Relation:
+        """Define the block. Its labels are in the column `_items` and, if `referenced`, `_reference`."""
+        join = self._join(block)
+        columns, grouped = [], True
+        if block.kind == "filter":
+            grouped = not _is_keyed(block, self.plan)
+        elif block.kind == "lookup":
+            inner = block.inner[0]
+            alias = self._add_relation(join, inner, self._relation(inner, referenced=True, shared=True))
+            self._compare(join, block)
+            grouped = not _is_keyed(block, self.plan)
+            reference = f"{alias}._reference"
+            columns = [f"{_distinct_list(reference) if grouped else reference} AS _reference"]
+        else:
+            items = (
+                self._groundings(join, block) if block.inner or block.grounded else self._items(join, block)
+            )
+            columns = [f"{items} AS _items"]
+            if referenced:
+                by_session = not shared and set(block.keys) & set(self.plan.session_variables)
+                columns.append(
+                    f"pref._reference({items}, {_INLINE_BYTES if by_session else 0}) AS _reference"
+                )
+        keys = [(name, join.bound[name]) for name in block.keys]
+        columns = [*(f"{value.sql} AS {_column(name)}" for name, value in keys), *columns]
+        grouping = group_by(value.sql for _, value in keys) if grouped else ""
+        if block.kind == "filter" and not keys:
+            grouping = "LIMIT 1"
+        name = self.statement.define(
+            "_".join([block.kind, *block.labels]), select(columns, join.sql, grouping)
+        )
+        if referenced and block.kind not in ("filter", "lookup"):
+            self.statement.long_labels.append(name)
+        return _Relation(name, [(key, Value(_column(key), value.type)) for key, value in keys])
+
+    def _items(self, join: Join, block: Block) -> str:
+        return f"pg_catalog.json_agg(DISTINCT {join.bound[block.labels[0]].text} {_SORTED})"
+
+    def _groundings(self, join: Join, block: Block) -> str:
+        labels = {}
+        for inner in sorted(block.inner, key=lambda inner: inner.kind == "set"):
+            alias = self._add_relation(join, inner, self._relation(inner, referenced=False))
+            labels.update(dict.fromkeys(inner.labels, f"{alias}._items"))
+        self._compare(join, block)
+        row = [
+            labels.get(name) or f"pg_catalog.array_to_json(ARRAY[{join.bound[name].text}])"
+            for name in block.labels
+        ]
+        grounding = f"pg_catalog.array_to_json(ARRAY[{', '.join(row)}])::pg_catalog.text"
+        return f"pg_catalog.concat('[', {_distinct_list(grounding)}, ']')::pg_catalog.json"
+
+
+def column_values(atom: Atom, alias: str) -> list[tuple[Value, Term]]:
+    return [(Value(f"{alias}.{attribute(column.name)}", column.type), term) for column, term in atom.terms]
+
+
+def _distinct_list(text: str) -> str:
+    return f"pg_catalog.string_agg(DISTINCT {text} {_SORTED}, ',')"
+
+
+def _lacks_conditions(pair: tuple[Session, str]) -> bool:
+    return not pair[0].conditions
+
+
+def _is_keyed(block: Block, plan: Plan) -> bool:
+    """Whether the block's one atom has at most one row for each value of the block's keys."""
+    if len(block.atoms) != 1:
+        return False
+    atom = block.atoms[0]
+    if not {name for comparison in block.comparisons for name in comparison.variables} <= set(atom.variables):
+        return False
+    # A unique column may repeat NULL, but those rows join no session.
+    fixed = {
+        column.name
+        for column, term in atom.terms
+        if isinstance(term, Constant)
+        or (
+            term.name in block.keys
+            and (column.name in atom.table.required or term.name in plan.session_variables)
+        )
+    }
+    return atom.table.has_key_within(fixed)
+
+
+def _column(variable: str) -> str:
+    return quoted(f"{variable}#") if variable in ("_items", "_reference") else attribute(variable)
+
+
+def _fresh(stem: str, taken: Iterable[str]) -> str:
+    stem = re.sub(r"[^a-z0-9]+", "_", stem.lower()).strip("_")[:40]
+    used = set(taken)
+    return next(
+        name for n in range(1, len(used) + 2) if (name := f"{stem}_{n}" if n > 1 else stem) not in used
+    )

@@ -1,0 +1,24 @@
+"""SQL for the columns of a session."""
+
+from collections.abc import Sequence
+
+from pgpref.query.catalog import Table
+from pgpref.query.render.sql import attribute, concatenation
+
+
+def present(table: Table, alias: str) -> list[str]:
+    """A row without a model, or without a count of voters, holds no session."""
+    return [f"{alias}.{attribute(name)} IS NOT NULL" for name in (table.models[0], table.voters) if name]
+
+
+def model_of(table: Table, alias: str) -> str:
+    return f"{alias}.{attribute(table.models[0])}::pref.model_text"
+
+
+def voters_of(table: Table, alias: str) -> str:
+    return f"{f'{alias}.{attribute(table.voters)}' if table.voters else 1}::pg_catalog.float8"
+
+
+def joined_bindings(bindings: Sequence[str]) -> str:
+    pieces = [piece for binding in bindings for piece in ("','", binding)][1:]
+    return concatenation(pieces) if len(pieces) > 1 else pieces[0]

@@ -1,0 +1,286 @@
+"""Whole statements: join each session to its labels, infer, and combine the sessions of each answer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pgpref.query.catalog import TEXT, Table
+from pgpref.query.plan import Plan, unique
+from pgpref.query.render.labels import RuleSql, Statement, column_values
+from pgpref.query.render.sessions import joined_bindings, model_of, present, voters_of
+from pgpref.query.render.shards import OnShards, can_run_on_shards
+from pgpref.query.render.sql import (
+    Join,
+    Value,
+    Writer,
+    attribute,
+    group_by,
+    indented,
+    literal,
+    nested,
+    operator,
+    qualified,
+    select,
+)
+from pgpref.query.resolve import Atom, Session
+from pgpref.query.tree import Constant
+
+MAX_COMBINATIONS = 1_000_000
+
+# Python keeps the question under a random token, so that it is read once and no other role can ask for it.
+_QUESTION = "(SELECT pg_catalog.gen_random_uuid()), (SELECT question FROM question)"
+_TOLERANCE_AND_SEED = "$2, $3"
+
+
+class _Branch(NamedTuple):
+    """The rows that one rule gives."""
+
+    table: Table | None
+    head: list[Value]
+    binding: str
+    clauses: str
+    aliases: list[str]  # of its sessions
+
+
+class Rewriter:
+    """Makes one statement. Those for `pref.query` take its params, tolerance and seed as $1 to $3."""
+
+    def __init__(self, plans: Sequence[Plan], names: Sequence[str], writer: Writer) -> None:
+        self._plans = plans
+        self._names = names
+        self._writer = writer
+        self._statement = Statement(writer)
+        self._rules: dict[int, RuleSql] = {}
+        self._head = [f"answer_{number}" for number in range(1, len(names) + 1)]
+        self._has_certain_rules = any(not plan.rule.sessions for plan in plans)
+
+    def view(self) -> str:
+        """A column for each head variable, then the probability."""
+        head = [
+            f"{column} AS {attribute(name)}" for column, name in zip(self._head, self._names, strict=True)
+        ]
+        return self._finish([*head, "(tally)[0] AS probability"], self._tallies())
+
+    def exact(self) -> str:
+        return self._answers(self._tallies(), "0::pg_catalog.float8")
+
+    def sampled(self) -> str:
+        # Equal rows become one row of several voters, so that the rows of an answer get different seeds.
+        keys = [*self._head, "model", "binding"]
+        pooled = select(
+            [*keys, "pg_catalog.sum(pref._voters(voters)) AS voters"],
+            f"FROM {self._sessions()}",
+            group_by(keys),
+        )
+        self._define_question()
+        estimate = f"pref._session_estimate(model, {_QUESTION}, binding, voters, {_TOLERANCE_AND_SEED})"
+        columns = [
+            *self._head,
+            "pref._pool(pg_catalog.point(e.probability, e.expected_sessions)) AS tally",
+            "pg_catalog.bool_or(e.sampled) AS sampled",
+        ]
+        tallies = select(
+            columns, f"FROM {nested(pooled)} AS pooled, LATERAL {estimate} AS e", group_by(self._head)
+        )
+        return self._answers(tallies, "CASE WHEN sampled THEN $2 ELSE 0 END")
+
+    def across_sessions(self) -> str:
+        """Lists every combination of rows that some rule may match, and samples worlds over those rows."""
+        tables = {session.table.oid: session.table for plan in self._plans for session in plan.rule.sessions}
+        rows = {oid: self._numbered_rows(table, self._plans) for oid, table in tables.items()}
+        branches = _with_common_types([self._branch(number, rows) for number in range(len(self._plans))])
+        selects = []
+        for plan, branch in zip(self._plans, branches, strict=True):
+            ids = [
+                f"pg_catalog.concat('{list(tables).index(session.table.oid)}.', {alias}._row)"
+                for session, alias in zip(plan.rule.sessions, branch.aliases, strict=True)
+            ]
+            columns = [f"{branch.binding} AS binding", f"ARRAY[{', '.join(ids)}]::pg_catalog.text[] AS ids"]
+            selects.append(select([*self._named(branch.head), *columns], branch.clauses))
+        limited = "\nUNION ALL\n".join(selects) + f"\nLIMIT {MAX_COMBINATIONS + 1}"
+        combinations = self._statement.define("combinations", limited, materialized=True)
+        self._define_question()
+        sessions = "\nUNION ALL\n".join(
+            f"SELECT pg_catalog.concat('{number}.', r._row) AS id, {model_of(table, 'r')} AS model, "
+            f"{voters_of(table, 'r')} AS voters FROM {rows[oid]} AS r"
+            for number, (oid, table) in enumerate(tables.items())
+        )
+        used = select(
+            ["pg_catalog.json_agg(pg_catalog.json_build_array(id, model::pg_catalog.text, voters))"],
+            f"FROM {nested(sessions)} AS sessions",
+            f"WHERE id {operator('=')} ANY (SELECT pg_catalog.unnest(ids) FROM {combinations})",
+        )
+        by_answer = select(
+            [
+                f"pg_catalog.json_build_array({self._answer()}::pg_catalog.text, "
+                "pg_catalog.json_agg(pg_catalog.json_build_array(binding, ids))) AS answer"
+            ],
+            f"FROM {combinations}",
+            group_by(self._head),
+        )
+        answers = f"SELECT pg_catalog.json_agg(answer) FROM {nested(by_answer)} AS answers"
+        arguments = ["(SELECT question FROM question)", nested(used), nested(answers), _TOLERANCE_AND_SEED]
+        call = "pref._across_sessions" + nested(",\n".join(arguments))
+        columns = ["answer", "probability", "NULL::pg_catalog.float8 AS expected_sessions", "error"]
+        where = f"WHERE probability {operator('>')} 0" if self._head else ""
+        return self._statement.finish(select(columns, f"FROM {call}", where))
+
+    def first_sessions(self, limit: int) -> str:
+        """The question, and the model and binding of a few sessions, for `explain`."""
+        sessions = self._sessions()
+        self._define_question()
+        columns = [
+            "(SELECT question FROM question) AS question",
+            "pg_catalog.json_agg(ARRAY[model::pg_catalog.text, binding]) AS sessions",
+        ]
+        return self._statement.finish(
+            select(columns, f"FROM (SELECT * FROM {sessions} LIMIT {limit}) AS first")
+        )
+
+    def _answers(self, tallies: str, error: str) -> str:
+        expected = "NULL::pg_catalog.float8" if self._has_certain_rules else "(tally)[1]"
+        columns = [
+            f"{self._answer()} AS answer",
+            "(tally)[0] AS probability",
+            f"{expected} AS expected_sessions",
+            f"{error} AS error",
+        ]
+        return self._finish(columns, tallies)
+
+    def _answer(self) -> str:
+        pairs = [f"{literal(name)}, {column}" for name, column in zip(self._names, self._head, strict=True)]
+        return f"pg_catalog.jsonb_build_object({', '.join(pairs)})"
+
+    def _finish(self, columns: list[str], tallies: str) -> str:
+        where = f"WHERE (tally)[0] {operator('>')} 0" if self._head else ""
+        return self._statement.finish(select(columns, f"FROM {nested(tallies)} AS answers", where))
+
+    def _tallies(self) -> str:
+        """For each answer, the point (chance that any session matches, expected number that do)."""
+        sessions = self._sessions()
+        self._define_question()
+        probability = f"pref._session_probability(model, {_QUESTION}, binding)"
+        if self._has_certain_rules:
+            probability = f"CASE WHEN model IS NULL THEN 1 ELSE {probability} END"
+        tally = "pref._tally" + nested(f"{probability},\nvoters") + " AS tally"
+        scan, grouping = select([*self._head, tally], f"FROM {sessions}"), group_by(self._head)
+        if can_run_on_shards(self._plans):
+            rules = [RuleSql(self._statement, plan) for plan in self._plans]
+            if (shards := OnShards(self._statement, rules, self._head)).is_one_scan:
+                return shards.tallies([scan, grouping])
+        return f"{scan}\n{grouping}".strip()
+
+    def _define_question(self) -> None:
+        rules = [self._rules[number].question() for number in range(len(self._plans))]
+        entries = ["'rules', ARRAY[\n" + indented(",\n".join(rules)) + "\n]"]
+        if long_labels := unique(self._statement.long_labels):
+            labels = "\nUNION ALL ".join(f"SELECT _reference, _items FROM {name}" for name in long_labels)
+            by_digest = select(
+                ["pg_catalog.json_object_agg(_reference, _items)"],
+                f"FROM {nested(labels)} AS labels",
+                "WHERE pg_catalog.starts_with(_reference, '\"')",
+            )
+            entries.append(f"'by_digest', {nested(by_digest)}")
+        self._statement.define(
+            "question", "SELECT pg_catalog.json_build_object" + nested(",\n".join(entries)) + " AS question"
+        )
+
+    def _sessions(self) -> str:
+        """Define a row for each session and answer, with all the rules that read that session."""
+        numbers: dict[int, list[int]] = {}
+        for number, plan in enumerate(self._plans):
+            numbers.setdefault(plan.rule.sessions[0].table.oid if plan.rule.sessions else 0, []).append(
+                number
+            )
+        groups = [self._branches_of_table(group) for group in numbers.values()]
+        typed = iter(_with_common_types([branch for group in groups for branch in group]))
+        selects = [self._rows([next(typed) for _ in group]) for group in groups]
+        return self._statement.define("sessions", "\nUNION ALL\n".join(selects))
+
+    def _branches_of_table(self, numbers: list[int]) -> list[_Branch]:
+        """Rules that select the same rows share one scan; otherwise the rows are numbered and regrouped."""
+        first, *others = branches = [self._branch(number, {}) for number in numbers]
+        if all((other.head, other.clauses) == (first.head, first.clauses) for other in others):
+            return [first._replace(binding=joined_bindings([branch.binding for branch in branches]))]
+        if first.table is None:
+            return branches
+        rows = {
+            first.table.oid: self._numbered_rows(first.table, [self._plans[number] for number in numbers])
+        }
+        return [self._branch(number, rows) for number in numbers]
+
+    def _rows(self, branches: list[_Branch]) -> str:
+        selects = []
+        regrouped = len(branches) > 1 and branches[0].table is not None
+        for branch in branches:
+            table, columns = (
+                branch.table,
+                ["NULL::pref.model_text AS model", "1::pg_catalog.float8 AS voters"],
+            )
+            if table:
+                alias = branch.aliases[0]
+                columns = [f"{model_of(table, alias)} AS model", f"{voters_of(table, alias)} AS voters"]
+                columns += [f"{alias}._row"] * regrouped
+            selects.append(
+                select([*self._named(branch.head), *columns, f"{branch.binding} AS binding"], branch.clauses)
+            )
+        union = "\nUNION ALL\n".join(selects)
+        if not regrouped:
+            return union
+        columns = [*self._head, "model", "voters"]
+        bindings = "pg_catalog.string_agg(binding, ',' ORDER BY binding COLLATE pg_catalog.\"C\") AS binding"
+        return select([*columns, bindings], f"FROM {nested(union)} AS rules", group_by(["_row", *columns]))
+
+    def _named(self, head: list[Value]) -> list[str]:
+        return [f"{value.sql} AS {column}" for value, column in zip(head, self._head, strict=True)]
+
+    def _branch(self, number: int, numbered_rows: dict[int, str]) -> _Branch:
+        plan = self._plans[number]
+        rule = self._rules[number] = RuleSql(self._statement, plan)
+        join = Join(self._writer)
+        aliases, models = [], []
+        for session in plan.rule.sessions:
+            aliases.append(rule.add_atom(join, session, numbered_rows.get(session.table.oid)))
+            models.append(f"{aliases[-1]}.{attribute(session.table.models[0])}")
+            join.conditions += present(session.table, aliases[-1])
+        rule.join_blocks(join, models)
+        join.compare(plan.comparisons)
+        rule.pin_items(join)
+        table = plan.rule.sessions[0].table if plan.rule.sessions else None
+        head = [join.bound[name] for name in plan.rule.head]
+        return _Branch(table, head, rule.binding(number), join.sql, aliases)
+
+    def _numbered_rows(self, table: Table, plans: Sequence[Plan]) -> str:
+        """Give rows an identity, which neither views nor tables without a key have."""
+        sessions = [each for plan in plans for each in plan.rule.sessions if each.table.oid == table.oid]
+        names = [column.name for session in sessions for column, _ in session.terms]
+        columns = [
+            f"r.{attribute(name)}" for name in unique([*names, *table.models, *filter(None, [table.voters])])
+        ]
+        filters = [self._constant_filter(session) for session in sessions]
+        where = "WHERE " + " OR ".join(unique(f"({each})" for each in filters)) if all(filters) else ""
+        numbered = ["pg_catalog.row_number() OVER () AS _row", *columns]
+        sql = select(numbered, f"FROM {qualified(table.name)} AS r", where)
+        return self._statement.define("numbered_rows", sql, materialized=True)
+
+    def _constant_filter(self, session: Session) -> str:
+        join = Join(self._writer)
+        constants = Atom(session.table, [entry for entry in session.terms if isinstance(entry[1], Constant)])
+        join.add("", column_values(constants, "r"))
+        return " AND ".join(join.conditions)
+
+
+def _with_common_types(branches: list[_Branch]) -> list[_Branch]:
+    """Where the rules disagree on the type of a head variable, use its text form."""
+    as_text = [
+        len({value.type for value in column}) > 1
+        and {value.type.category for value in column} not in ({"N"}, {"D"})
+        for column in zip(*(branch.head for branch in branches), strict=True)
+    ]
+    return [
+        branch._replace(
+            head=[Value(v.text, TEXT) if text else v for v, text in zip(branch.head, as_text, strict=True)]
+        )
+        for branch in branches
+    ]

@@ -1,0 +1,93 @@
+-- What rewritten queries call. Views store these calls, so their signatures and formats are kept.
+
+CREATE FUNCTION pref._reference(label json, inline_bytes integer) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+BEGIN
+    IF pg_catalog.octet_length(label::pg_catalog.text) OPERATOR(pg_catalog.<=) inline_bytes THEN
+        RETURN label;
+    END IF;
+    RETURN pg_catalog.to_json(pg_catalog.left(pg_catalog.encode(
+        pg_catalog.sha256(pg_catalog.convert_to(label::pg_catalog.text, pg_catalog.getdatabaseencoding())), 'base64'
+    ), 27));
+END
+$$;
+COMMENT ON FUNCTION pref._reference IS 'Internal: a short label itself, or the digest of a long one as a JSON string.';
+
+-- Unnamed arguments are cheaper to pass to PL/Python. These three are immutable only taken together.
+CREATE FUNCTION pref._remember_question(uuid, json) RETURNS void
+    LANGUAGE plpython3u STABLE STRICT PARALLEL SAFE AS $python$ sessions.remember $python$;
+COMMENT ON FUNCTION pref._remember_question IS 'Internal: keeps a question in this process, under a token.';
+
+CREATE FUNCTION pref._remembered_probability(pref.model_text, uuid, text) RETURNS float8
+    LANGUAGE plpython3u STABLE STRICT PARALLEL SAFE AS $python$ sessions.probability $python$;
+COMMENT ON FUNCTION pref._remembered_probability IS 'Internal: the exact answer for one session, or NULL for an unknown token.';
+
+CREATE FUNCTION pref._remembered_estimate(pref.model_text, uuid, text, float8, float8, bigint) RETURNS float8[]
+    LANGUAGE plpython3u STABLE STRICT PARALLEL SAFE AS $python$ sessions.estimate $python$;
+COMMENT ON FUNCTION pref._remembered_estimate IS 'Internal: an estimate for one row, or NULL for an unknown token.';
+
+-- PL/pgSQL passes the question by pointer, so it is copied into Python once and not for every row.
+CREATE FUNCTION pref._session_probability(model pref.model_text, token uuid, question json, binding text)
+    RETURNS float8 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 100 AS $$
+DECLARE
+    p pg_catalog.float8 := pref._remembered_probability(model, token, binding);
+BEGIN
+    IF p IS NOT NULL THEN
+        RETURN p;
+    END IF;
+    PERFORM pref._remember_question(token, question);
+    RETURN pref._remembered_probability(model, token, binding);
+END
+$$;
+COMMENT ON FUNCTION pref._session_probability(pref.model_text, uuid, json, text) IS
+    'Internal: the probability that a query holds in one session.';
+
+CREATE FUNCTION pref._session_estimate(
+    model pref.model_text, token uuid, question json, binding text, voters float8, tolerance float8, seed bigint,
+    OUT probability float8, OUT expected_sessions float8, OUT sampled boolean
+) LANGUAGE plpgsql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE COST 100 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    estimate float8[] := CASE WHEN model IS NULL THEN '{1,0,0}'::float8[]
+        ELSE pref._remembered_estimate(model, token, binding, voters, tolerance, seed) END;
+BEGIN
+    IF estimate IS NULL THEN
+        PERFORM pref._remember_question(token, question);
+        estimate := pref._remembered_estimate(model, token, binding, voters, tolerance, seed);
+    END IF;
+    probability := estimate[1];
+    expected_sessions := estimate[2];
+    sampled := estimate[3] > 0;
+END
+$$;
+COMMENT ON FUNCTION pref._session_estimate IS
+    'Internal: the tally of one row, sampled if it is past the budget. A row without a model is certain.';
+
+CREATE FUNCTION pref._across_sessions(question json, sessions json, answers json, tolerance float8, seed bigint)
+    RETURNS TABLE (answer jsonb, probability float8, error float8)
+    LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ worlds.across_sessions $python$;
+COMMENT ON FUNCTION pref._across_sessions IS 'Internal: estimates the answers of a query that compares sessions.';
+
+-- postgres_fdw ships no call with a text parameter, whose collation might differ on the shard. The planner
+-- charges the same for the call on either server, so a true cost would only hide the saving in rows sent.
+CREATE FUNCTION pref._shard_probability(model pref.model_text, token uuid, question json, binding bytea)
+    RETURNS float8 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 1 AS $$
+BEGIN
+    RETURN pref._session_probability(model, token, question, pg_catalog.convert_from(binding, 'UTF8'));
+END
+$$;
+COMMENT ON FUNCTION pref._shard_probability IS 'Internal: the probability that a query holds in one session of a shard.';
+
+CREATE FUNCTION pref._require_shards(tbl regclass, shards regclass[]) RETURNS boolean
+    LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    actual regclass[] := pref._shards(tbl);
+BEGIN
+    IF actual @> shards AND actual <@ shards THEN
+        RETURN true;
+    END IF;
+    RAISE object_not_in_prerequisite_state USING
+        MESSAGE = format('the shards of %s, or the rights to read them, have changed since this query was rewritten', tbl),
+        HINT = 'Rewrite the query, or create its view again.';
+END
+$$;
+COMMENT ON FUNCTION pref._require_shards IS 'Internal: stops a rewritten query that would miss a shard or get around row security.';

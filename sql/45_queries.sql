@@ -1,0 +1,86 @@
+-- These resolve the caller's tables, so they run with the caller's rights and search_path.
+
+CREATE FUNCTION pref._run(query text, params jsonb, tolerance float8, seed bigint, only_boolean boolean)
+    RETURNS TABLE (answer jsonb, probability float8, expected_sessions float8, error float8, statement text)
+    LANGUAGE plpython3u STABLE STRICT PARALLEL UNSAFE AS $python$ queries.run $python$;
+COMMENT ON FUNCTION pref._run IS 'Internal: the answers of a small query, or else the statement to execute.';
+
+-- Errors of inference are raised afresh, or psql would print the whole statement as their context.
+CREATE FUNCTION pref._execute(statement text, params jsonb, tolerance float8, seed bigint)
+    RETURNS TABLE (answer jsonb, probability float8, expected_sessions float8, error float8)
+    LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE AS $$
+DECLARE
+    detail pg_catalog.text;
+    hint pg_catalog.text;
+BEGIN
+    RETURN QUERY EXECUTE statement USING params, tolerance, seed;
+EXCEPTION WHEN feature_not_supported OR program_limit_exceeded THEN
+    GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
+    IF detail OPERATOR(pg_catalog.=) '' AND hint OPERATOR(pg_catalog.=) '' THEN
+        RAISE;
+    ELSIF detail OPERATOR(pg_catalog.=) '' THEN
+        RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM, HINT = hint;
+    END IF;
+    RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM, DETAIL = detail, HINT = hint;
+END
+$$;
+COMMENT ON FUNCTION pref._execute IS 'Internal: runs a rewritten query with the caller''s rights, in workers if that pays.';
+
+-- The time goes to inference, so compiling the statement's expressions would only add to it.
+CREATE FUNCTION pref.query(query text, params jsonb DEFAULT '[]', tolerance float8 DEFAULT 0, seed bigint DEFAULT 0)
+    RETURNS TABLE (answer jsonb, probability float8, expected_sessions float8, error float8)
+    LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE SET jit = off AS $$
+DECLARE
+    statement pg_catalog.text;
+BEGIN
+    FOR answer, probability, expected_sessions, error, statement IN
+        SELECT * FROM pref._run(query, params, tolerance, seed, false)
+    LOOP
+        IF statement IS NULL THEN
+            RETURN NEXT;
+        END IF;
+    END LOOP;
+    IF statement IS NOT NULL THEN
+        RETURN QUERY SELECT * FROM pref._execute(statement, params, tolerance, seed);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION pref.query IS
+    'The answers of a query over preference tables, each with its probability and its expected number of sessions.';
+
+CREATE FUNCTION pref.confidence(query text, params jsonb DEFAULT '[]', tolerance float8 DEFAULT 0, seed bigint DEFAULT 0)
+    RETURNS float8 LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE SET jit = off AS $$
+DECLARE
+    result pg_catalog.record;
+BEGIN
+    SELECT * INTO result FROM pref._run(query, params, tolerance, seed, true);
+    IF result.statement IS NOT NULL THEN
+        RETURN (SELECT probability FROM pref._execute(result.statement, params, tolerance, seed));
+    END IF;
+    RETURN result.probability;
+END
+$$;
+COMMENT ON FUNCTION pref.confidence IS 'The probability that a Boolean query holds.';
+
+CREATE FUNCTION pref.rewrite(query text, params jsonb DEFAULT NULL) RETURNS text
+    LANGUAGE plpython3u STABLE CALLED ON NULL INPUT PARALLEL UNSAFE AS $python$ queries.rewrite $python$;
+COMMENT ON FUNCTION pref.rewrite IS 'The SQL that answers a query: a column for each head variable, then the probability.';
+
+CREATE FUNCTION pref.create_view(name text, query text, params jsonb DEFAULT '[]') RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE AS $$
+BEGIN
+    EXECUTE pg_catalog.format(
+        'CREATE VIEW %s %s AS %s',
+        (SELECT pg_catalog.string_agg(pg_catalog.quote_ident(part), '.')
+         FROM pg_catalog.unnest(pg_catalog.parse_ident(name)) AS part),
+        CASE WHEN pg_catalog.current_setting('server_version_num')::integer OPERATOR(pg_catalog.>=) 150000
+            THEN 'WITH (security_invoker)' END,
+        pref.rewrite(query, params)
+    );
+END
+$$;
+COMMENT ON FUNCTION pref.create_view IS 'Makes the SQL of a query a view, which runs with the rights of its reader.';
+
+CREATE FUNCTION pref.explain(query text, params jsonb DEFAULT NULL) RETURNS SETOF text
+    LANGUAGE plpython3u STABLE CALLED ON NULL INPUT PARALLEL UNSAFE AS $python$ queries.explain $python$;
+COMMENT ON FUNCTION pref.explain IS 'The class of a query, the reason for it, its pattern and the method that answers it.';
