@@ -38,15 +38,17 @@ def version(names: Sequence[str]) -> tuple[str, bool]:
 def tables(query: Query) -> dict[tuple[str, ...], Table]:
     found = {}
     for (name, position), sql_name in zip(query.tables.items(), sql_names(query), strict=True):
-        facts = run("SELECT pref._table_facts(pg_catalog.to_regclass($1)) AS facts", ("text",), sql_name)[0][
-            "facts"
-        ]
-        facts = facts and json.loads(facts)
-        if not facts or facts["kind"] not in _TABLE_KINDS:
+        if (table := table_named(sql_name)) is None:
             message = f'table "{".".join(name)}" does not exist'
             raise UnknownTable(message, hint=_similar_table(name), source=query.source, position=position)
-        found[name] = _table(facts)
+        found[name] = table
     return found
+
+
+def table_named(sql_name: str) -> Table | None:
+    row = run("SELECT pref._table_facts(pg_catalog.to_regclass($1)) AS facts", ("text",), sql_name)[0]
+    facts = row["facts"] and json.loads(row["facts"])
+    return _table(facts) if facts and facts["kind"] in _TABLE_KINDS else None
 
 
 def _similar_table(name: tuple[str, ...]) -> str:
