@@ -1,0 +1,9 @@
+CREATE FUNCTION pref.expected_scores(tbl regclass, rule text) RETURNS TABLE (item text, score float8)
+    LANGUAGE plpython3u STABLE STRICT PARALLEL UNSAFE ROWS 100 AS $python$ positional.by_rule $python$;
+COMMENT ON FUNCTION pref.expected_scores(regclass, text) IS
+    'Each item''s expected score over a table''s sessions, best first: plurality, borda, veto or k-approval.';
+
+CREATE FUNCTION pref.expected_scores(tbl regclass, points float8[]) RETURNS TABLE (item text, score float8)
+    LANGUAGE plpython3u STABLE STRICT PARALLEL UNSAFE ROWS 100 AS $python$ positional.by_points $python$;
+COMMENT ON FUNCTION pref.expected_scores(regclass, float8[]) IS
+    'Each item''s expected score over a table''s sessions, best first, with these points for the first ranks.';
