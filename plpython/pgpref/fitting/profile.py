@@ -6,7 +6,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, count, pairwise, repeat
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from pgpref.models.rankings import Items
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
 Flags = NDArray[np.bool_]
+Number = TypeVar("Number", np.uint8, np.float64)
 
 
 class Rows(NamedTuple):
@@ -95,10 +96,19 @@ class Profile(NamedTuple):
         """A graph with a path from a to b wherever ballots chain a above b."""
         size = len(self.items)
         limits.require_memory(2 * size**2, f"comparing {size:,} items")
-        graph = np.zeros((size, size), np.uint8)
+        graph = square_of_zeros(size, np.uint8)
         for rows, rest_is_last in (self.covering, True), (self.partial, False):
             rows.scanner().mark_wins(rest_is_last, graph, np.full(size, -1, np.longlong))
         return graph.view(bool)
+
+
+def square_of_zeros(size: int, dtype: type[Number]) -> NDArray[Number]:
+    """Touching fresh memory is slow enough to hold up a cancel, so it is done here, a little at a time."""
+    square = np.empty((size, size), dtype)
+    for start in range(0, size, 64):
+        limits.checkpoint()
+        square[start : start + 64] = 0
+    return square
 
 
 def reached(start: int, *graphs: Flags) -> Flags:

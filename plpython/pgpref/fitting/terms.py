@@ -10,7 +10,7 @@ import numpy as np
 
 from pgpref import limits
 from pgpref.fitting.kemeny import Order
-from pgpref.fitting.profile import Floats, Ints, Rows
+from pgpref.fitting.profile import Floats, Ints, Rows, square_of_zeros
 from pgpref.kernels import consensus
 from pgpref.kernels.ballot_rows import MAX_REACH, Scanner, to_margins
 from pgpref.kernels.extensions import Lattices
@@ -31,10 +31,10 @@ def _masses(theta: float, size: int) -> Floats:
 
 
 def _margins(scanner: Scanner, weights: Floats, size: int, rest_is_last: bool) -> tuple[Floats, Floats]:
-    limits.require_memory((8 if rest_is_last else 24) * size**2, f"the pairwise counts of {size:,} items")
-    wins, named = np.zeros((size, size)), np.zeros(size)
+    limits.require_memory((8 if rest_is_last else 32) * size**2, f"the pairwise counts of {size:,} items")
+    wins, named = square_of_zeros(size, np.float64), np.zeros(size)
     scanner.count_wins(weights, wins, named)
-    totals = np.zeros((0, 0) if rest_is_last else (size, size))
+    totals = square_of_zeros(0 if rest_is_last else size, np.float64)
     # Being named counts as a win over everything; between two named items these wins cancel.
     to_margins(wins, named * rest_is_last, totals)
     return wins, totals

@@ -67,7 +67,8 @@ def from_pairs(better: Sequence[Any], worse: Sequence[Any]) -> Ballot:
     limits.require_at_most(len({*better, *worse}), limits.MAX_ITEMS, "items")
     pairs = tuple(sorted(set(zip(better, worse, strict=True))))
     limits.checkpoint()
-    _refuse_cycle(pairs)
+    if not set(better).isdisjoint(worse):
+        _refuse_cycle(pairs)
     return Ballot((), "unknown", pairs)
 
 

@@ -19,6 +19,7 @@ from pgpref.models import ballots, stored
 from pgpref.server import bridge
 
 MAX_COMPONENTS = 100
+_MIN_TOTAL = 1e-100
 _BYTES_PER_GROUP = 400
 _BYTES_BETWEEN_CHECKS = 1 << 18
 
@@ -116,11 +117,14 @@ def _fit(tally: Tally, components: int, aggregate: str) -> str | None:
     voters, progress = data.voters(), _progress(aggregate)
     if not data.items or not len(voters):
         return None
+    if (total := math.fsum(voters.data)) < _MIN_TOTAL:
+        raise BadValue(
+            f"voters must sum to 0 or at least {_MIN_TOTAL:g}, not {total:g}", hint="Scale them up."
+        )
     if aggregate == "fit_mallows":
         model, report = mallows.fit(data, components, progress)
     else:
         model, report = plackett_luce.fit(data, progress)
-    total = math.fsum(voters.data)
     return stored.dump(model, {"voters": int(total) if total.is_integer() else total, **report})
 
 
