@@ -1,0 +1,112 @@
+"""Fits to public data, and the worked examples beyond their SQL blocks."""
+
+import re
+import sys
+
+import pytest
+
+from tests.support import ROOT, pgpref, psql, run, value
+
+MEANING_OF_UNRANKED = {
+    "00001-00000001.soi": "last",
+    "00001-00000002.soi": "last",
+    "00005-00000002.toi": "last",
+    "00006-00000001.toc": "last",
+    "00015-00000001.soc": "last",
+    "00024-00000001.soc": "last",
+    "00028-00000001.soi": "last",
+    "00034-00000001.soi": "unknown",
+    "00046-00000001.soi": "unknown",
+    "00052-00000071.soi": "unknown",
+}
+
+
+def load(server, db, shared, file, table):
+    path, unranked = shared / "data/preflib" / file, MEANING_OF_UNRANKED[file]
+    done = pgpref(server, db, "load", path, "--table", table, "--unranked", unranked)
+    assert done.returncode == 0, done.stderr
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.MULTILINE | re.DOTALL
+    )
+
+
+def check_fits(db, table):
+    """Both models converge, and the inference engines confirm the log-likelihood that each reports."""
+    for aggregate in "fit_mallows", "fit_plackett_luce":
+        model = value(db, f"SELECT pref.{aggregate}(ballot, voters) FROM {table}")
+        report = value(db, "SELECT pref.describe(%s::pref.model) -> 'fit'", [model])
+        assert report["converged"]
+        assert report["voters"] == value(db, f"SELECT sum(voters) FROM {table}")
+        if report["log_likelihood"] is None:
+            assert report["maximised"].startswith("a composite likelihood")
+        else:
+            total = value(db, f"SELECT sum(voters * pref.log_likelihood(%s, ballot)) FROM {table}", [model])
+            assert report["log_likelihood"] == pytest.approx(total, rel=1e-9)
+
+
+@pytest.mark.parametrize("file", MEANING_OF_UNRANKED)
+def test_every_public_file_loads_and_fits(server, db, shared, file):
+    load(server, db, shared, file, "votes")
+    check_fits(db, "votes")
+
+
+def test_the_beach_pairs_load_as_the_example_says_and_fit(server, db, shared):
+    psql(server, db, input=blocks("examples/recommender.md", "psql")[0], cwd=shared / "data/pairs")
+    assert value(db, "SELECT count(*) FROM history") == 60
+    check_fits(db, "history")
+
+
+def test_the_dots_come_out_in_their_true_order(server, db, shared):
+    load(server, db, shared, "00024-00000001.soc", "dots")
+    true_order = value(db, "SELECT array_agg(name ORDER BY id) FROM dots_items")
+    assert value(db, "SELECT pref.items(pref.fit_mallows(ballot, voters)) FROM dots") == true_order
+    assert value(db, "SELECT pref.items(pref.fit_plackett_luce(ballot, voters)) FROM dots") == true_order
+
+
+def test_worths_agree_with_choix_on_dublin_west(server, db, shared):
+    load(server, db, shared, "00001-00000002.soi", "dublin")
+    fitted = value(db, "SELECT pref.describe(pref.fit_plackett_luce(ballot, voters)) FROM dublin")
+    worths = dict(zip(fitted["items"], fitted["worths"], strict=True))
+    by_id = [worths[name] for name in value(db, "SELECT array_agg(name ORDER BY id) FROM dublin_items")]
+    # From choix 0.4.1: ilsr_top1, with each ballot as a run of choices among the candidates left.
+    expected = [
+        0.07141333,
+        0.163211701,
+        0.111311941,
+        0.156368091,
+        0.179971654,
+        0.061296076,
+        0.115087584,
+        0.02174621,
+        0.119593415,
+    ]
+    assert by_id == pytest.approx(expected, abs=1e-8)
+
+
+def test_the_election_example_on_dublin_west(server, db, shared):
+    load(server, db, shared, "00001-00000002.soi", "election")
+    _, *steps, question, bounds = blocks("examples/election.md", "sql")
+    for step in steps:
+        db.execute(step)
+    held_out = value(db, "SELECT array_agg(per_voter ORDER BY components) FROM trials")
+    assert held_out == sorted(held_out)
+    first_preferences = """
+        SELECT sum(abs(score - (SELECT sum(voters) FROM election WHERE ranking[1] = item))) / 29988
+        FROM pref.expected_scores(%s, 'plurality')
+    """
+    assert value(db, first_preferences, ["electorate"]) < 0.25
+    assert value(db, first_preferences, ["opinions"]) == pytest.approx(0, abs=1e-12)
+    assert value(db, "SELECT count(*) FROM opinions") == 10_335
+    at_least, at_most = db.execute(bounds).fetchone()
+    assert at_least < value(db, question) < at_most
+
+
+def test_the_recommender_is_called_from_python(server, db):
+    for step in blocks("examples/recommender.md", "sql"):
+        db.execute(step)
+    printed = run(server, db, sys.executable, "-c", blocks("examples/recommender.md", "python")[0])
+    assert printed.startswith("Letters: ")
+    assert value(db, "SELECT count(*) FROM profiles WHERE user_id = 3") == 1
