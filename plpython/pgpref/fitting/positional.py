@@ -8,6 +8,7 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
+from pgpref.fitting.tally import sorted_in_steps
 from pgpref.inference.evidence import components_of
 from pgpref.inference.marginals import positions
 from pgpref.kernels.insertion import Rows
@@ -18,7 +19,6 @@ from pgpref.models.rankings import Items, Model
 
 MAX_POINTS = 1e100
 _CACHED_CHARACTERS = 1 << 22
-_MALLOWS_START, _MALLOWS_MIDDLE = '{"kind":"mallows","items":["', '"],"phi":'
 
 Rule = Callable[[int], list[float]]  # the points of each rank, given the number of items
 Scores = tuple[Items, list[float]]
@@ -53,11 +53,10 @@ def rule_of(points: Sequence[Any]) -> Rule:
 
 def expected_scores(sessions: Iterable[tuple[str, float]], rule: Rule) -> list[tuple[str, float]]:
     """`sessions` holds stored models and their voters. The best item comes first."""
-    sums, cached_characters = Sums(), 0
+    sums, cached_characters = Sums(rule, rule is borda), 0
     cache: dict[str, list[Scores]] = {}
     for text, voters in sessions:
-        if rule is borda and (plain := _plain_mallows(text)):
-            sums.add_borda(*plain, voters)
+        if sums.add_mallows(text, voters):
             continue
         limits.checkpoint()
         if text not in cache:
@@ -66,18 +65,7 @@ def expected_scores(sessions: Iterable[tuple[str, float]], rule: Rule) -> list[t
             cache[text] = _scores(stored.load(text), rule)
         for items, scores in cache[text]:
             sums.add(items, scores, voters)
-    return sorted(sums.scores(), key=lambda each: (-each[1], each[0]))
-
-
-def _plain_mallows(text: str) -> tuple[list[str], float] | None:
-    """Reads the commonest stored form several times faster than a JSON parser does."""
-    if text.startswith(_MALLOWS_START) and "\\" not in text:
-        names, _, phi = text[len(_MALLOWS_START) : -1].partition(_MALLOWS_MIDDLE)
-        items = names.split('","')
-        # The model is known to be valid, so with every quote accounted for it can hold nothing else.
-        if phi and text.count('"') == 2 * len(items) + 8 and "}" not in phi:
-            return items, float(phi)
-    return None
+    return list(sorted_in_steps(sums.totals(), key=lambda each: (-each[1], each[0])))
 
 
 def _scores(model: Model, rule: Rule) -> list[Scores]:

@@ -1,9 +1,10 @@
 """Ballots as they arrive in an aggregate: each distinct one is kept once, with its voters."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from itertools import islice
+from typing import Any, TypeVar
 
 from pgpref import limits
 from pgpref.errors import BadValue
@@ -12,6 +13,8 @@ MAX_BALLOTS = 10_000_000
 MAX_VOTERS = 1e15
 _BYTES_PER_ENTRY = 160
 _SORTED_AT_ONCE = 20_000
+
+Value = TypeVar("Value", bound=str | tuple[str, float])
 
 
 class Tally:
@@ -43,9 +46,15 @@ class Tally:
         return added
 
     def __iter__(self) -> Iterator[tuple[str, float]]:
-        # One sort of millions of ballots could not be cancelled.
-        unsorted, runs = iter(self._voters), []
-        while run := sorted(islice(unsorted, _SORTED_AT_ONCE)):
-            limits.checkpoint()
-            runs.append(run)
-        return ((ballot, float(self._voters[ballot])) for ballot in heapq.merge(*runs))
+        return ((ballot, float(self._voters[ballot])) for ballot in sorted_in_steps(self._voters))
+
+
+def sorted_in_steps(values: Iterable[Value], key: Callable[[Value], Any] | None = None) -> Iterator[Value]:
+    """One sort of millions of values could not be cancelled."""
+    unsorted, runs = iter(values), []
+    while run := sorted(islice(unsorted, _SORTED_AT_ONCE), key=key):
+        limits.checkpoint()
+        runs.append(run)
+    for value in heapq.merge(*runs, key=key):
+        limits.checkpoint()
+        yield value

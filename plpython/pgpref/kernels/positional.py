@@ -1,25 +1,28 @@
 """The points that items expect from a positional rule, and their sums over sessions."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cython
-from cython.cimports.pgpref.kernels.containers import Buffer
+from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize
+from cython.cimports.libc.stdint import uint64_t
+from cython.cimports.libc.stdlib import strtod
+from cython.cimports.libc.string import memcmp, memcpy, strchr, strcmp, strncmp
+from cython.cimports.pgpref.kernels.containers import Buffer, Table
 from cython.cimports.pgpref.kernels.insertion import Rows
 
 from pgpref import limits
 
 MAX_SCORED_ITEMS = 1_000_000
+_MULTIPLIER = cython.declare(uint64_t, 0x5851F42D4C957F2D)
 
 
-def expected_points(rows: Rows, points: Sequence[float]) -> list[float]:
-    """Work back through the insertions, keeping what an item at each place will get in the end."""
-    if len(points) != rows.size:
-        raise ValueError("each rank needs its points")
-    memory: Buffer = Buffer()
-    row: cython.p_longdouble = cython.cast(cython.p_longdouble, memory.reserve(16 * rows.size))
-    worth: cython.double[::1] = array("d", points)
-    expected = [0.0] * rows.size
+@cython.cfunc
+def _work_back(rows: Rows, worth: cython.p_double, row: cython.p_longdouble) -> cython.int:
+    """Turn the points of each rank into the expected points of each item.
+
+    Going back through the insertions, `worth` holds what an item at each place will get in the end.
+    """
     item: cython.Py_ssize_t
     place: cython.Py_ssize_t
     for item in range(rows.size - 1, -1, -1):
@@ -33,54 +36,161 @@ def expected_points(rows: Rows, points: Sequence[float]) -> list[float]:
             own += chance * worth[place]
             overtaken += chance
             worth[place] += overtaken * (worth[place + 1] - worth[place])
-        expected[item] = own
-    return expected
+        worth[item] = own
+    return 0
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _borda(
+    size: cython.Py_ssize_t, phi: cython.double, scores: cython.p_double, upsets: cython.p_double
+) -> cython.void:
+    """Under Mallows, a Borda score is a sum over pairs, whose chances depend only on their gaps."""
+    gap: cython.Py_ssize_t
+    power: cython.double = 1
+    mass: cython.double = 1
+    masses: cython.double = 0
+    upsets[0] = 0  # how many of the next n items are expected to overtake an item
+    for gap in range(1, size):
+        power = power * phi if power > 1e-290 else 0
+        masses += mass
+        upsets[gap] = upsets[gap - 1] + power * masses / (mass * (mass + power))
+        mass += power
+    for gap in range(size):
+        scores[gap] = size - 1 - gap - upsets[size - 1 - gap] + upsets[gap]
+
+
+def expected_points(rows: Rows, points: Sequence[float]) -> list[float]:
+    if not 0 < len(points) == rows.size:
+        raise ValueError("each rank needs its points")
+    scores, scratch = array("d", points), Buffer()
+    worth: cython.double[::1] = scores
+    _work_back(
+        rows, cython.address(worth[0]), cython.cast(cython.p_longdouble, scratch.reserve(16 * rows.size))
+    )
+    return scores.tolist()
 
 
 @cython.final
 @cython.cclass
 class Sums:
-    numbers: dict[str, int]
-    sums: Buffer
-    scratch: Buffer
+    """Items are found by their bytes, so that a stored Mallows model is read without making any object."""
 
-    def __init__(self) -> None:
-        self.numbers, self.sums, self.scratch = {}, Buffer(), Buffer()
+    rule: Callable[[int], list[float]]
+    is_borda: cython.bint
+    items: Table  # a hash, where the name starts in `names`, its length, and the bits of its sum
+    names: Buffer
+    names_size: cython.Py_ssize_t
+    spans: Buffer
+    scratch: Buffer
+    # Of the latest model, since the next often has the same size and phi.
+    points: cython.double[::1]
+    scores: cython.double[::1]
+    phi: cython.double
+
+    def __init__(self, rule: Callable[[int], list[float]], is_borda: cython.bint) -> None:
+        self.rule, self.is_borda = rule, is_borda
+        self.items, self.names, self.spans, self.scratch = Table(1, 3), Buffer(), Buffer(), Buffer()
+        self.names_size, self.points = 0, array("d", rule(1))
+        self.scores, self.phi = array("d", [0]), -1
 
     @cython.cfunc
-    def _add(self, item: str, score: cython.double) -> cython.int:
-        known = self.numbers.get(item)
-        number: cython.Py_ssize_t = len(self.numbers) if known is None else known
-        if known is None:
-            limits.require_at_most(number + 1, MAX_SCORED_ITEMS, "items to score")
-            cython.cast(cython.p_double, self.sums.reserve(8 * number + 8))[number] = 0
-            self.numbers[item] = number
-        cython.cast(cython.p_double, self.sums.data)[number] += score
-        return 0
+    @cython.exceptval(-1)
+    def _number(self, name: cython.p_const_char, length: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        key: uint64_t = 0
+        word: uint64_t = 0
+        at: cython.Py_ssize_t = 0
+        while at + 8 <= length:
+            memcpy(cython.address(word), name + at, 8)
+            key, at = (key ^ key >> 29) * _MULTIPLIER + word, at + 8
+        word = 0
+        while at < length:
+            word, at = word << 8 | cython.cast(cython.uchar, name[at]), at + 1
+        key = (key ^ key >> 29) * _MULTIPLIER + word
+        while True:
+            number: cython.Py_ssize_t = self.items.find(cython.address(key))
+            if number < 0:
+                break
+            record: cython.pointer[uint64_t] = self.items.records + 4 * number
+            if cython.cast(cython.Py_ssize_t, record[2]) == length:
+                if not memcmp(cython.cast(cython.p_char, self.names.data) + record[1], name, length):
+                    return number
+            key += _MULTIPLIER
+            limits.checkpoint()
+        limits.require_at_most(self.items.count + 1, MAX_SCORED_ITEMS, "items to score")
+        names: cython.p_char = cython.cast(cython.p_char, self.names.reserve(self.names_size + length))
+        memcpy(names + self.names_size, name, length)
+        number = self.items.add(cython.address(key))
+        record = self.items.records + 4 * number
+        record[1], record[2] = self.names_size, length
+        self._sum(number)[0] = 0
+        self.names_size += length
+        return number
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _sum(self, number: cython.Py_ssize_t) -> cython.p_double:
+        return cython.cast(cython.p_double, self.items.records + 4 * number + 3)
 
     def add(self, items: Sequence[str], scores: Sequence[float], voters: cython.double) -> None:
+        length: cython.Py_ssize_t = 0
         score: cython.double
         for item, score in zip(items, scores, strict=True):
-            self._add(item, voters * score)
+            name: cython.p_const_char = PyUnicode_AsUTF8AndSize(item, cython.address(length))
+            number: cython.Py_ssize_t = self._number(name, length)
+            self._sum(number)[0] += voters * score
 
-    def add_borda(self, items: list[str], phi: cython.double, voters: cython.double) -> None:
-        """Under Mallows, a Borda score is a sum over pairs, whose chances depend only on their gaps."""
-        size: cython.Py_ssize_t = len(items)
-        upsets: cython.p_double = cython.cast(cython.p_double, self.scratch.reserve(8 * size + 8))
-        gap: cython.Py_ssize_t
-        power: cython.double = 1
-        mass: cython.double = 1
-        masses: cython.double = 0
-        upsets[0] = 0  # how many of the next n items are expected to overtake an item
-        for gap in range(1, size):
-            power = power * phi if power > 1e-290 else 0
-            masses += mass
-            upsets[gap] = upsets[gap - 1] + power * masses / (mass * (mass + power))
-            mass += power
-        for gap in range(size):
-            after: cython.Py_ssize_t = size - 1 - gap
-            self._add(items[gap], voters * (after - upsets[after] + upsets[gap]))
+    def add_mallows(self, model: str, voters: cython.double) -> bool:
+        """Add a valid model if it is Mallows, as `stored.dump` writes it, without escapes or a report."""
+        length: cython.Py_ssize_t = 0
+        start: cython.p_const_char = PyUnicode_AsUTF8AndSize(model, cython.address(length))
+        if strncmp(start, b'{"kind":"mallows","items":[', 27) or strchr(start, ord("\\")):
+            return False
+        spans: cython.p_int = cython.cast(cython.p_int, self.spans.reserve(4 * length))
+        size: cython.Py_ssize_t = 0
+        at: cython.Py_ssize_t = 26
+        while start[at] == (ord(",") if size else ord("[")) and start[at + 1] == ord('"'):
+            close: cython.p_const_char = strchr(start + at + 2, ord('"'))
+            if not close:
+                return False
+            spans[2 * size], spans[2 * size + 1] = at + 2, close - start - at - 2
+            size, at = size + 1, close - start + 1
+        if size == 0 or strncmp(start + at, b'],"phi":', 8):
+            return False
+        end: cython.p_char = cython.NULL
+        phi: cython.double = strtod(start + at + 8, cython.address(end))
+        if not 0 <= phi <= 1 or strcmp(end, b"}"):
+            return False
 
-    def scores(self) -> list[tuple[str, float]]:
-        sums: cython.p_double = cython.cast(cython.p_double, self.sums.data)
-        return [(item, sums[cython.cast(cython.Py_ssize_t, number)]) for item, number in self.numbers.items()]
+        self._score(size, phi)
+        for at in range(size):
+            number: cython.Py_ssize_t = self._number(start + spans[2 * at], spans[2 * at + 1])
+            self._sum(number)[0] += voters * self.scores[at]
+        return True
+
+    @cython.cfunc
+    def _score(self, size: cython.Py_ssize_t, phi: cython.double) -> cython.int:
+        if size != self.points.shape[0]:
+            self.points, self.scores, self.phi = array("d", self.rule(size)), array("d", bytes(8 * size)), -1
+        if phi != self.phi:
+            scores: cython.p_double = cython.address(self.scores[0])
+            scratch: cython.p_void = self.scratch.reserve(16 * size)
+            if self.is_borda:
+                _borda(size, phi, scores, cython.cast(cython.p_double, scratch))
+            else:
+                memcpy(scores, cython.address(self.points[0]), 8 * size)
+                _work_back(Rows([phi] * size, None), scores, cython.cast(cython.p_longdouble, scratch))
+            self.phi = phi
+        return 0
+
+    def totals(self) -> list[tuple[str, float]]:
+        names: cython.p_char = cython.cast(cython.p_char, self.names.data)
+        number: cython.Py_ssize_t
+        totals = []
+        for number in range(self.items.count):
+            if number % 10_000 == 0:
+                limits.checkpoint()
+            record: cython.pointer[uint64_t] = self.items.records + 4 * number
+            totals.append((names[record[1] : record[1] + record[2]].decode("utf-8"), self._sum(number)[0]))
+        return totals

@@ -10,7 +10,7 @@ from pgpref.fitting import positional
 from pgpref.query.render.sql import attribute, qualified
 from pgpref.server import catalog
 
-_BATCH_CHARACTERS = 1 << 20
+_BATCH_CHARACTERS = 1 << 17
 _MAX_BATCH = 1_000
 
 
@@ -36,7 +36,7 @@ def _sessions(tbl: str) -> Iterator[tuple[str, float]]:
         f"SELECT r.{attribute(table.models[0])}::pref.model AS model, {voters} AS voters"
         f" FROM {qualified(table.name)} AS r"
     )
-    batch = 8
+    batch = 16
     while rows := cursor.fetch(batch):
         sessions = [(row["model"], row["voters"]) for row in rows if row["model"] and row["voters"]]
         yield from sessions
