@@ -69,7 +69,6 @@ def _uncertain_table(component: Component, want_pairs: bool) -> Table:
         lattice = solved_lattice(
             component.problem(),
             law,
-            past_accept=True,
             most_seconds=math.inf if is_only_way else LATTICE_SECONDS,
         )
         return lattice.marginals(want_pairs)

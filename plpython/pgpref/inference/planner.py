@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple
 
 from pgpref import limits
@@ -13,18 +13,17 @@ from pgpref.errors import OverBudget
 from pgpref.inference.automata import automaton_of
 from pgpref.inference.binding import Problem
 from pgpref.inference.formula import Formula, Gap, Term, atoms
+from pgpref.inference.subset_engine import SubsetSearch
 from pgpref.inference.template_engine import QUICK, THOROUGH, Mass, TemplatePlan, plan_templates
 from pgpref.kernels import polynomials, subsets
-from pgpref.kernels.subsets import Lattice, TooManyNodes
-from pgpref.models.laws import Insertion, Law, kernel_form, restricted
+from pgpref.kernels.subsets import Lattice
+from pgpref.models.laws import Insertion, Law, restricted
 from pgpref.models.rankings import PlackettLuce
 
 # Below this a double has lost digits, so a logarithm must come from extended precision.
 TINY = 1e-280
 
-_BYTES_PER_NODE = 100
-_SECONDS_PER_NODE_AND_ITEM = 15e-9
-_TRIAL_NODES = 200_000
+_TRIAL_SECONDS = 0.1
 
 
 class Method(NamedTuple):
@@ -84,7 +83,7 @@ def methods_for(problem: Problem, law: Law) -> list[Method]:
     if isinstance(law, PlackettLuce):
         if not any(isinstance(atom, Gap) and atom.is_metric for atom in atoms(formula)):
             problem, law = _labelled_only(problem, law)
-        return _by_subsets(problem, law, _TRIAL_NODES)
+        return _by_subsets(problem, law, _TRIAL_SECONDS)
     if (
         law.phi is not None
         and (law.phi == 0 or law.phi > 1e-4)
@@ -96,13 +95,12 @@ def methods_for(problem: Problem, law: Law) -> list[Method]:
         ]
 
     plan = plan_templates(problem, law, (), QUICK) if len(word) > 6 else None
-    trial = _TRIAL_NODES if plan is None else min(_TRIAL_NODES, 0.1 * plan.seconds / _node_seconds(problem))
-    methods = _by_subsets(problem, law, trial) if trial > 1000 else []
-    if plan is None and not any(
-        method.seconds < 2 and method.memory < limits.Host.max_memory() for method in methods
-    ):
-        plan = plan_templates(problem, law, (), THOROUGH)
-    return methods if plan is None else [*methods, _by_templates(plan)]
+    trial = _TRIAL_SECONDS if plan is None else min(_TRIAL_SECONDS, plan.seconds / 10)
+    methods = _by_subsets(problem, law, trial) if trial > 2e-4 else []
+    methods += [_by_templates(plan)] if plan else []
+    if all(method.seconds > 2 for method in methods) and (plan := plan_templates(problem, law, (), THOROUGH)):
+        methods.append(_by_templates(plan))
+    return methods
 
 
 def plan_ranks(problem: Problem, law: Insertion, terms: tuple[Term, ...]) -> TemplatePlan:
@@ -127,55 +125,23 @@ def _by_templates(plan: TemplatePlan) -> Method:
     return Method("templates", plan.seconds, plan.memory, run)
 
 
-def _node_seconds(problem: Problem) -> float:
-    return _SECONDS_PER_NODE_AND_ITEM * len(problem.word)
-
-
-def solved_lattice(
-    problem: Problem, law: Law, past_accept: bool = False, most_seconds: float = math.inf
-) -> Lattice:
+def solved_lattice(problem: Problem, law: Law, most_seconds: float = math.inf) -> Lattice:
+    """A lattice that is ready to give marginals and draws."""
     if len(problem.word) > subsets.MAX_SIZE:
         raise OverBudget(f"this needs the subset engine, whose limit is {subsets.MAX_SIZE} items")
-    lattice = _lattice(problem, law, past_accept)
-    method = affordable([_subset_method(lattice, problem, _TRIAL_NODES)])[0]
+    search = SubsetSearch(problem, law, keeps_all=True)
+    method = affordable([_by_search(search, _TRIAL_SECONDS)])[0]
     if method.seconds > most_seconds:
         raise OverBudget(f"too slow: {method}")
     method.run(False)
-    return lattice
+    return search.lattice
 
 
-def _lattice(problem: Problem, law: Law, past_accept: bool = False) -> Lattice:
-    automaton = automaton_of(problem.formula, len(problem.alphabet.signatures))
-    return Lattice(automaton, problem.word, kernel_form(law), past_accept)
-
-
-def _subset_method(lattice: Lattice, problem: Problem, trial_nodes: float) -> Method:
-    """The lattice's size depends on the event and the evidence, so a short trial run measures its growth."""
-    try:
-        mass = Mass(*lattice.solve(trial_nodes))
-    except TooManyNodes as stopped:
-        nodes = min(stopped.args[0], 4 * 2.0 ** len(problem.word))
-        return Method(
-            "subsets",
-            nodes * _node_seconds(problem),
-            nodes * _BYTES_PER_NODE,
-            partial(_finish, lattice, problem),
-        )
-    return Method("subsets", lattice.node_count * _node_seconds(problem), 0, lambda _: mass)
-
-
-def _by_subsets(problem: Problem, law: Law, trial_nodes: float) -> list[Method]:
+def _by_subsets(problem: Problem, law: Law, trial_seconds: float) -> list[Method]:
     if len(problem.word) > subsets.MAX_SIZE:
         return []
-    return [_subset_method(_lattice(problem, law), problem, trial_nodes)]
+    return [_by_search(SubsetSearch(problem, law), trial_seconds)]
 
 
-def _finish(lattice: Lattice, problem: Problem, _want_log: bool) -> Mass:
-    seconds = limits.Host.max_seconds()
-    try:
-        return Mass(*lattice.solve(seconds / _node_seconds(problem)))
-    except TooManyNodes:
-        raise OverBudget(
-            f"exact inference outgrew its estimate and pref.max_seconds ({seconds:g})",
-            hint="Raise pref.max_seconds, or ask through pref.query with a tolerance.",
-        ) from None
+def _by_search(search: SubsetSearch, trial_seconds: float) -> Method:
+    return Method("subsets", *search.estimate(trial_seconds), lambda _: search.finish())

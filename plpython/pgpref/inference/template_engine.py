@@ -17,12 +17,13 @@ from pgpref.kernels.residuals import plan
 from pgpref.kernels.schedule import Schedule
 from pgpref.models.laws import Insertion
 
-QUICK, THOROUGH = 30_000, 3_000_000
-_SECONDS_PER_OPERATION = 0.6e-9
+QUICK, THOROUGH = 30_000, 1_000_000
+_SECONDS_PER_OPERATION = 0.5e-9
 # Below this, looking for a better plan costs more than it can save.
 _GOOD_ENOUGH_SECONDS = 5e-4
 
 _quick_templates = lru_cache(maxsize=256)(templates_of)
+_thorough_templates = lru_cache(maxsize=4)(templates_of)
 
 
 class Mass(NamedTuple):
@@ -85,7 +86,7 @@ def plan_templates(
 def _candidates(case: Case, problem: Problem, law: Insertion, effort: int) -> Iterator[_Step]:
     """Mallows looks the same upside down, and on any run of its reference order."""
     signatures, sole, _, _ = problem.alphabet
-    build = _quick_templates if effort <= QUICK else templates_of
+    build = _quick_templates if effort <= QUICK else _thorough_templates
     word, is_symmetric = problem.word, law.phi is not None and not case.marks
     if is_symmetric and signatures[0] == 0 and len(signatures) > 1:
         labelled = [number for number, letter in enumerate(word) if letter]

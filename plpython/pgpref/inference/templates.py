@@ -173,7 +173,7 @@ class _Builder:
             marks = minimal.marks_seen[target] ^ minimal.marks_seen[entry]
             head = self._block(entry, free, frozenset(ends)), self._pin(letters), marks
             tails = self._templates_from(target)
-            minimal.spend(len(tails))
+            minimal.spend(5 * len(tails))
             templates += [head + tail for tail in tails]
         self._from_state[entry] = templates
         return templates

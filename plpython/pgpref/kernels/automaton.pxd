@@ -1,23 +1,27 @@
 from pgpref.kernels.containers cimport Buffer, Table
 
 cdef class Automaton:
-    cdef readonly int start, letters, labels
+    cdef readonly int start, letters, labels, settle
     cdef int* code
     cdef const unsigned char* member
     cdef int* label_lists
     cdef int* unread
     cdef short* scratch
-    cdef Py_ssize_t state_bytes
-    cdef Table states
+    cdef Py_ssize_t state_bytes, capacity
+    cdef int* transitions
+    cdef readonly Table states
     cdef bytes member_bytes
-    cdef Buffer code_memory, list_memory, unread_memory, scratch_memory
+    cdef Buffer code_memory, list_memory, unread_memory, scratch_memory, transition_memory
 
     cdef bint _fires(self, int term, int symbol) noexcept
     cdef int _advance_match(self, int* gate, int symbol) noexcept
     cdef int _advance_gap(self, int* gate, int symbol) noexcept
+    cdef void _share_progress(self, int* gate) noexcept
+    cdef bint _can_follow(self, int* twin, int* leader) noexcept
     cdef int _advance(self, int* gate, int symbol) noexcept
     cdef bint _at_end(self, int* gate, short* slots) noexcept
     cdef int _intern(self) except? -1
+    cdef int _widen(self, Py_ssize_t capacity) except? -1
     cpdef int step(self, int state, int symbol) except? -1
     cpdef bint accepts(self, int state) noexcept
     cdef void reset_unread(self) noexcept

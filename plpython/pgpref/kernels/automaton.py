@@ -1,9 +1,9 @@
 """An event as an automaton that reads a ranking from the top. States are made as they are reached.
 
-The symbols are the letters, then for each label "its last item has just been read". A state is a vector of
-slots: a verdict per gate of the formula, a flag per pattern node, and a clock per gap. A decided gate
-clears the slots below it, so that states which differ only in what no longer matters are one state.
-`inference.formula.encode` lays out the gates.
+The symbols are the letters; then for each label, "its last item has just been read"; then `settle`, which
+says that no other label has run out. A state is a vector of slots: a verdict per gate of the formula, a flag
+per pattern node, and a clock per gap. A decided gate clears the slots below it, so that states which differ
+only in what no longer matters are one state. `inference.automata` lays out the gates.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,10 @@ from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.pgpref.kernels.containers import Buffer, Table
 
-REJECT, ACCEPT = 0, 1
+from pgpref import limits
+
+# State 1 accepts, whatever follows.
+REJECT = 0
 MATCH, GAP, NOT, AND, OR = range(5)
 ORIGIN_TERM = -1
 
@@ -21,11 +24,14 @@ _MATCH = cython.declare(cython.int, 0)
 _GAP = cython.declare(cython.int, 1)
 _NOT = cython.declare(cython.int, 2)
 _AND = cython.declare(cython.int, 3)
+_OR = cython.declare(cython.int, 4)
 _OPEN = cython.declare(cython.int, 0)
 _FALSE = cython.declare(cython.int, 1)
 _TRUE = cython.declare(cython.int, 2)
 # Every gate starts with its kind, its length in `code`, its first slot and its number of slots.
 _HEADER = cython.declare(cython.int, 4)
+# Sharing progress takes time quadratic in the size of a union.
+_MOST_SLOTS_TO_SHARE = cython.declare(cython.int, 1000)
 
 
 @cython.final
@@ -37,6 +43,7 @@ class Automaton:
         label: cython.int
         self.letters = letters
         self.labels = len(member) // letters
+        self.settle = letters + self.labels
         self.member_bytes = member
         self.member = member
         self.code_memory = Buffer()
@@ -61,7 +68,8 @@ class Automaton:
         self.unread = cython.cast(cython.p_int, self.unread_memory.zeros(4 * self.labels))
 
         self.state_bytes = (2 * self.code[3] + 7) // 8 * 8
-        self.states = Table(self.state_bytes // 8, (letters + self.labels + 1) // 2)
+        self.states = Table(self.state_bytes // 8)
+        self.capacity = 0
         self.scratch_memory = Buffer()
         self.scratch = cython.cast(cython.p_short, self.scratch_memory.zeros(self.state_bytes))
         for i in (_FALSE, _TRUE):
@@ -93,14 +101,13 @@ class Automaton:
             if not self.scratch[slot]:
                 if self._fires(node[0] + self.labels, symbol):
                     return _FALSE
-                if self._fires(node[0], symbol):
-                    for parent in range(node[1]):
-                        if not self.scratch[node[2 + parent]]:
-                            break
-                    else:
-                        self.scratch[slot] = 1
-                if not self.scratch[slot]:
+                is_due: cython.bint = symbol == self.settle or self._fires(node[0], symbol)
+                for parent in range(node[1] if is_due else 0):
+                    is_due &= self.scratch[node[2 + parent]]
+                if not is_due:
                     verdict = _OPEN
+                # Settling takes no item: it only sees that every open node is sure to get one.
+                self.scratch[slot] = is_due and symbol != self.settle
             node += 2 + node[1]
         return verdict
 
@@ -125,6 +132,47 @@ class Automaton:
                 return _FALSE
             return _TRUE if self._fires(gate[_HEADER], symbol) else _OPEN
         return _OPEN
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _share_progress(self, gate: cython.p_int) -> cython.void:
+        """Let each pattern of a union skip to where a twin has got, if the rest of the two is the same.
+
+        That leaves the event as it is, and makes one state of those that differ only in which twin led.
+        """
+        if gate[0] == _MATCH or gate[0] == _GAP:
+            return
+        leader: cython.p_int = gate + _HEADER
+        while leader < gate + gate[1]:
+            if self.scratch[leader[2]] == _OPEN and leader[0] != _MATCH:
+                self._share_progress(leader)
+            elif self.scratch[leader[2]] == _OPEN and gate[0] == _OR:
+                twin: cython.p_int = gate + _HEADER
+                while twin < gate + gate[1]:
+                    if twin != leader and twin[0] == _MATCH and self._can_follow(twin, leader):
+                        memcpy(self.scratch + twin[2], self.scratch + leader[2], 2 * leader[3])
+                    twin += twin[1]
+            leader += leader[1]
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _can_follow(self, twin: cython.p_int, leader: cython.p_int) -> cython.bint:
+        if twin[1] != leader[1] or twin[3] != leader[3]:
+            return False
+        at: cython.int = _HEADER
+        node: cython.int
+        i: cython.int
+        for node in range(1, leader[3]):
+            if twin[at + 1] != leader[at + 1]:
+                return False
+            if not self.scratch[leader[2] + node]:
+                if self.scratch[twin[2] + node] or twin[at] != leader[at]:
+                    return False
+                for i in range(at + 2, at + 2 + leader[at + 1]):
+                    if twin[i] - twin[2] != leader[i] - leader[2]:
+                        return False
+            at += 2 + leader[at + 1]
+        return True
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -174,27 +222,38 @@ class Automaton:
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def _intern(self) -> cython.int:
-        states: Table = self.states
-        known: cython.Py_ssize_t = states.count
-        state: cython.Py_ssize_t = states.add(cython.cast(cython.pointer[uint64_t], self.scratch))
-        if state == known:
-            memset(
-                states.records + state * states.width + states.key_words,
-                255,
-                8 * (states.width - states.key_words),
-            )
+        state: cython.Py_ssize_t = self.states.add(cython.cast(cython.pointer[uint64_t], self.scratch))
+        if state >= self.capacity:
+            self._widen(max(16, 2 * self.capacity))
         return state
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def _widen(self, capacity: cython.Py_ssize_t) -> cython.int:
+        """`transitions` is laid out by symbol, so a run of states under one symbol stays in the cache."""
+        memory: Buffer = Buffer()
+        wider: cython.p_int = cython.cast(cython.p_int, memory.reserve(4 * capacity * (self.settle + 1)))
+        symbol: cython.Py_ssize_t
+        for symbol in range(self.settle + 1):
+            if capacity > 100_000:
+                limits.checkpoint()
+            memset(wider + symbol * capacity, 255, 4 * capacity)
+            memcpy(wider + symbol * capacity, self.transitions + symbol * self.capacity, 4 * self.capacity)
+        self.transition_memory, self.capacity = memory, capacity
+        self.transitions: cython.p_int = wider
+        return 0
 
     @cython.ccall
     @cython.exceptval(-1, check=True)
     def step(self, state: cython.int, symbol: cython.int) -> cython.int:
-        at: cython.Py_ssize_t = 2 * (state * self.states.width + self.states.key_words) + symbol
-        target: cython.int = cython.cast(cython.p_int, self.states.records)[at]
+        target: cython.int = self.transitions[symbol * self.capacity + state]
         if target < 0:
             memcpy(self.scratch, self.states.records + state * self.states.width, self.state_bytes)
             self._advance(self.code, symbol)
+            if self.scratch[0] == _OPEN and self.code[3] < _MOST_SLOTS_TO_SHARE:
+                self._share_progress(self.code)
             target = self._intern()
-            cython.cast(cython.p_int, self.states.records)[at] = target
+            self.transitions[symbol * self.capacity + state] = target
         return target
 
     @cython.ccall
@@ -227,7 +286,7 @@ class Automaton:
         for i in range(self.label_lists[letter], self.label_lists[letter + 1]):
             if self.unread[self.label_lists[i]] == 1:
                 state = self.step(state, self.letters + self.label_lists[i])
-        return state
+        return self.step(state, self.settle)
 
     @cython.cfunc
     @cython.exceptval(check=False)

@@ -7,6 +7,7 @@ cdef class Buffer:
 
     cdef void* reserve(self, Py_ssize_t size) except *
     cdef void* zeros(self, Py_ssize_t size) except *
+    cdef void* drop(self, Py_ssize_t size) except *
 
 cdef class Table:
     cdef readonly Py_ssize_t count

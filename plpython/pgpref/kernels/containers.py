@@ -3,7 +3,7 @@
 import cython
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.libc.stdlib import free, realloc
-from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.libc.string import memcpy, memmove, memset
 
 from pgpref import limits
 
@@ -35,7 +35,7 @@ class Buffer:
         global _held
         if size < self.size:
             return self.data
-        size = max(size + 64, self.size + self.size // 2)
+        size = max(size + 64, self.size + min(self.size // 2, 1 << 25))
         if size > _SMALL and not self.is_cache:
             limits.require_memory(_held + size - self.size, "exact inference")
         moved: cython.p_void = realloc(self.data, size)
@@ -57,6 +57,23 @@ class Buffer:
                 limits.checkpoint()
             memset(start + done, 0, min(size - done, 1 << 24))
         return start
+
+    @cython.cfunc
+    @cython.exceptval(check=True)
+    def drop(self, size: cython.Py_ssize_t) -> cython.p_void:
+        """Give up the first `size` bytes, which must not be all. The rest move to the front."""
+        global _held
+        start: cython.p_char = cython.cast(cython.p_char, self.data)
+        done: cython.Py_ssize_t
+        for done in range(0, self.size - size, 1 << 24):
+            limits.checkpoint()
+            memmove(start + done, start + size + done, min(self.size - size - done, 1 << 24))
+        smaller: cython.p_void = realloc(self.data, self.size - size)
+        if smaller:
+            self.data = smaller
+            self.size -= size
+            _held -= 0 if self.is_cache else size
+        return self.data
 
 
 @cython.final

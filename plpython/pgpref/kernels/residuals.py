@@ -49,7 +49,7 @@ class Templates:
         self.letters = len(moves[0])
         self.count = len(templates)
         self.most_pins = max(map(len, templates), default=1) // 3
-        self.memory = Buffer()
+        self.memory = Buffer(True)
         length = self.pieces * (self.letters + 1) + sum(map(len, templates)) + self.count
         at: cython.p_int = cython.cast(cython.p_int, self.memory.reserve(4 * length))
         self.moves = at

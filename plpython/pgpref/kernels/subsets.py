@@ -1,8 +1,11 @@
 """Exact inference over the sets of items that can lead a ranking.
 
-A node is the set of items still to be ranked with the automaton's state; its value is the chance of the
-event from there. Only nodes that are reachable and undecided exist, so evidence makes the work smaller.
-Values are long doubles, whose range holds the likelihood of any ballot.
+Layer d holds each set of d items that can take the top ranks with the event still open, and for each such
+set the automaton's states with their masses. Only what is reachable exists, so evidence shrinks the work.
+Each set has a scale in a long double, whose range holds the likelihood of any ballot.
+
+Under an insertion model, item i comes next with the weight of slot 1 + (leading items before i in the
+reference order). Under Plackett-Luce, it does so with its share of the remaining worth.
 """
 
 from collections.abc import Sequence
@@ -13,242 +16,11 @@ from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.pgpref.kernels.automaton import Automaton
 from cython.cimports.pgpref.kernels.containers import Buffer, Table
 from cython.cimports.pgpref.kernels.insertion import Rows
+from cython.cimports.pgpref.kernels.subsets import Edge, Leaders
 
 from pgpref import limits
 
 MAX_SIZE = 64
-
-
-class TooManyNodes(Exception):
-    """The search stopped at its cap. Its argument estimates the full number."""
-
-
-@cython.final
-@cython.cclass
-class Lattice:
-    automaton: Automaton
-    size: cython.int
-    by_worth: cython.bint
-    past_accept: cython.bint
-    cap: cython.double
-    deepest: cython.int
-    word: cython.int[64]
-    nodes_on_entry: cython.Py_ssize_t[65]
-    tables: cython.p_longdouble
-    table_memory: Buffer
-    nodes: Table
-
-    def __init__(
-        self, automaton: Automaton, word: Sequence[int], law: object, past_accept: cython.bint = False
-    ) -> None:
-        """`law` is Rows, or Plackett-Luce worths. `past_accept` keeps the nodes that marginals need."""
-        item: cython.int
-        slot: cython.int
-        if len(word) > MAX_SIZE or max(word) >= automaton.letters:
-            raise ValueError("the word does not fit the lattice")
-        self.automaton = automaton
-        self.size = len(word)
-        self.past_accept = past_accept
-        self.nodes = Table(2, 2)
-        self.table_memory = Buffer()
-        self.tables = cython.cast(
-            cython.p_longdouble, self.table_memory.zeros(16 * (2 * self.size + 1) * self.size)
-        )
-        self.by_worth = not isinstance(law, Rows)
-        row: cython.p_longdouble = self.tables + 2 * self.size * self.size
-        for item in range(self.size):
-            self.word[item] = word[item]
-            if self.by_worth:
-                self.tables[item] = cython.cast(cython.double, law[item])  # type: ignore[index]
-                continue
-            # Per slot: the chances of taking it, and of going lower, given that no higher one is taken.
-            cython.cast(Rows, law).fill(item, row)
-            lower: cython.longdouble = 0
-            for slot in range(item, -1, -1):
-                reached: cython.longdouble = lower + row[slot]
-                if reached > 0:
-                    self.tables[2 * (item * self.size + slot)] = row[slot] / reached
-                    self.tables[2 * (item * self.size + slot) + 1] = lower / reached
-                lower = reached
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def _moves(
-        self, left: uint64_t, depth: cython.int, items: cython.p_int, chances: cython.p_longdouble
-    ) -> cython.int:
-        """List the items that can come next, with their chances, and say how many."""
-        count: cython.int = 0
-        item: cython.int
-        mass: cython.longdouble = 0
-        if self.by_worth:
-            for item in range(self.size):
-                if left >> item & 1:
-                    mass += self.tables[item]
-                    items[count] = item
-                    count += 1
-            for item in range(count):
-                chances[item] = self.tables[items[item]] / mass
-            return count
-        # An item leads the rest if it takes the slot just below those ranked, and no later item does.
-        mass = 1
-        for item in range(self.size - 1, -1, -1):
-            if not left >> item & 1:
-                depth -= 1
-                continue
-            entry: cython.p_longdouble = self.tables + 2 * (item * self.size + depth)
-            if entry[0] > 0:
-                items[count] = item
-                chances[count] = mass * entry[0]
-                count += 1
-            if entry[1] == 0:
-                break
-            mass *= entry[1]
-        return count
-
-    @cython.cfunc
-    def _value(self, left: uint64_t, state: cython.int, depth: cython.int) -> cython.longdouble:
-        if state == 0 or (state == 1 and not self.past_accept):
-            return state
-        if not left:
-            return self.automaton.accepts(state)
-        key = cython.declare(uint64_t[2], [left, state])
-        node: cython.Py_ssize_t = self.nodes.find(key)
-        if node < 0:
-            node = self._expand(key, depth)
-        return cython.cast(cython.p_longdouble, self.nodes.records)[2 * node + 1]
-
-    @cython.cfunc
-    def _expand(self, key: cython.pointer[uint64_t], depth: cython.int) -> cython.Py_ssize_t:
-        """Add a node after all those below it, so that falling numbers are a topological order."""
-        items = cython.declare(cython.int[64])
-        chances = cython.declare(cython.longdouble[64])
-        value: cython.longdouble = 0
-        move: cython.int
-        self.nodes_on_entry[depth] = self.nodes.count
-        self.deepest = max(self.deepest, depth)
-        for move in range(self._moves(key[0], depth, items, chances)):
-            letter: cython.int = self.word[items[move]]
-            state: cython.int = self.automaton.read(key[1], letter)
-            if state:
-                self.automaton.count_unread(letter, -1)
-                value += chances[move] * self._value(key[0] ^ _bit(items[move]), state, depth + 1)
-                self.automaton.count_unread(letter, 1)
-        node: cython.Py_ssize_t = self.nodes.add(key)
-        cython.cast(cython.p_longdouble, self.nodes.records)[2 * node + 1] = value
-        if node & 1023 == 1023:
-            limits.checkpoint()
-            if node > self.cap:
-                raise TooManyNodes(self._extrapolate(depth))
-        return node
-
-    def _extrapolate(self, depth: int) -> float:
-        """The search is still in its first few branches: assume each grows it as those below did."""
-        count: float = self.nodes.count
-        unfinished = sum([self.nodes_on_entry[level] < count / 2 for level in range(1, depth + 1)])
-        return float(count ** (1 + (unfinished + 0.5) / max(self.deepest + 1 - unfinished, 1)))
-
-    @cython.cfunc
-    def _all_unread(self, left: uint64_t) -> cython.int:
-        """Tell the automaton which items are left, and give the number of those ranked."""
-        depth: cython.int = self.size
-        item: cython.int
-        self.automaton.reset_unread()
-        for item in range(self.size):
-            if left >> item & 1:
-                self.automaton.count_unread(self.word[item], 1)
-                depth -= 1
-        return depth
-
-    @property
-    def node_count(self) -> int:
-        return int(self.nodes.count)
-
-    def solve(self, cap: cython.double) -> tuple[float, float]:
-        """The probability and its logarithm. After TooManyNodes, a call with a higher cap goes on."""
-        self.cap = cap
-        self._all_unread(_first(self.size))
-        value: cython.longdouble = self._value(_first(self.size), self.automaton.start, 0)
-        return value, logl(value)
-
-    @cython.cfunc
-    def _posterior(
-        self,
-        left: uint64_t,
-        state: cython.int,
-        items: cython.p_int,
-        states: cython.p_int,
-        shares: cython.p_double,
-    ) -> cython.int:
-        """Like `_moves`, given the event; also the state after each move. Needs a solved lattice."""
-        chances = cython.declare(cython.longdouble[64])
-        depth: cython.int = self._all_unread(left)
-        count: cython.int = self._moves(left, depth, items, chances)
-        total: cython.longdouble = 0
-        move: cython.int
-        for move in range(count):
-            states[move] = self.automaton.read(state, self.word[items[move]])
-            chances[move] *= self._value(left ^ _bit(items[move]), states[move], depth + 1)
-            total += chances[move]
-        for move in range(count):
-            shares[move] = chances[move] / total
-        return count
-
-    def marginals(self, want_pairs: cython.bint) -> list[list[float]]:
-        """`[item][rank - 1]` or `[better][worse]`, given the event. Needs `past_accept` and `solve`."""
-        items = cython.declare(cython.int[64])
-        states = cython.declare(cython.int[64])
-        shares = cython.declare(cython.double[64])
-        key = cython.declare(uint64_t[2])
-        size: cython.int = self.size
-        memory: Buffer = Buffer()
-        table: cython.p_double = cython.cast(
-            cython.p_double, memory.zeros(8 * (size * size + self.nodes.count))
-        )
-        visits: cython.p_double = table + size * size
-        visits[self.nodes.count - 1] = 1
-        node: cython.Py_ssize_t
-        move: cython.int
-        other: cython.int
-        for node in range(self.nodes.count - 1, -1, -1):
-            if node & 1023 == 1023:
-                limits.checkpoint()
-            if visits[node] == 0:
-                continue
-            left: uint64_t = self.nodes.records[4 * node]
-            depth: cython.int = self._all_unread(left)
-            for move in range(self._posterior(left, self.nodes.records[4 * node + 1], items, states, shares)):
-                flow: cython.double = visits[node] * shares[move]
-                key[0] = left ^ _bit(items[move])
-                key[1] = states[move]
-                if flow > 0 and key[0]:
-                    visits[self.nodes.find(key)] += flow
-                if want_pairs:
-                    for other in range(size):
-                        table[items[move] * size + other] += flow * (key[0] >> other & 1)
-                else:
-                    table[items[move] * size + depth] += flow
-        return [[table[move * size + other] for other in range(size)] for move in range(size)]
-
-    def draw(self, uniforms: Sequence[float]) -> list[int]:
-        """One ranking given the event, from a uniform number per rank. Needs `solve`."""
-        items = cython.declare(cython.int[64])
-        states = cython.declare(cython.int[64])
-        shares = cython.declare(cython.double[64])
-        left: uint64_t = _first(self.size)
-        state: cython.int = self.automaton.start
-        move: cython.int
-        ranking: list[int] = []
-        while left:
-            point: cython.double = uniforms[len(ranking)]
-            chosen: cython.int = 0
-            for move in range(self._posterior(left, state, items, states, shares)):
-                if shares[move] > 0 and point >= 0:
-                    chosen = move
-                    point -= shares[move]
-            ranking.append(items[chosen])
-            left ^= _bit(items[chosen])
-            state = states[chosen]
-        return ranking
 
 
 @cython.cfunc
@@ -258,8 +30,386 @@ def _bit(item: cython.int) -> uint64_t:
     return cython.cast(uint64_t, 1) << item
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _first(count: cython.int) -> uint64_t:
-    return (_bit(count - 1) << 1) - 1
+@cython.final
+@cython.cclass
+class _Layer:
+    sets: Table
+    entries: cython.Py_ssize_t
+    released: cython.Py_ssize_t
+    states: cython.p_int
+    masses: cython.p_double
+    state_memory: Buffer
+    mass_memory: Buffer
+
+    def __init__(self) -> None:
+        self.sets = Table(1, cython.sizeof(Leaders) // 8 - 1)
+        self.state_memory = Buffer()
+        self.mass_memory = Buffer()
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def at(self, number: cython.Py_ssize_t) -> cython.pointer[Leaders]:
+        return cython.cast(cython.pointer[Leaders], self.sets.records) + number
+
+    @cython.cfunc
+    def make_room(self, count: cython.Py_ssize_t) -> cython.int:
+        limit: cython.Py_ssize_t = 0x7FFFFFFF
+        if self.entries + count > limit:
+            limits.require_at_most(self.entries + count, limit, "states in one layer")
+        self.states = cython.cast(cython.p_int, self.state_memory.reserve(4 * (self.entries + count)))
+        self.masses = cython.cast(cython.p_double, self.mass_memory.reserve(8 * (self.entries + count)))
+        return 0
+
+    @cython.cfunc
+    def release(self, first: cython.Py_ssize_t) -> cython.int:
+        """Free the entries before `first`. The others keep their numbers."""
+        self.states = cython.cast(cython.p_int, self.state_memory.drop(4 * (first - self.released))) - first
+        self.masses = cython.cast(cython.p_double, self.mass_memory.drop(8 * (first - self.released))) - first
+        self.released = first
+        return 0
+
+
+@cython.final
+@cython.cclass
+class Lattice:
+    """`sizes` lists the sets and the entries of each finished layer, and `work` counts the steps taken."""
+
+    sizes = cython.declare(list, visibility="readonly")
+    work = cython.declare(cython.double, visibility="readonly")
+    automaton: Automaton
+    size: cython.int
+    by_worth: cython.bint
+    keeps_all: cython.bint
+    accepted: cython.longdouble
+    layers: list[_Layer]
+    unfinished: _Layer
+    next_source: cython.Py_ssize_t
+    word: cython.int[64]
+    edges: Edge[64]
+    weights: cython.p_longdouble  # [item][slot], then the sums from each slot down; or the worths
+    holders: cython.pointer[uint64_t]  # per label, its items
+    ends: cython.p_int
+    sums: cython.p_double  # per state
+    touched: cython.p_int
+    capacity: cython.Py_ssize_t
+    memory: Buffer
+    sum_memory: Buffer
+    touched_memory: Buffer
+
+    def __init__(
+        self, automaton: Automaton, word: Sequence[int], law: Rows | Sequence[float], keeps_all: cython.bint
+    ) -> None:
+        """`law` is Rows, or Plackett-Luce worths. `keeps_all` keeps what `marginals` and `draw` need."""
+        if len(word) > MAX_SIZE or max(word) >= automaton.letters:
+            raise ValueError("the word does not fit the lattice")
+        size: cython.int = len(word)
+        self.automaton, self.size, self.keeps_all = automaton, size, keeps_all
+        self.by_worth = not isinstance(law, Rows)
+        self.memory, self.sum_memory, self.touched_memory = Buffer(), Buffer(), Buffer()
+        self.weights = cython.cast(
+            cython.p_longdouble, self.memory.zeros(32 * size * size + 12 * automaton.labels + 4)
+        )
+        self.holders = cython.cast(cython.pointer[uint64_t], self.weights + 2 * size * size)
+        self.ends = cython.cast(cython.p_int, self.holders + automaton.labels)
+        item: cython.int
+        i: cython.int
+        for item in range(size):
+            letter: cython.int = word[item]
+            self.word[item] = letter
+            for i in range(automaton.label_lists[letter], automaton.label_lists[letter + 1]):
+                self.holders[automaton.label_lists[i]] |= _bit(item)
+            if self.by_worth:
+                self.weights[item] = cython.cast(cython.double, law[item])
+                continue
+            cython.cast(Rows, law).fill(item, self.weights + item * size)
+            lower: cython.longdouble = 0
+            for i in range(item, -1, -1):
+                lower += self.weights[item * size + i]
+                self.weights[(size + item) * size + i] = lower
+
+        first: _Layer = _Layer()
+        nobody: uint64_t = 0
+        self._fit_states()
+        self.sums[automaton.start] = 1
+        self.touched[0] = automaton.start
+        self._store(first, first.sets.add(cython.address(nobody)), 1, 1)
+        self.layers, self.sizes, self.unfinished = [first], [(1, first.entries)], _Layer()
+
+    @cython.cfunc
+    def _fit_states(self) -> cython.int:
+        known: cython.Py_ssize_t = self.capacity
+        state: cython.Py_ssize_t
+        self.capacity = self.automaton.capacity
+        self.sums = cython.cast(cython.p_double, self.sum_memory.reserve(8 * self.capacity))
+        self.touched = cython.cast(cython.p_int, self.touched_memory.reserve(8 * self.capacity + 4))
+        for state in range(known, self.capacity):
+            self.sums[state] = 0
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _rest(self, leaders: uint64_t) -> cython.longdouble:
+        """The remaining worth; or the chance that all other items are inserted below the leaders."""
+        total: cython.longdouble = 0 if self.by_worth else 1
+        slot: cython.int = 0
+        item: cython.int
+        for item in range(self.size):
+            if leaders >> item & 1:
+                slot += 1
+            elif self.by_worth:
+                total += self.weights[item]
+            else:
+                total *= self.weights[(self.size + item) * self.size + slot]
+        return total
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _find_edges(self, layer: _Layer, target: uint64_t) -> cython.int:
+        """List the sets of the layer that grow into the target, with the weight of doing so."""
+        count: cython.int = 0
+        slot: cython.int = 0
+        item: cython.int
+        for item in range(self.size):
+            if target >> item & 1:
+                before: uint64_t = target ^ _bit(item)
+                number: cython.Py_ssize_t = layer.sets.find(cython.address(before))
+                weight: cython.longdouble = self.weights[item if self.by_worth else item * self.size + slot]
+                if number >= self.next_source and layer.at(number).count and weight > 0:
+                    self.edges[count] = Edge(weight * layer.at(number).scale, layer.at(number), item)
+                    count += 1
+                slot += 1
+        return count
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _find_ends(self, item: cython.int, target: uint64_t) -> cython.void:
+        """List the symbols that say of which labels this item is the last, then -1."""
+        lists: cython.p_int = self.automaton.label_lists
+        end: cython.p_int = self.ends
+        i: cython.int
+        for i in range(lists[self.word[item]], lists[self.word[item] + 1]):
+            if not self.holders[lists[i]] & ~target:
+                end[0] = self.automaton.letters + lists[i]
+                end += 1
+        end[0] = -1
+
+    @cython.cfunc
+    @cython.inline
+    def _step(self, state: cython.int, symbol: cython.int) -> cython.int:
+        known: cython.int = self.automaton.transitions[symbol * self.capacity + state]
+        if known < 0:
+            known = self.automaton.step(state, symbol)
+            self.work += 100 + self.automaton.state_bytes
+            if self.automaton.capacity != self.capacity:
+                self._fit_states()
+        return known
+
+    @cython.cfunc
+    @cython.inline
+    def _unsettled(self, state: cython.int, item: cython.int) -> cython.int:
+        """The state after the item and its ends."""
+        end: cython.p_int = self.ends
+        state = self._step(state, self.word[item])
+        while end[0] >= 0:
+            state = self._step(state, end[0])
+            end += 1
+        return state
+
+    @cython.cfunc
+    def _after(self, state: cython.int, item: cython.int) -> cython.int:
+        return self._step(self._unsettled(state, item), self.automaton.settle)
+
+    @cython.cfunc
+    def _gather(self, old: _Layer, new: _Layer, number: cython.Py_ssize_t) -> cython.int:
+        """Fill a new set from the sets one smaller."""
+        target: uint64_t = new.at(number).items
+        edge_count: cython.int = self._find_edges(old, target)
+        scale: cython.longdouble = 0
+        count: cython.int = 0
+        e: cython.int
+        entry: cython.Py_ssize_t
+        for e in range(edge_count):
+            scale = max(scale, self.edges[e].weight)
+        for e in range(edge_count if scale > 0 else 0):
+            source: cython.pointer[Leaders] = self.edges[e].source
+            weight: cython.double = self.edges[e].weight / scale
+            item: cython.int = self.edges[e].item
+            self._find_ends(item, target)
+            self.work += source.count + 30
+            for entry in range(source.first, source.first + source.count):
+                state: cython.int = self._unsettled(old.states[entry], item)
+                mass: cython.double = weight * old.masses[entry]
+                self.touched[count] = state
+                count += (self.sums[state] == 0) & (mass > 0)
+                self.sums[state] += mass
+        reached: cython.int = count
+        for e in range(reached):
+            unsettled: cython.int = self.touched[e]
+            state = self._step(unsettled, self.automaton.settle)
+            if state != unsettled:
+                self.touched[count] = state
+                count += self.sums[state] == 0
+                self.sums[state] += self.sums[unsettled]
+                self.sums[unsettled] = 0
+        return self._store(new, number, count, scale)
+
+    @cython.cfunc
+    def _store(
+        self, layer: _Layer, number: cython.Py_ssize_t, count: cython.int, scale: cython.longdouble
+    ) -> cython.int:
+        """Move the touched states from `sums` to the set, but for those that decide the event."""
+        leaders: cython.pointer[Leaders] = layer.at(number)
+        rest: cython.longdouble = self._rest(leaders.items)
+        is_complete: cython.bint = leaders.items == (_bit(self.size - 1) << 1) - 1
+        largest: cython.double = 0
+        i: cython.Py_ssize_t
+        layer.make_room(count)
+        leaders.first = layer.entries
+        for i in range(count):
+            state: cython.int = self.touched[i]
+            mass: cython.double = self.sums[state]
+            self.sums[state] = 0
+            is_kept: cython.bint = state > 1 and rest > 0 and not is_complete
+            if self.automaton.accepts(state) if is_complete else state == 1:
+                is_kept = self.keeps_all and (is_complete or rest > 0)
+                if is_complete or not self.keeps_all:
+                    self.accepted += scale * mass * (1 if self.by_worth else rest)
+            if is_kept and mass > 0:
+                layer.states[layer.entries] = state
+                layer.masses[layer.entries] = mass
+                layer.entries += 1
+                largest = max(largest, mass)
+        leaders.count = layer.entries - leaders.first
+        for i in range(leaders.first, layer.entries):
+            layer.masses[i] /= largest
+        leaders.scale = scale * largest / (rest if self.by_worth and not is_complete else 1)
+        return 0
+
+    @cython.cfunc
+    def _can_grow(self, layer: _Layer, source: cython.pointer[Leaders], item: cython.int) -> cython.bint:
+        entry: cython.Py_ssize_t
+        self._find_ends(item, source.items | _bit(item))
+        for entry in range(source.first, source.first + source.count):
+            if self._after(layer.states[entry], item):
+                return True
+        return False
+
+    def solve(self, most_work: cython.double) -> tuple[float, float] | None:
+        """The probability and its logarithm, or None past `most_work`. A later call goes on from there."""
+        item: cython.int
+        checked: cython.double = self.work
+        while len(self.sizes) <= self.size and self.sizes[len(self.sizes) - 1][1]:
+            old: _Layer = self.layers[len(self.layers) - 1]
+            new: _Layer = self.unfinished
+            while self.next_source < old.sets.count:
+                if self.work > most_work:
+                    return None
+                source: cython.pointer[Leaders] = old.at(self.next_source)
+                slot: cython.int = 0
+                for item in range(self.size if source.count else 0):
+                    if source.items >> item & 1:
+                        slot += 1
+                    elif (self.by_worth or self.weights[item * self.size + slot] > 0) and self._can_grow(
+                        old, source, item
+                    ):
+                        target: uint64_t = source.items | _bit(item)
+                        known: cython.Py_ssize_t = new.sets.count
+                        if new.sets.add(cython.address(target)) == known:
+                            self._gather(old, new, known)
+                            self.work += 100
+                    if self.work > checked + 1e6:
+                        checked = self.work
+                        limits.checkpoint()
+                self.next_source += 1
+                # Every set that this one grows into has been filled, so its entries can go.
+                if not self.keeps_all and source.first - old.released > max(old.entries // 8, 1 << 20):
+                    old.release(source.first)
+            self.layers = [*self.layers, new] if self.keeps_all else [new]
+            self.sizes.append((new.sets.count, new.entries))
+            self.unfinished, self.next_source = _Layer(), 0
+        return self.accepted, logl(self.accepted)
+
+    def marginals(self, want_pairs: cython.bint) -> list[list[float]]:
+        """`[item][rank - 1]` or `[better][worse]`, given the event, by sending its mass back up the layers."""
+        size: cython.int = self.size
+        table_memory: Buffer = Buffer()
+        table: cython.p_double = cython.cast(cython.p_double, table_memory.zeros(8 * size * size))
+        new: _Layer = self.layers[size]
+        # Per entry: its share of the event, per unit of its mass.
+        new_memory: Buffer = Buffer()
+        new_shares: cython.p_double = cython.cast(cython.p_double, new_memory.reserve(8 * new.entries))
+        number: cython.Py_ssize_t
+        entry: cython.Py_ssize_t
+        depth: cython.int
+        e: cython.int
+        other: cython.int
+        for entry in range(new.entries):
+            new_shares[entry] = new.at(0).scale / self.accepted
+        for depth in range(size - 1, -1, -1):
+            old: _Layer = self.layers[depth]
+            old_memory: Buffer = Buffer()
+            old_shares: cython.p_double = cython.cast(cython.p_double, old_memory.zeros(8 * old.entries))
+            for number in range(new.sets.count):
+                target: cython.pointer[Leaders] = new.at(number)
+                if number & 255 == 255:
+                    limits.checkpoint()
+                if not target.count:
+                    continue
+                scale: cython.longdouble = target.scale
+                if self.by_worth and depth < size - 1:
+                    scale *= self._rest(target.items)
+                for entry in range(target.first, target.first + target.count):
+                    self.sums[new.states[entry]] = new_shares[entry]
+                for e in range(self._find_edges(old, target.items)):
+                    edge: Edge = self.edges[e]
+                    flow: cython.double = 0
+                    self._find_ends(edge.item, target.items)
+                    for entry in range(edge.source.first, edge.source.first + edge.source.count):
+                        share: cython.double = (
+                            self.sums[self._after(old.states[entry], edge.item)] * edge.weight / scale
+                        )
+                        old_shares[entry] += share
+                        flow += share * old.masses[entry]
+                    if want_pairs:
+                        for other in range(size):
+                            table[edge.item * size + other] += flow * (~target.items >> other & 1)
+                    else:
+                        table[edge.item * size + depth] += flow
+                for entry in range(target.first, target.first + target.count):
+                    self.sums[new.states[entry]] = 0
+            new, new_memory, new_shares = old, old_memory, old_shares
+        return [[table[e * size + other] for other in range(size)] for e in range(size)]
+
+    def draw(self, uniforms: Sequence[float]) -> list[int]:
+        """One ranking given the event, from the bottom up, with a uniform number per rank."""
+        leaders: uint64_t = (_bit(self.size - 1) << 1) - 1
+        state: cython.int = -1
+        depth: cython.int
+        e: cython.int
+        entry: cython.Py_ssize_t
+        ranking = []
+        for depth in range(self.size - 1, -1, -1):
+            layer: _Layer = self.layers[depth]
+            point: cython.double = uniforms[depth]
+            total: cython.longdouble = 0
+            chosen_item: cython.int = 0
+            chosen_state: cython.int = 0
+            edge_count: cython.int = self._find_edges(layer, leaders)
+            goal: cython.longdouble = -1
+            # The first pass finds the total, and the second where the point falls in it.
+            for _ in range(2):
+                for e in range(edge_count):
+                    edge: Edge = self.edges[e]
+                    self._find_ends(edge.item, leaders)
+                    for entry in range(edge.source.first, edge.source.first + edge.source.count):
+                        after: cython.int = self._after(layer.states[entry], edge.item)
+                        if self.automaton.accepts(after) if state < 0 else after == state:
+                            if total <= goal:
+                                chosen_item, chosen_state = edge.item, layer.states[entry]
+                            total += edge.weight * layer.masses[entry]
+                goal, total = point * total, 0
+            ranking.append(chosen_item)
+            leaders ^= _bit(chosen_item)
+            state = chosen_state
+        return ranking[::-1]
