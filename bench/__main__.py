@@ -20,6 +20,7 @@ def main():
     parser.add_argument("--data", type=Path, help="a folder with preflib/ and scores/")
     parser.add_argument("--rimppd", type=Path, help="a checkout of github.com/haoyueping/rimppd")
     parser.add_argument("--peer-python", help="a Python that has winning, fastrace and choix")
+    parser.add_argument("--patterns", type=Path, help="a JSON file of cases for Lifted Top Matching")
     options = parser.parse_args()
     print(f"seed {options.seed}")
     for topic in options.topics or [name for name in modules if not name.startswith("_")]:
@@ -33,7 +34,8 @@ def run_topic(run, options):
     with psycopg.connect(autocommit=True) as admin:
         admin.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING 'UTF8'")
         try:
-            bench = Bench(f"dbname={name}", options.seed, options.data, options.rimppd, options.peer_python)
+            given = {key: value for key, value in vars(options).items() if key != "topics"}
+            bench = Bench(f"dbname={name}", **given)
             with bench.connect() as db:
                 db.execute("CREATE EXTENSION pgpref CASCADE")
             run(bench)

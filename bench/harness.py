@@ -42,6 +42,7 @@ class Bench:
     data: Path | None = None  # a folder with preflib/ and scores/
     rimppd: Path | None = None  # a checkout of github.com/haoyueping/rimppd
     peer_python: str | None = None  # an interpreter that can import the peer packages
+    patterns: Path | None = None  # a JSON file of pattern cases
 
     def connect(self):
         """A new connection, serial and without JIT so that ratios compare like with like."""

@@ -46,6 +46,7 @@ class Component(NamedTuple):
 
 
 Evidence = Ballot | Condition
+_BOOLEANS = {True: "true", False: "false"}
 
 
 def checked_labels(labels: Any) -> dict[str, list[str]]:
@@ -54,10 +55,14 @@ def checked_labels(labels: Any) -> dict[str, list[str]]:
         raise BadValue("labels must be a JSON object", hint='Write it as {"label": ["item", "item"]}.')
     checked = {}
     for name, members in labels.items():
-        if not isinstance(members, list | None) or not set(map(type, members or ())) <= {str, type(None)}:
+        if not isinstance(members, list | None) or not set(map(type, members or ())) <= {
+            str,
+            bool,
+            type(None),
+        }:
             raise BadValue(f'label "{name}" must be an array of items')
         # As in a join, NULL matches nothing; jsonb_agg of no rows is NULL too.
-        checked[name] = [item for item in members or () if item is not None]
+        checked[name] = [_BOOLEANS.get(item, item) for item in members or () if item is not None]
     return checked
 
 

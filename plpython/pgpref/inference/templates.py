@@ -93,7 +93,7 @@ class _Minimal:
     def _visit(self, state: int, seen: int, depth: int) -> int:
         if depth > _MAX_DEPTH:
             raise _OutOfEffort
-        self.spend(len(self.symbols))
+        self.spend(len(self.symbols) * (1 + self._automaton.labels // 12))
         step = self._automaton.step
         row = []
         for letter, forbidden, sees, ends in self.symbols:

@@ -17,6 +17,7 @@ cdef class Automaton:
     cdef int _advance_match(self, int* gate, int symbol) noexcept
     cdef int _advance_gap(self, int* gate, int symbol) noexcept
     cdef void _share_progress(self, int* gate) noexcept
+    cdef bint _has_progress(self, int* pattern) noexcept
     cdef bint _can_follow(self, int* twin, int* leader) noexcept
     cdef int _advance(self, int* gate, int symbol) noexcept
     cdef bint _at_end(self, int* gate, short* slots) noexcept

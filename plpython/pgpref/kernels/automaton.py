@@ -146,13 +146,22 @@ class Automaton:
         while leader < gate + gate[1]:
             if self.scratch[leader[2]] == _OPEN and leader[0] != _MATCH:
                 self._share_progress(leader)
-            elif self.scratch[leader[2]] == _OPEN and gate[0] == _OR:
+            elif gate[0] == _OR and leader[0] == _MATCH and self._has_progress(leader):
                 twin: cython.p_int = gate + _HEADER
                 while twin < gate + gate[1]:
                     if twin != leader and twin[0] == _MATCH and self._can_follow(twin, leader):
                         memcpy(self.scratch + twin[2], self.scratch + leader[2], 2 * leader[3])
                     twin += twin[1]
             leader += leader[1]
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _has_progress(self, pattern: cython.p_int) -> cython.bint:
+        slot: cython.int
+        for slot in range(pattern[2] + 1, pattern[2] + pattern[3]):
+            if self.scratch[slot]:
+                return True
+        return False
 
     @cython.cfunc
     @cython.exceptval(check=False)

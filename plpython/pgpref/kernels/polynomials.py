@@ -237,7 +237,7 @@ class Scanner:
             return self.general(model)
         end: cython.p_char = cython.NULL
         phi: cython.double = strtod(at + 8, cython.address(end))
-        if not 0 <= phi <= 1 or (end[0] != ord("}") and strncmp(end, b',"fit":', 7)):
+        if not 0 <= phi <= 1 or end[0] != ord("}"):
             return self.general(model)
 
         key: object = tally

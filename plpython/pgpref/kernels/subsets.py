@@ -331,7 +331,7 @@ class Lattice:
         return self.accepted, logl(self.accepted)
 
     def marginals(self, want_pairs: cython.bint) -> list[list[float]]:
-        """`[item][rank - 1]` or `[better][worse]`, given the event, by sending its mass back up the layers."""
+        """`[item][rank - 1]` or `[better][worse]`, given the event, by sending its mass back up."""
         size: cython.int = self.size
         table_memory: Buffer = Buffer()
         table: cython.p_double = cython.cast(cython.p_double, table_memory.zeros(8 * size * size))

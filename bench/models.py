@@ -1,0 +1,79 @@
+"""The functions on ranking models, per row and on one large model, beside empty PL/Python calls."""
+
+import statistics
+
+from bench.harness import best_time
+
+ROWS = 200_000
+LABELS = """'{"a": ["i1", "i4", "i7"], "b": ["i2", "i5", "i8"], "c": ["i3", "i6", "i9"]}'"""
+CHAIN = f"'a > b > c', {LABELS}"
+BALLOT = "pref.ballot('{i3, i1, i2}', 'last')"
+SUBSET = "pref.ballot('{i3, i1, i2}', 'unknown')"
+# Each takes a row of a table that `add_models` made.
+PER_ROW = {
+    "mallows": "pref.mallows(ranking, phi)",
+    "generalized_mallows": "pref.generalized_mallows(ranking, numbers)",
+    "plackett_luce": "pref.plackett_luce(ranking, numbers)",
+    "mixture": "pref.mixture(ARRAY[model, model], '{1, 2}')",
+    "given a top-3 ballot": f"pref.given(model, {BALLOT})",
+    "given a subset ballot": f"pref.given(model, {SUBSET})",
+    "given an event": f"pref.given(model, {CHAIN})",
+    "items": "pref.items(model)",
+    "describe": "pref.describe(model)",
+    "likelihood": "pref.likelihood(model, ranking)",
+    "log_likelihood": f"pref.log_likelihood(model, {BALLOT})",
+    "prob": f"pref.prob(model, {CHAIN})",
+    "prob of a rank": """pref.prob(model, $$first('i1') <= 3$$)""",
+    "positions": "(SELECT count(*) FROM pref.positions(model))",
+    "pairwise": "(SELECT count(*) FROM pref.pairwise(model))",
+    "sample of 100": "(SELECT count(*) FROM pref.sample(model, 100, id))",
+    "joint_positions": f"(SELECT count(*) FROM pref.joint_positions(model, '{{first(a), last(b)}}', {LABELS}))",
+    "top_matchings": f"(SELECT count(*) FROM pref.top_matchings(model, 'a > b', {LABELS}))",
+}
+
+
+def add_models(db, name, count, size):
+    db.execute(f"""
+        CREATE UNLOGGED TABLE {name} AS
+        SELECT *, pref.mallows(ranking, phi) AS model, array_fill(phi, ARRAY[{size}]) AS numbers
+        FROM (
+            SELECT id, 0.01 + 0.99 * random() AS phi,
+                   ARRAY(SELECT 'i' || n FROM generate_series(1, {size}) AS n ORDER BY random(), id) AS ranking
+            FROM generate_series(1, {count}) AS id
+        ) AS rows
+    """)
+    db.execute(f"VACUUM ANALYZE {name}")
+
+
+def first_call(bench, sql):
+    times = []
+    for _ in range(9):
+        with bench.connect() as db:
+            times.append(best_time(lambda db=db: db.execute(sql).fetchall(), 1))
+    return statistics.median(times)
+
+
+def run(bench):
+    with bench.connect() as db:
+        db.execute("SELECT setseed(%s)", [bench.seed % 1000 / 1000])
+        db.execute("CREATE FUNCTION empty(text[], float8) RETURNS float8 LANGUAGE plpython3u AS 'return 0.0'")
+        add_models(db, "many", ROWS, 10)
+        add_models(db, "small", 2000, 10)
+        add_models(db, "large", 10, 200)
+        cold = first_call(bench, f"SELECT pref.prob(pref.mallows('{{i1, i2, i3, i4, i5}}', 0.5), {CHAIN})")
+        bench.costs(
+            "first prob on a connection",
+            cold,
+            "first empty call",
+            first_call(bench, "SELECT empty('{}', 0)"),
+            6,
+        )
+        floor = bench.time(db, "SELECT count(empty(ranking, phi)) FROM many")
+        warm = bench.time(db, f"SELECT count({PER_ROW['prob']}) FROM many")
+        bench.costs(f"prob, {ROWS:,} models of 10 items", warm, "empty calls", floor)
+    matrix = "(SELECT array_agg(ARRAY(SELECT (j <= i)::int / i::float8 FROM generate_series(1, cardinality(ranking)) j) ORDER BY i)"
+    calls = PER_ROW | {"rim": f"pref.rim(ranking, {matrix} FROM generate_series(1, cardinality(ranking)) i))"}
+    for table, size in [("small", "2,000 x 10"), ("large", "10 x 200")]:
+        for name, call in calls.items():
+            floor_sql = f"SELECT count(empty(ranking, phi)) FROM {table}"
+            bench.profile(f"{name}, {size}", f"SELECT count({call}) FROM {table}", floor_sql, "empty calls")

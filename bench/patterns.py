@@ -1,0 +1,191 @@
+"""One event on one model, through SQL and with every cache emptied, beside the authors' solvers."""
+
+import json
+import math
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from bench.harness import best_time, format_seconds, geometric_mean
+from tests.oracles import enumeration, top_prob
+
+PEER_TIMEOUT = 100
+EMPTY_CACHES = """DO LANGUAGE plpython3u $$
+import sys
+for module in [module for name, module in sys.modules.items() if name.startswith("pgpref.")]:
+    for value in vars(module).values():
+        if hasattr(value, "cache_clear") and not isinstance(value, type):
+            value.cache_clear()
+$$"""
+
+
+class Case(NamedTuple):
+    name: str
+    ranking: list
+    phi: float
+    labels: dict
+    patterns: list  # of lists of edges; the event is their union
+
+
+def generated(rng, name, size, patterns, label_size, disjoint=False):
+    ranking = [f"item{n}" for n in range(size)]
+    names = sorted({label for edges in patterns for edge in edges for label in edge})
+    pool = rng.sample(ranking, size)
+    labels = {
+        label: pool[n * label_size : (n + 1) * label_size] if disjoint else rng.sample(ranking, label_size)
+        for n, label in enumerate(names)
+    }
+    return Case(name, ranking, round(rng.uniform(0.5, 0.9), 3), labels, patterns)
+
+
+def chain(length):
+    return [["abcdefghij"[n : n + 2] for n in range(length - 1)]]
+
+
+def time_case(db, case):
+    """The least time of one uncached call, and its answer."""
+    event = enumeration.text(("or", *[("pattern", edges) for edges in case.patterns]))
+    sql = "SELECT pref.prob(pref.mallows(%s::text[], %s), %s, %s::jsonb)"
+    parameters = case.ranking, case.phi, event, json.dumps(case.labels)
+    times, answers = [], []
+    while len(times) < 20 and sum(times) < 2:
+        db.execute(EMPTY_CACHES)
+        times.append(best_time(lambda: answers.append(db.execute(sql, parameters).fetchone()[0]), 1))
+    return min(times), answers[0]
+
+
+def time_ltm(bench, case):
+    """The solve time that Lifted Top Matching reports, on two threads, and its answer."""
+    number = {item: n for n, item in enumerate(case.ranking)}
+    nodes = [
+        {
+            "name": name,
+            "items": [number[item] for item in items],
+            "children": [worse for better, worse in case.patterns[0] if better == name],
+        }
+        for name, items in case.labels.items()
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        task = Path(folder, "task.json")
+        task.write_text(json.dumps({"pattern": nodes, "center": [*number.values()], "phi_list": [case.phi]}))
+        command = [
+            "java",
+            "-Xmx12g",
+            "-Xms4g",
+            "-jar",
+            bench.rimppd.resolve() / "inference/ltm/ltm.jar",
+            task,
+            "2",
+        ]
+        try:
+            subprocess.run(command, check=True, capture_output=True, timeout=PEER_TIMEOUT, cwd=folder)
+        except subprocess.TimeoutExpired:
+            return None
+        result = json.loads(task.read_text())
+    return result["runtime(ms)"] / 1000, result["prob_list"][0]
+
+
+def time_union_peer(bench, case):
+    command = [bench.peer_python, Path(__file__).with_name("_union_peer.py").resolve()]
+    task = json.dumps(case._asdict())
+    done = subprocess.run(command, input=task, cwd=bench.rimppd, capture_output=True, text=True, check=True)
+    answer, milliseconds = json.loads(done.stdout)
+    return milliseconds / 1000, answer
+
+
+def compare(bench, db, case, peer_name, peer, target):
+    """Report the case and give (our time, the ratio if the peer finished)."""
+    seconds, answer = time_case(db, case)
+    if peer is None:
+        bench.note(f"{case.name}: {format_seconds(seconds)}; no answer from {peer_name}")
+        return seconds, None
+    assert math.isclose(answer, peer[1], rel_tol=1e-8), (case.name, answer, peer[1])
+    bench.faster(case.name, seconds, peer_name, peer[0], target)
+    return seconds, peer[0] / seconds
+
+
+def published_cases(path):
+    for case in json.loads(path.read_text(encoding="utf-8"))["cases"]:
+        given = case["pattern"]
+        yield Case(case["name"], given["ranking"], given["phi"], given["labels"], [given["edges"]])
+
+
+def run(bench):
+    rng = Random(bench.seed)
+    with bench.connect() as db:
+        against_the_paper(bench, db, rng)
+        floor = against_ltm(bench, db, rng) if bench.rimppd else None
+        reach(bench, db, rng, floor)
+        if bench.rimppd and bench.peer_python:
+            unions(bench, db, rng)
+
+
+def against_the_paper(bench, db, rng):
+    case = generated(rng, "chain of 3 over 20", 20, chain(3), 3)
+    rows = enumeration.mallows_rows([case.phi] * 20)
+    answers = []
+    arguments = case.ranking, rows, case.patterns[0], case.labels
+    seconds = best_time(lambda: answers.append(top_prob.pattern_probability(*arguments)), 1)
+    compare(bench, db, case, "TopProb in plain Python", (seconds, answers[0]), None)
+
+
+def against_ltm(bench, db, rng):
+    """Gives that solver's time for a chain of 5 over 20."""
+    cases = [*published_cases(bench.patterns)] if bench.patterns else []
+    cases = cases or [generated(rng, f"chain{length}-20", 20, chain(length), 3) for length in (2, 3, 4, 5)]
+    peers = {case.name: time_ltm(bench, case) for case in cases}
+    results = {
+        case.name: compare(bench, db, case, "Lifted Top Matching", peers[case.name], 500) for case in cases
+    }
+    finished = [name for name, peer in peers.items() if peer]
+    ours = geometric_mean([results[name][0] for name in finished])
+    theirs = geometric_mean([peers[name][0] for name in finished])
+    bench.faster(f"geometric mean of {len(finished)}", ours, "Lifted Top Matching", theirs, 3000)
+    if scenarios := [seconds for name, (seconds, _) in results.items() if name.startswith("scenario")]:
+        bench.costs("slowest scenario", max(scenarios), "median scenario", statistics.median(scenarios), 10)
+    return peers["chain5-20"][0]
+
+
+def reach(bench, db, rng, floor):
+    star = [[f"a{leaf}" for leaf in "bcdef"]]
+    cases = [
+        *[
+            (generated(rng, f"chain of {k} over {size:,}, labels of {n}", size, chain(k), n), 1)
+            for k, size in [(3, 1000), (4, 200), (5, 60)]
+            for n in (3, size // (k + 1))
+        ],
+        (generated(rng, "star of 5 leaves over 40", 40, star, 5), None),
+        (generated(rng, "chain of 10 items over 100", 100, chain(10), 1, disjoint=True), None),
+        (
+            generated(rng, "Q2, 4 parties over 40", 40, [["ab"], ["cd"], ["ef"], ["gh"]], 5, disjoint=True),
+            None,
+        ),
+    ]
+    for case, target in cases:
+        seconds, _ = time_case(db, case)
+        if floor:
+            bench.faster(case.name, seconds, "its chain of 5 over 20", floor, target)
+        else:
+            bench.note(f"{case.name}: {format_seconds(seconds)}")
+
+
+def unions(bench, db, rng):
+    two_label, bipartite = "the two-label solver", "the bipartite solver"
+    ratios = []
+    for peer, size, patterns, label_size in [
+        (two_label, 20, [["ab"], ["cd"]], 3),
+        (two_label, 30, [["ab"], ["cd"]], 3),
+        (two_label, 16, [["ab"], ["cd"], ["ef"]], 2),
+        (bipartite, 14, [["ab", "ac"], ["de", "df"]], 2),
+        (bipartite, 16, [["ac", "bc"], ["df", "ef"]], 2),
+        (bipartite, 16, [["ac", "ad", "bd"], ["eg", "fg"]], 2),
+    ]:
+        name = f"{' or '.join(map('+'.join, patterns))} over {size}"
+        case = generated(rng, name, size, patterns, label_size, disjoint=True)
+        ratios.append(compare(bench, db, case, peer, time_union_peer(bench, case), None))
+    ours = geometric_mean([seconds for seconds, _ in ratios])
+    theirs = ours * geometric_mean([ratio for _, ratio in ratios])
+    bench.faster(f"geometric mean of {len(ratios)} unions", ours, "those solvers", theirs, 1000)
