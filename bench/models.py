@@ -7,6 +7,7 @@ from bench.harness import best_time
 ROWS = 200_000
 LABELS = """'{"a": ["i1", "i4", "i7"], "b": ["i2", "i5", "i8"], "c": ["i3", "i6", "i9"]}'"""
 CHAIN = f"'a > b > c', {LABELS}"
+TERMS = "'{first(a), last(b)}'"
 BALLOT = "pref.ballot('{i3, i1, i2}', 'last')"
 SUBSET = "pref.ballot('{i3, i1, i2}', 'unknown')"
 # Each takes a row of a table that `add_models` made.
@@ -27,8 +28,11 @@ PER_ROW = {
     "positions": "(SELECT count(*) FROM pref.positions(model))",
     "pairwise": "(SELECT count(*) FROM pref.pairwise(model))",
     "sample of 100": "(SELECT count(*) FROM pref.sample(model, 100, id))",
-    "joint_positions": f"(SELECT count(*) FROM pref.joint_positions(model, '{{first(a), last(b)}}', {LABELS}))",
+    "joint_positions": f"(SELECT count(*) FROM pref.joint_positions(model, {TERMS}, {LABELS}))",
     "top_matchings": f"(SELECT count(*) FROM pref.top_matchings(model, 'a > b', {LABELS}))",
+    "rim": """pref.rim(ranking, ARRAY(
+        SELECT ARRAY(SELECT (j <= i)::int / i::float8 FROM generate_subscripts(ranking, 1) AS j)
+        FROM generate_subscripts(ranking, 1) AS i))""",
 }
 
 
@@ -38,7 +42,7 @@ def add_models(db, name, count, size):
         SELECT *, pref.mallows(ranking, phi) AS model, array_fill(phi, ARRAY[{size}]) AS numbers
         FROM (
             SELECT id, 0.01 + 0.99 * random() AS phi,
-                   ARRAY(SELECT 'i' || n FROM generate_series(1, {size}) AS n ORDER BY random(), id) AS ranking
+                ARRAY(SELECT 'i' || n FROM generate_series(1, {size}) AS n ORDER BY random(), id) AS ranking
             FROM generate_series(1, {count}) AS id
         ) AS rows
     """)
@@ -71,9 +75,7 @@ def run(bench):
         floor = bench.time(db, "SELECT count(empty(ranking, phi)) FROM many")
         warm = bench.time(db, f"SELECT count({PER_ROW['prob']}) FROM many")
         bench.costs(f"prob, {ROWS:,} models of 10 items", warm, "empty calls", floor)
-    matrix = "(SELECT array_agg(ARRAY(SELECT (j <= i)::int / i::float8 FROM generate_series(1, cardinality(ranking)) j) ORDER BY i)"
-    calls = PER_ROW | {"rim": f"pref.rim(ranking, {matrix} FROM generate_series(1, cardinality(ranking)) i))"}
     for table, size in [("small", "2,000 x 10"), ("large", "10 x 200")]:
-        for name, call in calls.items():
+        for name, call in PER_ROW.items():
             floor_sql = f"SELECT count(empty(ranking, phi)) FROM {table}"
             bench.profile(f"{name}, {size}", f"SELECT count({call}) FROM {table}", floor_sql, "empty calls")

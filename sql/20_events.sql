@@ -1,5 +1,10 @@
-CREATE FUNCTION pref.prob(model pref.model, event text, labels jsonb DEFAULT '{}') RETURNS float8
+CREATE FUNCTION pref._prob(pref.model, text, text) RETURNS float8
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ events.prob $python$;
+COMMENT ON FUNCTION pref._prob IS 'Internal: pref.prob with its labels as JSON text.';
+
+-- Once this is inlined, constant labels are turned into text when the query is planned, not for each row.
+CREATE FUNCTION pref.prob(model pref.model, event text, labels jsonb DEFAULT '{}') RETURNS float8
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN pref._prob(model, event, labels::text);
 COMMENT ON FUNCTION pref.prob IS 'The exact probability of an event. labels maps each label to an array of items.';
 
 CREATE FUNCTION pref.top_matchings(model pref.model, pattern text, labels jsonb DEFAULT '{}')

@@ -86,7 +86,7 @@ def test_the_memory_budget_is_a_setting(db):
     labels = json.dumps({name: [str(n) for n in range(start, 100, 4)] for start, name in enumerate("abcd")})
     sql = f"SELECT pref.prob({many(100)}, 'a > b > c > d', '{labels}')"
     db.execute("SET pref.max_memory = '1MB'")
-    assert "pref.max_memory (1 MB)" in str(failure(db, sql))
+    assert "pref.max_memory" in failure(db, sql).diag.message_primary
     db.execute("SET pref.max_memory = 'lots'")
     assert failure(db, sql).sqlstate == "22023"
     db.execute("RESET pref.max_memory")
@@ -122,8 +122,8 @@ def test_items_stay_text_whatever_they_hold(db):
 
 
 def test_keys_of_other_types_are_compared_as_text(db):
-    sql = """SELECT pref.prob(pref.mallows('{1,2.50,true}', 0), 'a > b > c', '{"a": [1, null], "b": [2.50], "c": [true]}')"""
-    assert value(db, sql) == 1
+    labels = '{"a": [1, null], "b": [2.50], "c": [true]}'
+    assert value(db, "SELECT pref.prob(pref.mallows('{1,2.50,true}', 0), 'a > b > c', %s)", [labels]) == 1
 
 
 def test_a_model_typed_by_hand_equals_a_built_one(db):
@@ -154,7 +154,8 @@ def test_conditioning_updates_the_weights_of_a_mixture(db):
 
 def test_a_top_k_ballot_over_many_items_is_cheap(db):
     db.execute("SET pref.max_seconds = 0.01")
-    model = f"pref.given({many(600)}, pref.ballot(ARRAY(SELECT n::text FROM generate_series(600, 4, -1) n), 'last'))"
+    top = "ARRAY(SELECT n::text FROM generate_series(600, 4, -1) n)"
+    model = f"pref.given({many(600)}, pref.ballot({top}, 'last'))"
     assert value(db, f"SELECT pref.prob({model}, $$'9' > '5' > '1' > '2' > '3'$$)") == pytest.approx(
         1 / 1.9 / 2.71
     )

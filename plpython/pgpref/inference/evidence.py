@@ -46,14 +46,14 @@ class Component(NamedTuple):
 
 
 Evidence = Ballot | Condition
-_BOOLEANS = {True: "true", False: "false"}
+_BOOLEANS: dict[object, str] = {True: "true", False: "false"}
 
 
 def checked_labels(labels: Any) -> dict[str, list[str]]:
     """Labels from JSON whose numbers were read as text, since items are compared in their text form."""
     if not isinstance(labels, dict):
         raise BadValue("labels must be a JSON object", hint='Write it as {"label": ["item", "item"]}.')
-    checked = {}
+    checked: dict[str, list[str]] = {}
     for name, members in labels.items():
         if not isinstance(members, list | None) or not set(map(type, members or ())) <= {
             str,

@@ -33,9 +33,9 @@ def load(text: str) -> Model:
     return from_json(decode(text, "model"))
 
 
-def decode(text: str, what: str) -> Any:
+def decode(text: str, what: str, **options: Any) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, **options)
     except (ValueError, RecursionError) as error:
         raise BadValue(f"malformed {what}: {error}") from None
 

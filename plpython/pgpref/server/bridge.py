@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from types import GeneratorType
 from typing import Any
 
@@ -41,9 +42,10 @@ def entry(version: str, target: str) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
         try:
             result = function(*arguments)
+            # PL/Python hides the message of an error that it meets while iterating, so start here.
+            return chain([*islice(result, 1)], _guarded(result)) if type(result) is GeneratorType else result
         except PrefError as error:
             raise _sql_error(error) from None
-        return _guarded(result) if type(result) is GeneratorType else result
 
     return call
 

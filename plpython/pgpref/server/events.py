@@ -1,24 +1,17 @@
 """SQL functions that ask about events on one model."""
 
-import json
-from typing import Any
-
 from pgpref import limits
 from pgpref.caches import SizedCache
-from pgpref.errors import BadValue
 from pgpref.inference.events import parse_event
 from pgpref.inference.evidence import checked_labels
 from pgpref.inference.question import Question
+from pgpref.models import stored
 
 _questions: SizedCache[tuple[str, str], Question] = SizedCache(32 << 20)
-_decode_numbers_as_text = json.JSONDecoder(parse_int=str, parse_float=str).decode
 
 
 def read_labels(text: str) -> dict[str, list[str]]:
-    try:
-        labels: Any = _decode_numbers_as_text(text)
-    except RecursionError:
-        raise BadValue("labels are nested too deeply") from None
+    labels = stored.decode(text, "labels", parse_int=str, parse_float=str)
     limits.checkpoint()
     return checked_labels(labels)
 
