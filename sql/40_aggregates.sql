@@ -11,7 +11,7 @@ COMMENT ON FUNCTION pref._either IS 'Internal: the chance of either of two indep
 CREATE FUNCTION pref._any_voter(p float8, voters float8) RETURNS float8
     LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
     RETURN CASE
-        WHEN voters = 0 OR p < 1e-150 THEN p * voters
+        WHEN voters <= 1 OR p < 1e-150 THEN p * voters
         WHEN p >= 1 THEN 1
         ELSE 2 / (1 + 1 / tanh(voters * atanh(p / (2 - p))))
     END;
@@ -39,16 +39,13 @@ CREATE FUNCTION pref._voters(voters float8) RETURNS float8
     RETURN CASE WHEN pref._are_sessions(0, voters) THEN voters ELSE pref._reject_sessions(0, voters) END;
 COMMENT ON FUNCTION pref._voters IS 'Internal: a count of voters, once it is checked.';
 
--- A tally is the point (chance that any session matches, expected number that do). One aggregate gives
--- both, so that the probability of each session is computed once.
+-- A tally is the point (chance that any session matches, expected number that do).
 CREATE FUNCTION pref._tally_step(tally point, p float8, voters float8) RETURNS point
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
     any_voter pg_catalog.float8;
 BEGIN
-    IF voters OPERATOR(pg_catalog.=) 1 AND pref._are_sessions(p, 1) THEN
-        RETURN pg_catalog.point(pref._either(tally[0], p), tally[1] OPERATOR(pg_catalog.+) p);
-    ELSIF NOT pref._are_sessions(p, voters) THEN
+    IF NOT pref._are_sessions(p, voters) THEN
         PERFORM pref._reject_sessions(p, voters);
     END IF;
     any_voter := pref._any_voter(p, voters);
@@ -66,12 +63,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION pref._tally_merge IS 'Internal: joins the tallies of different sessions.';
-
-CREATE AGGREGATE pref._tally(p float8, voters float8) (
-    SFUNC = pref._tally_step, STYPE = point, INITCOND = '(0,0)', COMBINEFUNC = pref._tally_merge, PARALLEL = SAFE
-);
-COMMENT ON AGGREGATE pref._tally(float8, float8) IS
-    'Internal: the chance that any session matches and the expected number that do, as a point.';
 
 CREATE AGGREGATE pref._pool(tally point) (
     SFUNC = pref._tally_merge, STYPE = point, INITCOND = '(0,0)', COMBINEFUNC = pref._tally_merge, PARALLEL = SAFE

@@ -27,20 +27,30 @@ CREATE FUNCTION pref._remembered_estimate(pref.model_text, uuid, text, float8, f
 COMMENT ON FUNCTION pref._remembered_estimate IS 'Internal: an estimate for one row, or NULL for an unknown token.';
 
 -- PL/pgSQL passes the question by pointer, so it is copied into Python once and not for every row.
-CREATE FUNCTION pref._session_probability(model pref.model_text, token uuid, question json, binding text)
-    RETURNS float8 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 100 AS $$
+CREATE FUNCTION pref._infer_step(tally point, model pref.model_text, voters float8, token uuid, question json, binding text)
+    RETURNS point LANGUAGE plpgsql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE COST 100 AS $$
 DECLARE
     p pg_catalog.float8 := pref._remembered_probability(model, token, binding);
 BEGIN
-    IF p IS NOT NULL THEN
-        RETURN p;
+    IF p IS NOT NULL AND voters OPERATOR(pg_catalog.=) 1::pg_catalog.float8 THEN
+        RETURN pg_catalog.point(pref._either(tally[0], p), tally[1] OPERATOR(pg_catalog.+) p);
+    ELSIF model IS NULL THEN
+        p := 1;
+    ELSIF p IS NULL THEN
+        PERFORM pref._remember_question(token, question);
+        p := pref._remembered_probability(model, token, binding);
     END IF;
-    PERFORM pref._remember_question(token, question);
-    RETURN pref._remembered_probability(model, token, binding);
+    RETURN pref._tally_step(tally, p, voters);
 END
 $$;
-COMMENT ON FUNCTION pref._session_probability(pref.model_text, uuid, json, text) IS
-    'Internal: the probability that a query holds in one session.';
+COMMENT ON FUNCTION pref._infer_step IS 'Internal: infers one row and adds it to a tally. A row without a model is certain.';
+
+-- One aggregate gives both figures, so that each session is inferred once.
+CREATE AGGREGATE pref._infer(model pref.model_text, voters float8, token uuid, question json, binding text) (
+    SFUNC = pref._infer_step, STYPE = point, INITCOND = '(0,0)', COMBINEFUNC = pref._tally_merge, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE pref._infer(pref.model_text, float8, uuid, json, text) IS
+    'Internal: the chance that a query holds in any of these sessions and the expected number, as a point.';
 
 CREATE FUNCTION pref._session_estimate(
     model pref.model_text, token uuid, question json, binding text, voters float8, tolerance float8, seed bigint,
@@ -69,13 +79,19 @@ COMMENT ON FUNCTION pref._across_sessions IS 'Internal: estimates the answers of
 
 -- postgres_fdw ships no call with a text parameter, whose collation might differ on the shard. The planner
 -- charges the same for the call on either server, so a true cost would only hide the saving in rows sent.
-CREATE FUNCTION pref._shard_probability(model pref.model_text, token uuid, question json, binding bytea)
-    RETURNS float8 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 1 AS $$
+CREATE FUNCTION pref._shard_step(tally point, model pref.model_text, voters float8, token uuid, question json, binding bytea)
+    RETURNS point LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 1 AS $$
 BEGIN
-    RETURN pref._session_probability(model, token, question, pg_catalog.convert_from(binding, 'UTF8'));
+    RETURN pref._infer_step(tally, model, voters, token, question, pg_catalog.convert_from(binding, 'UTF8'));
 END
 $$;
-COMMENT ON FUNCTION pref._shard_probability IS 'Internal: the probability that a query holds in one session of a shard.';
+COMMENT ON FUNCTION pref._shard_step IS 'Internal: infers one row of a shard and adds it to a tally.';
+
+CREATE AGGREGATE pref._infer_on_shard(model pref.model_text, voters float8, token uuid, question json, binding bytea) (
+    SFUNC = pref._shard_step, STYPE = point, INITCOND = '(0,0)', COMBINEFUNC = pref._tally_merge, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE pref._infer_on_shard(pref.model_text, float8, uuid, json, bytea) IS
+    'Internal: pref._infer in a form that postgres_fdw ships.';
 
 CREATE FUNCTION pref._require_shards(tbl regclass, shards regclass[]) RETURNS boolean
     LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$

@@ -2,7 +2,8 @@
 
 CREATE FUNCTION pref._run(query text, params jsonb, tolerance float8, seed bigint, only_boolean boolean)
     RETURNS TABLE (answer jsonb, probability float8, expected_sessions float8, error float8, statement text)
-    LANGUAGE plpython3u STABLE STRICT PARALLEL UNSAFE AS $python$ queries.run $python$;
+    LANGUAGE plpython3u STABLE STRICT PARALLEL UNSAFE SET plan_cache_mode = force_generic_plan
+    AS $python$ queries.run $python$;
 COMMENT ON FUNCTION pref._run IS 'Internal: the answers of a small query, or else the statement to execute.';
 
 -- Errors of inference are raised afresh, or psql would print the whole statement as their context.

@@ -318,7 +318,7 @@ def test_each_session_is_inferred_once_and_in_workers(db):
         ANALYZE;
         SET track_functions = 'pl';
     """)
-    calls = "SELECT calls FROM pg_stat_xact_user_functions WHERE funcname = '_session_probability'"
+    calls = "SELECT calls FROM pg_stat_xact_user_functions WHERE funcname = '_infer_step'"
     with db.transaction():
         serial = answers(db, Q4)
         assert value(db, calls) == 2000

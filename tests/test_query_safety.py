@@ -277,7 +277,7 @@ def test_mangled_queries_give_an_answer_or_a_clear_error(db):
     ids=range(8),
 )
 def test_forged_questions_are_refused(db, question, binding):
-    call = "SELECT pref._session_probability(pref.mallows('{x,y}', 1), gen_random_uuid(), %s, %s)"
+    call = "SELECT pref._infer(pref.mallows('{x,y}', 1), 1, gen_random_uuid(), %s, %s)"
     with pytest.raises(errors.InvalidParameterValue):
         db.execute(call, [question, binding])
 

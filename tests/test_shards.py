@@ -95,7 +95,7 @@ def test_inference_runs_on_all_shards_at_once(sharded, query):
         answer: pytest.approx(row, rel=1e-11) for answer, row in expected.items()
     }
     lines = plan(sharded, query)
-    assert sum("Remote SQL" in line and "pref._shard_probability" in line for line in lines) == 2
+    assert sum("Remote SQL" in line and "pref._infer_on_shard" in line for line in lines) == 2
     scans = [line for line in lines if "Foreign Scan" in line and "never executed" not in line]
     assert len(scans) == 2
     assert all("Async" in line and float(line.split("rows=")[2].split()[0]) <= 3 for line in scans), scans
@@ -107,7 +107,7 @@ def test_parameters_are_sent_to_the_shards(sharded):
     )
     assert (
         sum(
-            "_shard_probability" in line and "Remote SQL" in line
+            "_infer_on_shard" in line and "Remote SQL" in line
             for (line,) in sharded.execute(f"EXPLAIN VERBOSE {sql}")
         )
         == 2
@@ -135,7 +135,7 @@ def test_random_queries_against_all_worlds(db, shard_servers):
             rows = db.execute("SELECT * FROM pref.query(%s, %s) WHERE probability > 0", [text, Jsonb(params)])
             found = {tuple(answer[v.name] for v in rules[0].head): [p, count] for answer, p, count, _ in rows}
             assert found == {answer: pytest.approx(numbers) for answer, numbers in expected.items()}, text
-            on_shards += "_shard_probability" in value(
+            on_shards += "_infer_on_shard" in value(
                 db, "SELECT pref.rewrite(%s, %s)", [text, Jsonb(params)]
             )
     assert on_shards > 30

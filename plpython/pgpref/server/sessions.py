@@ -58,14 +58,14 @@ def remember(token: str, text: str) -> None:
     _by_text[text] = _by_token[token] = statement
 
 
-def probability(model: str, token: str, binding: str) -> float | None:
-    """None asks for `remember` to be called first."""
+def probability(model: str, token: str, binding: str) -> str | None:
+    """None asks for `remember` to be called first. Hexadecimal is faster to write and read than decimal."""
     statement = _by_token.get(token)
     if statement is None:
         return None
     solver = statement.solvers.get(binding) or statement.solver(binding)
     try:
-        return solver(model)
+        return solver(model).hex()
     except OverBudget as error:
         raise _refusal(error, statement.bind(binding)) from None
 

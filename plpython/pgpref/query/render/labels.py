@@ -72,7 +72,7 @@ class RuleSql:
         self.plan = plan
         self.conditions = conditions_of(plan)
         self.fixed: dict[str, str] = {}
-        self.varying: dict[str, str] = {}
+        self.varying: dict[str, str] = {}  # as arguments of concat
         self._aliases: list[str] = []
         rule = plan.rule
         uses = Counter(name for atom in [*rule.sessions, *rule.atoms] for name in atom.variables)
@@ -125,7 +125,7 @@ class RuleSql:
                 self.fixed[name] = f"pg_catalog.json_build_array({item})"
             else:
                 item = join.bound[name].text
-                self.varying[name] = f"pg_catalog.array_to_json(ARRAY[{item}])"
+                self.varying[name] = f"'[', pg_catalog.to_json({item}), ']'"
             if isinstance(term, Variable) or term.kind in ("null", "parameter"):
                 join.conditions.append(f"{item} IS NOT NULL")
 

@@ -87,10 +87,8 @@ class OnShards:
         check = f"WHERE pref._require_shards({table}, ARRAY[{shards}]::pg_catalog.regclass[])"
         few = f"(SELECT pg_catalog.count(*) FROM {groups}) {operator('<=')} {MAX_GROUPS}"
         asked = select(["pg_catalog.gen_random_uuid() AS token", "question"], "FROM question", check)
-        probability = (
-            f"pref._shard_probability({model_of(self._table, split.alias)}, q.token, q.question, g.binding)"
-        )
-        tally = f"pref._tally({probability}, {voters_of(self._table, split.alias)})"
+        session = f"{model_of(self._table, split.alias)}, {voters_of(self._table, split.alias)}"
+        tally = f"pref._infer_on_shard({session}, q.token, q.question, g.binding)"
         # Without this filter the planner sees no gain in shipping a GROUP BY that has many groups.
         possible = f"HAVING ({tally})[0] {operator('>')} 0" if split.shard_columns else ""
         shard_columns = [f"{sql} AS key_{number}" for number, sql in enumerate(split.shard_columns)]

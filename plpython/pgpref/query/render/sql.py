@@ -83,8 +83,8 @@ def group_by(expressions: Iterable[str]) -> str:
 
 def concatenation(pieces: Sequence[str]) -> str:
     """NULL pieces add nothing. The list is nested where it would pass the limit on arguments."""
-    if len(pieces) > 90:
-        pieces = [concatenation(pieces[start : start + 90]) for start in range(0, len(pieces), 90)]
+    if len(pieces) > 30:
+        pieces = [concatenation(pieces[start : start + 30]) for start in range(0, len(pieces), 30)]
     return f"pg_catalog.concat({', '.join(pieces)})"
 
 

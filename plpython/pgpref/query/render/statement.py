@@ -160,10 +160,7 @@ class Rewriter:
         """For each answer, the point (chance that any session matches, expected number that do)."""
         sessions = self._sessions()
         self._define_question()
-        probability = f"pref._session_probability(model, {_QUESTION}, binding)"
-        if self._has_certain_rules:
-            probability = f"CASE WHEN model IS NULL THEN 1 ELSE {probability} END"
-        tally = "pref._tally" + nested(f"{probability},\nvoters") + " AS tally"
+        tally = f"pref._infer(model, voters, {_QUESTION}, binding) AS tally"
         scan, grouping = select([*self._head, tally], f"FROM {sessions}"), group_by(self._head)
         if can_run_on_shards(self._plans):
             rules = [RuleSql(self._statement, plan) for plan in self._plans]
