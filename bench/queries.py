@@ -36,7 +36,7 @@ def add_sessions(db, name, count, size, items):
 
 def set_things(db, count):
     db.execute(f"""
-        DROP TABLE IF EXISTS things;
+        DROP TABLE IF EXISTS things CASCADE;
         CREATE TABLE things AS SELECT 'item' || n AS item, n % 3 AS kind, n % 2 AS sex
         FROM generate_series(0, {count - 1}) AS n;
         ANALYZE things;

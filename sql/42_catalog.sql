@@ -77,7 +77,7 @@ BEGIN
     IF TG_RELID <> 'pref.preference_tables'::regclass THEN
         RAISE insufficient_privilege USING MESSAGE = 'this trigger function belongs to pref.preference_tables';
     END IF;
-    -- Concurrent calls for one table take turns, and neither outlives a concurrent DROP.
+    -- Concurrent calls for one table take turns.
     PERFORM pg_advisory_xact_lock(TG_RELID::integer, NEW.tbl::integer);
     DELETE FROM pref.preference_tables WHERE tbl = NEW.tbl;
     DELETE FROM pref.preference_tables WHERE tbl IN (

@@ -20,7 +20,7 @@ BEGIN
         'oid', c.oid, 'kind', c.relkind, 'schema', n.nspname, 'name', c.relname,
         'columns', (
             SELECT json_agg(json_build_array(
-                a.attname, a.attnotnull AND c.relkind <> 'f', tn.nspname, t.typname, t.typcategory,
+                a.attname, tn.nspname, t.typname, t.typcategory,
                 CASE WHEN EXISTS (
                     SELECT FROM pg_operator WHERE (oprname, oprleft, oprright, oprnamespace) = ('=', t.oid, t.oid, tn.oid)
                 ) THEN tn.nspname ELSE 'pg_catalog' END

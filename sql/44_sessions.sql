@@ -35,7 +35,7 @@ BEGIN
     IF p IS NOT NULL AND voters OPERATOR(pg_catalog.=) 1::pg_catalog.float8 THEN
         RETURN pg_catalog.point(pref._either(tally[0], p), tally[1] OPERATOR(pg_catalog.+) p);
     ELSIF model IS NULL THEN
-        p := 1;
+        RETURN CASE WHEN voters IS NULL THEN pg_catalog.point(1, 0) ELSE tally END;
     ELSIF p IS NULL THEN
         PERFORM pref._remember_question(token, question);
         p := pref._remembered_probability(model, token, binding);
@@ -43,7 +43,7 @@ BEGIN
     RETURN pref._tally_step(tally, p, voters);
 END
 $$;
-COMMENT ON FUNCTION pref._infer_step IS 'Internal: infers one row and adds it to a tally. A row without a model is certain.';
+COMMENT ON FUNCTION pref._infer_step IS 'Internal: infers one row and adds it to a tally. NULL for both model and voters is a certain answer.';
 
 -- One aggregate gives both figures, so that each session is inferred once.
 CREATE AGGREGATE pref._infer(model pref.model_text, voters float8, token uuid, question json, binding text) (
@@ -57,7 +57,7 @@ CREATE FUNCTION pref._session_estimate(
     OUT probability float8, OUT expected_sessions float8, OUT sampled boolean
 ) LANGUAGE plpgsql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE COST 100 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    estimate float8[] := CASE WHEN model IS NULL THEN '{1,0,0}'::float8[]
+    estimate float8[] := CASE WHEN voters IS NULL THEN '{1,0,0}'::float8[] WHEN model IS NULL THEN '{0,0,0}'
         ELSE pref._remembered_estimate(model, token, binding, voters, tolerance, seed) END;
 BEGIN
     IF estimate IS NULL THEN
@@ -70,7 +70,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION pref._session_estimate IS
-    'Internal: the tally of one row, sampled if it is past the budget. A row without a model is certain.';
+    'Internal: the tally of one row, sampled if it is past the budget. NULL voters are a certain answer.';
 
 CREATE FUNCTION pref._across_sessions(question json, sessions json, answers json, tolerance float8, seed bigint)
     RETURNS TABLE (answer jsonb, probability float8, error float8)

@@ -1,15 +1,16 @@
--- These resolve the caller's tables, so they run with the caller's rights and search_path.
+-- These resolve the caller's tables, so they run with the caller's rights and search_path. The time goes
+-- to inference, so compiling a statement's expressions would only add to it.
 
 CREATE FUNCTION pref._run(query text, params jsonb, tolerance float8, seed bigint, only_boolean boolean)
     RETURNS TABLE (answer jsonb, probability float8, expected_sessions float8, error float8, statement text)
-    LANGUAGE plpython3u STABLE STRICT PARALLEL UNSAFE SET plan_cache_mode = force_generic_plan
+    LANGUAGE plpython3u STABLE STRICT PARALLEL UNSAFE SET plan_cache_mode = force_generic_plan SET jit = off
     AS $python$ queries.run $python$;
 COMMENT ON FUNCTION pref._run IS 'Internal: the answers of a small query, or else the statement to execute.';
 
 -- Errors of inference are raised afresh, or psql would print the whole statement as their context.
 CREATE FUNCTION pref._execute(statement text, params jsonb, tolerance float8, seed bigint)
     RETURNS TABLE (answer jsonb, probability float8, expected_sessions float8, error float8)
-    LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE AS $$
+    LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE SET jit = off AS $$
 DECLARE
     detail pg_catalog.text;
     hint pg_catalog.text;
@@ -27,10 +28,9 @@ END
 $$;
 COMMENT ON FUNCTION pref._execute IS 'Internal: runs a rewritten query with the caller''s rights, in workers if that pays.';
 
--- The time goes to inference, so compiling the statement's expressions would only add to it.
 CREATE FUNCTION pref.query(query text, params jsonb DEFAULT '[]', tolerance float8 DEFAULT 0, seed bigint DEFAULT 0)
     RETURNS TABLE (answer jsonb, probability float8, expected_sessions float8, error float8)
-    LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE SET jit = off AS $$
+    LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE AS $$
 DECLARE
     statement pg_catalog.text;
 BEGIN
@@ -50,7 +50,7 @@ COMMENT ON FUNCTION pref.query IS
     'The answers of a query over preference tables, each with its probability and its expected number of sessions.';
 
 CREATE FUNCTION pref.confidence(query text, params jsonb DEFAULT '[]', tolerance float8 DEFAULT 0, seed bigint DEFAULT 0)
-    RETURNS float8 LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE SET jit = off AS $$
+    RETURNS float8 LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE AS $$
 DECLARE
     result pg_catalog.record;
 BEGIN

@@ -117,6 +117,17 @@ def test_keys_of_other_types_are_items_in_their_text_form(db):
     assert answers(db, "Q(k) :- p(_; 7; k), t(k: k), k = $1", ["ab too long"]) == {}
 
 
+def test_a_view_computes_each_model_once(db):
+    db.execute("""
+        CREATE SEQUENCE calls;
+        CREATE FUNCTION phi(n int) RETURNS float8 LANGUAGE plpgsql STABLE
+            AS $$BEGIN PERFORM nextval('calls'); RETURN nullif(n, 3) / 4.0; END$$;
+        CREATE VIEW p AS SELECT n, pref.mallows('{a,b}', phi(n)) AS model FROM generate_series(2, 4) AS n;
+    """)
+    assert answers(db, "Q(n) :- p(n; 'b'; 'a')") == pytest.approx({(2,): 1 / 3, (4,): 1 / 2})
+    assert value(db, "SELECT last_value FROM calls") == 3
+
+
 def test_a_rule_without_preferences_is_certain(polls):
     query = "Q(c) :- candidates(c, 'D', _, _), voters(_, _, _, _). Q(c) :- polls('Ann', _; c; 'Rubio')."
     expected = {("Clinton",): 1, ("Sanders",): 1, ("Trump",): pytest.approx(0.3 / 1.3)}
@@ -175,6 +186,7 @@ def test_a_condition_on_some_item_of_a_kind(polls):
             "cannot compare text with int4",
         ),
         ("Q() :- polls(v, _; a; b), a < 3", "22023", "a < 3", "write first(...)"),
+        ("Q() :- voters(_, _, _, date '2020-01-01')", "22023", "date", "date pg_catalog.= integer"),
         ("Q() :- polls($1, _; a; b)", "22023", "$1", "no value was given for $1"),
         ("Q(v) :- polls(v, _; a; b)", "22023", "v)", "needs a Boolean query"),
         ("Q() :- polls(_, d; a; b), polls(_, d; b; c)", "0A000", "polls(_, d; b", "need not agree on voter"),
@@ -318,17 +330,15 @@ def test_each_session_is_inferred_once_and_in_workers(db):
         ANALYZE;
         SET track_functions = 'pl';
     """)
-    calls = "SELECT calls FROM pg_stat_xact_user_functions WHERE funcname = '_infer_step'"
+    calls = "SELECT calls FROM pg_stat_xact_user_functions WHERE funcname = '_remembered_probability'"
     with db.transaction():
         serial = answers(db, Q4)
-        assert value(db, calls) == 2000
+        assert value(db, calls) == 2001, "one more than the sessions, to find that the question is new"
     db.execute(
         "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0"
     )
     assert answers(db, Q4) == serial
-    db.execute(
-        "ALTER TABLE voters ADD PRIMARY KEY (voter); ALTER TABLE candidates SET (parallel_workers = 0)"
-    )
+    db.execute("ALTER TABLE candidates SET (parallel_workers = 0)")
     for query in (Q1, Q2, Q2.replace("Q()", "Q(p)"), Q4.replace("Q(v)", "Q()")):
         plan = db.execute("EXPLAIN " + value(db, "SELECT pref.rewrite(%s)", [query])).fetchall()
         assert "Partial " in str(plan), query

@@ -203,6 +203,11 @@ def test_the_catalog_follows_renames_and_drops(db):
     assert registered(db) == []
 
 
+def test_the_extension_can_be_dropped_with_its_event_triggers(polls):  # noqa: F811
+    polls.execute("SELECT pref.register('polls', '{voter}'); DROP EXTENSION pgpref CASCADE; DROP TABLE polls")
+    assert value(polls, "SELECT count(*) FROM pg_event_trigger") == 0
+
+
 @pytest.mark.parametrize("parallel", [False, True])
 def test_the_catalog_and_views_survive_a_dump(server, polls, new_db, tmp_path, parallel):  # noqa: F811
     polls.execute("""

@@ -15,6 +15,7 @@ DATABASES = int(os.environ.get("PGPREF_QUERY_DATABASES", "12"))
 
 
 def cases(db, count, across=False):
+    db.execute("SET jit = off")
     for seed in range(DATABASES):
         random = Random(f"{seed} {across}")
         db.execute(f"CREATE SCHEMA s{seed}; SET search_path = s{seed}")

@@ -135,9 +135,7 @@ def test_random_queries_against_all_worlds(db, shard_servers):
             rows = db.execute("SELECT * FROM pref.query(%s, %s) WHERE probability > 0", [text, Jsonb(params)])
             found = {tuple(answer[v.name] for v in rules[0].head): [p, count] for answer, p, count, _ in rows}
             assert found == {answer: pytest.approx(numbers) for answer, numbers in expected.items()}, text
-            on_shards += "_infer_on_shard" in value(
-                db, "SELECT pref.rewrite(%s, %s)", [text, Jsonb(params)]
-            )
+            on_shards += "_infer_on_shard" in value(db, "SELECT pref.rewrite(%s, %s)", [text, Jsonb(params)])
     assert on_shards > 30
 
 

@@ -37,7 +37,6 @@ class Table:
     name: Name
     columns: tuple[Column, ...]  # those that atoms see: for a preference table, its session columns
     keys: tuple[frozenset[str], ...] = ()
-    required: frozenset[str] = frozenset()  # NOT NULL columns
     models: tuple[str, ...] = ()  # one for a preference table; several until one is registered
     voters: str | None = None
     shards: tuple[Name, ...] = ()  # its leaves, if any is foreign and the caller may read them directly

@@ -14,6 +14,7 @@ from pgpref.query.tree import Constant, Term, Variable
 
 _PLAIN_LABEL = re.compile(r"(?!(?:and|or|not|size)$)[^\W\d]\w*", re.IGNORECASE)
 _ENDS = ("first", "last")
+_EXTREMES = (Operand("zero", offset=1), Operand("size"))
 _MAX_EDGES = 600
 
 _Pair = tuple[Term, Term]
@@ -101,10 +102,13 @@ def _ends(event: Event, positive: bool) -> Iterator[tuple[Label, str | None]]:
             for part in parts:
                 yield from _ends(part, positive)
         case Comparison(left, symbol, right):
-            ends = _ENDS if (symbol in ("<", "<=")) == positive else _ENDS[::-1]
-            for operand, end in zip((left, right), ends, strict=True):
-                if operand.label:
-                    yield operand.label, None if symbol in ("=", "<>") else end
+            for operand, other, smaller in ((left, right, ("<", "<=")), (right, left, (">", ">="))):
+                if operand.label and symbol not in ("=", "<>"):
+                    yield operand.label, _ENDS[(symbol in smaller) != positive]
+                elif operand.label and not operand.offset and other in _EXTREMES:
+                    yield operand.label, _ENDS[_EXTREMES.index(other) ^ ((symbol == "=") != positive)]
+                elif operand.label:
+                    yield operand.label, None
 
 
 def items_of(plan: Plan, session: Session) -> list[str]:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pgpref.errors import OverBudget
 from pgpref.query.conditions import conditions_of
 from pgpref.query.plan import Block, Plan, unique
 from pgpref.query.questions import Questions, SessionQuestion
@@ -14,7 +12,7 @@ from pgpref.query.resolve import Session
 
 ACROSS_SESSIONS = "method: sampling of whole possible worlds, which needs a tolerance"
 NEEDS_PARAMETERS = "method: chosen for each session; pass params to see the estimates"
-_SHOWN_METHODS = 3
+_SHOWN_SESSIONS = 3
 
 
 def describe_rules(plans: Sequence[Plan]) -> Iterator[str]:
@@ -39,23 +37,16 @@ def why_not_sessionwise(sessions: Sequence[Session]) -> str:
     return f"{atoms} may read different rows, because they need not agree on {differing}."
 
 
-def describe_methods(question: str, sessions: Sequence[tuple[str | None, str]]) -> Iterator[str]:
-    """`sessions` holds the model and binding of the first few that the query reads."""
+def describe_methods(question: str, sessions: Sequence[tuple[str, str]]) -> Iterator[str]:
+    """`sessions` holds the model and binding of the first that the query reads. The largest are shown."""
     questions = Questions(question)
-    methods: Counter[str] = Counter()
-    for model, binding in unique_pairs(sessions):
-        try:
-            methods[SessionQuestion(questions, binding, lambda _: None).for_model(model).method(model)] += 1
-        except OverBudget as error:
-            methods[f"refused, because {error.message}"] += 1
-    for method, _ in methods.most_common(_SHOWN_METHODS):
+    largest = sorted(sessions, key=lambda session: -len(session[0]))[:_SHOWN_SESSIONS]
+    questions_of = [SessionQuestion(questions, binding, lambda _: None) for _, binding in largest]
+    methods = [
+        each.for_model(model).method(model) for each, (model, _) in zip(questions_of, largest, strict=True)
+    ]
+    for method in unique(methods) or ["none is needed, because no session has potential matches"]:
         yield f"method: {method}"
-    if not methods:
-        yield "method: none is needed, because no session has potential matches"
-
-
-def unique_pairs(sessions: Sequence[tuple[str | None, str]]) -> list[tuple[str, str]]:
-    return list(dict.fromkeys((model, binding) for model, binding in sessions if model))
 
 
 def _class(plan: Plan) -> str:

@@ -14,6 +14,8 @@ from pgpref.syntax import Token, Tokens
 
 MAX_RULES = 100
 MAX_ATOMS = 100
+MAX_HEAD = 50
+MAX_TERMS = 2000
 MAX_NAME_BYTES = 63
 
 _NAMES = ("name", "quoted_name")
@@ -33,7 +35,7 @@ class _Parser(Tokens):
         self._query = Query(source, [], {}, {}, has_inlined_parameters=False)
         self._reading_ranks = False
         self._size_is_variable = False
-        self._atom_count = 0
+        self._atom_count = self._term_count = 0
 
     def peek(self, ahead: int = 0) -> Token:
         token = super().peek(ahead)
@@ -62,7 +64,7 @@ class _Parser(Tokens):
         start = self.take()
         rule = Rule(start.text.lower(), self._head(), start.position)
         self.expect(":-")
-        self._atom_count = 0
+        self._atom_count = self._term_count = 0
         self._size_is_variable = self._binds_size()
         while not self._atom_count or self.accept(","):
             self._count_atom()
@@ -95,7 +97,7 @@ class _Parser(Tokens):
             if term in head:
                 raise self.error(f'variable "{term.name}" is in the head twice', token)
             head.append(term)
-            limits.require_at_most(len(head), MAX_ATOMS, "head variables")
+            limits.require_at_most(len(head), MAX_HEAD, "head variables")
         self.expect(")")
         return head
 
@@ -103,6 +105,7 @@ class _Parser(Tokens):
         """Whether the rest of this rule has `size` as a term of an atom, which hides the keyword."""
         ahead = 1
         while self.peek(ahead).kind != "end" and not self.at(":-", ahead=ahead):
+            limits.checkpoint()
             if (
                 self.at("size", ahead=ahead)
                 and self.at("(", ",", ";", ":", ahead=ahead - 1)
@@ -243,6 +246,8 @@ class _Parser(Tokens):
 
     def _term(self) -> Term:
         token = self.peek()
+        self._term_count += token.text != "_"
+        limits.require_at_most(self._term_count, MAX_TERMS, "terms in one rule")
         if token.kind == "name" and self.peek(1).kind == "string":  # date '2016-10-05'
             cast = self._type_name()
             return Constant("string", self.take().text, cast, token.position)

@@ -7,6 +7,7 @@ grounded: some of its variables are fixed in turn, and each of their values give
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -176,13 +177,13 @@ def _separator(parts: list[Part], fixed: set[str], items: list[str]) -> list[str
     """A minimal set of variables that separates the items. Attributes have fewer values, so are kept."""
     grounded = [name for name in _variables(parts) if name not in fixed]
     of_sets = _variables(part for part in parts if isinstance(part, ItemSet))
-    uses = [name for part in parts for name in part.variables]
-    for name in sorted(grounded, key=lambda name: (name not in items, uses.count(name))):
+    uses = Counter(name for part in parts for name in part.variables)
+    for name in sorted(grounded, key=lambda name: (name not in items, uses[name])):
         if name in of_sets:
             continue
         limits.checkpoint()
         known = fixed | set(grounded) - {name}
-        links_nothing = uses.count(name) == 1 and name not in items
+        links_nothing = uses[name] == 1 and name not in items
         if links_nothing or all(len(_items_of(each, known, items)) < 2 for each in _components(parts, known)):
             grounded.remove(name)
     return grounded
@@ -193,6 +194,7 @@ def _link(parts: list[Part], fixed: set[str], items: list[str]) -> list[str] | N
     paths = [[name] for name in _items_of(parts, fixed, items)[:1]]
     seen = fixed | {path[0] for path in paths}
     for path in paths:
+        limits.checkpoint()
         for name in _variables(part for part in parts if path[-1] in part.variables):
             if name not in seen:
                 if name in items:

@@ -17,15 +17,17 @@ from math import prod
 from typing import Any
 
 from pgpref import limits
-from pgpref.errors import BadValue, OverBudget
+from pgpref.errors import BadValue, PastLimit
 from pgpref.inference.events import Event, Junction, Pattern, labels_of, parse_event
 from pgpref.inference.question import Question
 from pgpref.models import stored
 
-MAX_ALTERNATIVES = 100_000
+MAX_ALTERNATIVES = 10_000
 # Past these sizes it is cheaper to cut the labels down to each model's items first.
 _FEW_ALTERNATIVES = 64
 _FEW_ITEMS = 1000
+_BYTES_PER_CHARACTER = 30
+_SMALL_TEXT = 100_000
 
 Items = frozenset[str]
 Labels = dict[str, Items | None]  # None is every item
@@ -118,6 +120,8 @@ class Questions:
     """Everything that one statement asks."""
 
     def __init__(self, text: str) -> None:
+        if len(text) > _SMALL_TEXT:
+            limits.require_memory(_BYTES_PER_CHARACTER * len(text), "holding the query's labels")
         with Untrusted():
             data = json.loads(text)
             self.rules = [Rule(rule) for rule in data["rules"]]
@@ -188,7 +192,7 @@ class SessionQuestion:
 
 def require_few(alternatives: int) -> None:
     if alternatives > MAX_ALTERNATIVES:
-        raise OverBudget(
+        raise PastLimit(
             f"the query's groundings for one session exceed the limit of {MAX_ALTERNATIVES:,}",
             hint="Use fewer variables that link items, or put one of them in the head.",
         )
@@ -199,6 +203,7 @@ def seed_from(*parts: object) -> int:
 
 
 def _items(piece: Iterable[Any] | None) -> Items:
+    limits.checkpoint()
     return frozenset(item for item in piece or () if type(item) is str)
 
 

@@ -63,7 +63,7 @@ def _similar_table(name: tuple[str, ...]) -> str:
 
 def _table(facts: dict[str, Any]) -> Table:
     name = Name(facts["schema"], facts["name"])
-    columns = {column: Column(column, Type(*type_facts)) for column, _, *type_facts in facts["columns"] or ()}
+    columns = {column: Column(column, Type(*type_facts)) for column, *type_facts in facts["columns"] or ()}
     models = [column.name for column in columns.values() if column.type[:2] == ("pref", "model_text")]
     session, model, voters = facts["registered"] or (None, None, None)
     hint = f"Call pref.register for {quoted(name.name)} again."
@@ -81,7 +81,6 @@ def _table(facts: dict[str, Any]) -> Table:
         name,
         tuple(columns[column] for column in session),
         tuple(map(frozenset, facts["keys"] or ())),
-        frozenset(column for column, required, *_ in facts["columns"] or () if required),
         (model,) if model else tuple(models),
         voters,
         tuple(Name(*shard) for shard in facts["shards"] or ()),

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import plpy
@@ -159,9 +160,8 @@ def _types(values: Sequence[object]) -> tuple[Type | None, ...]:
     return tuple(map(parameter_type, values))
 
 
+@lru_cache(maxsize=1)
 def _values_and_types(params: str) -> tuple[list[Any], tuple[Type | None, ...]]:
-    if params == "[]":
-        return [], ()
     try:
         values = json.loads(
             params, parse_int=lambda digits: int(digits) if len(digits) < 30 else float(digits)

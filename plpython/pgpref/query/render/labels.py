@@ -212,17 +212,13 @@ class RuleSql:
     def _relation(self, block: Block, referenced: bool, shared: bool = False) -> _Relation:
         """Define the block. Its labels are in the column `_items` and, if `referenced`, `_reference`."""
         join = self._join(block)
-        columns, grouped = [], True
-        if block.kind == "filter":
-            grouped = not _is_keyed(block, self.plan)
-        elif block.kind == "lookup":
+        columns = []
+        if block.kind == "lookup":
             inner = block.inner[0]
             alias = self._add_relation(join, inner, self._relation(inner, referenced=True, shared=True))
             self._compare(join, block)
-            grouped = not _is_keyed(block, self.plan)
-            reference = f"{alias}._reference"
-            columns = [f"{_distinct_list(reference) if grouped else reference} AS _reference"]
-        else:
+            columns = [f"{_distinct_list(f'{alias}._reference')} AS _reference"]
+        elif block.kind != "filter":
             items = (
                 self._groundings(join, block) if block.inner or block.grounded else self._items(join, block)
             )
@@ -234,7 +230,7 @@ class RuleSql:
                 )
         keys = [(name, join.bound[name]) for name in block.keys]
         columns = [*(f"{value.sql} AS {_column(name)}" for name, value in keys), *columns]
-        grouping = group_by(value.sql for _, value in keys) if grouped else ""
+        grouping = group_by(value.sql for _, value in keys)
         if block.kind == "filter" and not keys:
             grouping = "LIMIT 1"
         name = self.statement.define(
@@ -271,26 +267,6 @@ def _distinct_list(text: str) -> str:
 
 def _lacks_conditions(pair: tuple[Session, str]) -> bool:
     return not pair[0].conditions
-
-
-def _is_keyed(block: Block, plan: Plan) -> bool:
-    """Whether the block's one atom has at most one row for each value of the block's keys."""
-    if len(block.atoms) != 1:
-        return False
-    atom = block.atoms[0]
-    if not {name for comparison in block.comparisons for name in comparison.variables} <= set(atom.variables):
-        return False
-    # A unique column may repeat NULL, but those rows join no session.
-    fixed = {
-        column.name
-        for column, term in atom.terms
-        if isinstance(term, Constant)
-        or (
-            term.name in block.keys
-            and (column.name in atom.table.required or term.name in plan.session_variables)
-        )
-    }
-    return atom.table.has_key_within(fixed)
 
 
 def _column(variable: str) -> str:

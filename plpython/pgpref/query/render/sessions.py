@@ -6,9 +6,10 @@ from pgpref.query.catalog import Table
 from pgpref.query.render.sql import attribute, concatenation
 
 
-def present(table: Table, alias: str) -> list[str]:
-    """A row without a model, or without a count of voters, holds no session."""
-    return [f"{alias}.{attribute(name)} IS NOT NULL" for name in (table.models[0], table.voters) if name]
+def has_voters(table: Table, alias: str) -> list[str]:
+    """A row without a count of voters holds no session. Nor does one without a model, but the aggregate
+    skips that, because a test here would make a view compute the model twice."""
+    return [f"{alias}.{attribute(table.voters)} IS NOT NULL"] if table.voters else []
 
 
 def model_of(table: Table, alias: str) -> str:

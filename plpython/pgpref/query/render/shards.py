@@ -14,7 +14,7 @@ from pgpref.query.catalog import TEXT, Table
 from pgpref.query.conditions import conditions_of, items_of
 from pgpref.query.plan import Plan
 from pgpref.query.render.labels import RuleSql, Statement, column_values
-from pgpref.query.render.sessions import joined_bindings, model_of, present, voters_of
+from pgpref.query.render.sessions import has_voters, joined_bindings, model_of, voters_of
 from pgpref.query.render.sql import Join, Value, group_by, literal, nested, operator, qualified, select
 from pgpref.query.resolve import ItemSet
 
@@ -125,7 +125,7 @@ class OnShards:
         for shard in self._table.shards:
             remote = Join(writer.for_shards())
             remote.add(f"{qualified(shard)} AS {alias}", column_values(session, alias))
-            remote.conditions += present(self._table, alias)
+            remote.conditions += has_voters(self._table, alias)
             remote.compare(each for each in plan.comparisons if set(each.variables) <= of_session)
             del group_values[len(heads) :]
             for name in keys:

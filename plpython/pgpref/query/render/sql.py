@@ -145,12 +145,17 @@ class Writer:
             )
         if constant.cast:
             sql = f"CAST({sql} AS {constant.cast})"
-            if target.category == "S":
+            if target.category not in "ND":  # numbers and times are compared across types
                 sql += f"::{qualified(target)}"
         elif target != TEXT or constant.kind == "parameter" or not beside:
             sql += f"::{qualified(target)}"
         if target != TEXT or constant.cast:
-            self.casts.setdefault(sql, constant.position)
+            check = (
+                f"({sql} {operator('=')} NULL::{qualified(target)})"
+                if constant.cast and target.category in "ND"
+                else sql
+            )
+            self.casts.setdefault(check, constant.position)
         return Value(
             f"(SELECT {sql})" if self._evaluates_here and constant.kind == "parameter" else sql, target
         )

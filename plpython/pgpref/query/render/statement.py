@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pgpref.query.catalog import TEXT, Table
 from pgpref.query.plan import Plan, unique
 from pgpref.query.render.labels import RuleSql, Statement, column_values
-from pgpref.query.render.sessions import joined_bindings, model_of, present, voters_of
+from pgpref.query.render.sessions import has_voters, joined_bindings, model_of, voters_of
 from pgpref.query.render.shards import OnShards, can_run_on_shards
 from pgpref.query.render.sql import (
     Join,
@@ -93,7 +93,7 @@ class Rewriter:
         selects = []
         for plan, branch in zip(self._plans, branches, strict=True):
             ids = [
-                f"pg_catalog.concat('{list(tables).index(session.table.oid)}.', {alias}._row)"
+                f"pg_catalog.concat('{list(tables).index(session.table.oid)}.', {alias}.pgpref_row)"
                 for session, alias in zip(plan.rule.sessions, branch.aliases, strict=True)
             ]
             columns = [f"{branch.binding} AS binding", f"ARRAY[{', '.join(ids)}]::pg_catalog.text[] AS ids"]
@@ -102,7 +102,7 @@ class Rewriter:
         combinations = self._statement.define("combinations", limited, materialized=True)
         self._define_question()
         sessions = "\nUNION ALL\n".join(
-            f"SELECT pg_catalog.concat('{number}.', r._row) AS id, {model_of(table, 'r')} AS model, "
+            f"SELECT pg_catalog.concat('{number}.', r.pgpref_row) AS id, {model_of(table, 'r')} AS model, "
             f"{voters_of(table, 'r')} AS voters FROM {rows[oid]} AS r"
             for number, (oid, table) in enumerate(tables.items())
         )
@@ -135,7 +135,7 @@ class Rewriter:
             "pg_catalog.json_agg(ARRAY[model::pg_catalog.text, binding]) AS sessions",
         ]
         return self._statement.finish(
-            select(columns, f"FROM (SELECT * FROM {sessions} LIMIT {limit}) AS first")
+            select(columns, f"FROM (SELECT * FROM {sessions} WHERE model IS NOT NULL LIMIT {limit}) AS first")
         )
 
     def _answers(self, tallies: str, error: str) -> str:
@@ -213,12 +213,12 @@ class Rewriter:
         for branch in branches:
             table, columns = (
                 branch.table,
-                ["NULL::pref.model_text AS model", "1::pg_catalog.float8 AS voters"],
+                ["NULL::pref.model_text AS model", "NULL::pg_catalog.float8 AS voters"],
             )
             if table:
                 alias = branch.aliases[0]
                 columns = [f"{model_of(table, alias)} AS model", f"{voters_of(table, alias)} AS voters"]
-                columns += [f"{alias}._row"] * regrouped
+                columns += [f"{alias}.pgpref_row"] * regrouped
             selects.append(
                 select([*self._named(branch.head), *columns, f"{branch.binding} AS binding"], branch.clauses)
             )
@@ -227,7 +227,9 @@ class Rewriter:
             return union
         columns = [*self._head, "model", "voters"]
         bindings = "pg_catalog.string_agg(binding, ',' ORDER BY binding COLLATE pg_catalog.\"C\") AS binding"
-        return select([*columns, bindings], f"FROM {nested(union)} AS rules", group_by(["_row", *columns]))
+        return select(
+            [*columns, bindings], f"FROM {nested(union)} AS rules", group_by(["pgpref_row", *columns])
+        )
 
     def _named(self, head: list[Value]) -> list[str]:
         return [f"{value.sql} AS {column}" for value, column in zip(head, self._head, strict=True)]
@@ -240,7 +242,8 @@ class Rewriter:
         for session in plan.rule.sessions:
             aliases.append(rule.add_atom(join, session, numbered_rows.get(session.table.oid)))
             models.append(f"{aliases[-1]}.{attribute(session.table.models[0])}")
-            join.conditions += present(session.table, aliases[-1])
+            join.conditions += has_voters(session.table, aliases[-1])
+            join.conditions += [f"{models[-1]} IS NOT NULL"] if numbered_rows else []
         rule.join_blocks(join, models)
         join.compare(plan.comparisons)
         rule.pin_items(join)
@@ -257,7 +260,7 @@ class Rewriter:
         ]
         filters = [self._constant_filter(session) for session in sessions]
         where = "WHERE " + " OR ".join(unique(f"({each})" for each in filters)) if all(filters) else ""
-        numbered = ["pg_catalog.row_number() OVER () AS _row", *columns]
+        numbered = ["pg_catalog.row_number() OVER () AS pgpref_row", *columns]
         sql = select(numbered, f"FROM {qualified(table.name)} AS r", where)
         return self._statement.define("numbered_rows", sql, materialized=True)
 
