@@ -129,6 +129,13 @@ def test_no_cache_goes_stale(polls, change):  # noqa: F811
         assert answers(polls, each) == pytest.approx(answers(polls, f"{each} -- never seen before"))
 
 
+def test_a_view_outlives_the_keys_of_its_tables(polls):  # noqa: F811
+    polls.execute("SELECT pref.create_view('q4', %s)", [Q4])
+    before = polls.execute("TABLE q4 ORDER BY 1").fetchall()
+    polls.execute("ALTER TABLE voters DROP CONSTRAINT voters_pkey; INSERT INTO voters TABLE voters")
+    assert polls.execute("TABLE q4 ORDER BY 1").fetchall() == before
+
+
 def test_odd_names_and_values_stay_what_they_are(db):
     odd = ["a'b", 'c"d', "e\\", "{f,g}", "h.i", "Ünï 漢", "j\n k", "%s $1", "NULL", "", "); DROP TABLE x; --"]
     name = sql.Identifier("O'd\"d\n.\\é")

@@ -45,6 +45,7 @@ class Statement:
 
     def __init__(self, writer: Writer) -> None:
         self.writer = writer
+        self.may_outlive_keys = False
         self.long_labels: list[str] = []  # the expressions whose rows are referred to by digest
         self._expressions: dict[str, str] = {}
 
@@ -212,12 +213,14 @@ class RuleSql:
     def _relation(self, block: Block, referenced: bool, shared: bool = False) -> _Relation:
         """Define the block. Its labels are in the column `_items` and, if `referenced`, `_reference`."""
         join = self._join(block)
+        is_keyed = block.kind in ("filter", "lookup") and self._is_keyed(block)
         columns = []
         if block.kind == "lookup":
             inner = block.inner[0]
             alias = self._add_relation(join, inner, self._relation(inner, referenced=True, shared=True))
             self._compare(join, block)
-            columns = [f"{_distinct_list(f'{alias}._reference')} AS _reference"]
+            reference = f"{alias}._reference"
+            columns = [f"{reference if is_keyed else _distinct_list(reference)} AS _reference"]
         elif block.kind != "filter":
             items = (
                 self._groundings(join, block) if block.inner or block.grounded else self._items(join, block)
@@ -230,7 +233,7 @@ class RuleSql:
                 )
         keys = [(name, join.bound[name]) for name in block.keys]
         columns = [*(f"{value.sql} AS {_column(name)}" for name, value in keys), *columns]
-        grouping = group_by(value.sql for _, value in keys)
+        grouping = "" if is_keyed else group_by(value.sql for _, value in keys)
         if block.kind == "filter" and not keys:
             grouping = "LIMIT 1"
         name = self.statement.define(
@@ -239,6 +242,19 @@ class RuleSql:
         if referenced and block.kind not in ("filter", "lookup"):
             self.statement.long_labels.append(name)
         return _Relation(name, [(key, Value(_column(key), value.type)) for key, value in keys])
+
+    def _is_keyed(self, block: Block) -> bool:
+        """Whether a unique key gives the block one row for each session. It then needs no GROUP BY, which
+        lets it be joined through the index, or in parallel."""
+        if self.statement.may_outlive_keys or len(block.atoms) != 1:
+            return False
+        atom = block.atoms[0]
+        compared = {name for comparison in block.comparisons for name in comparison.variables}
+        of_session = {Variable(name) for name in self.plan.session_variables}
+        fixed = {
+            column.name for column, term in atom.terms if isinstance(term, Constant) or term in of_session
+        }
+        return compared <= set(atom.variables) and atom.table.has_key_within(fixed)
 
     def _items(self, join: Join, block: Block) -> str:
         return f"pg_catalog.json_agg(DISTINCT {join.bound[block.labels[0]].text} {_SORTED})"

@@ -57,6 +57,7 @@ class Rewriter:
 
     def view(self) -> str:
         """A column for each head variable, then the probability."""
+        self._statement.may_outlive_keys = True
         head = [
             f"{column} AS {attribute(name)}" for column, name in zip(self._head, self._names, strict=True)
         ]
