@@ -111,7 +111,7 @@ def test_nothing_gives_null(db):
             "54000",
             "items exceed",
         ),
-        ("SELECT pref._fit_mallows_final(1)", "22023", "no fit is in progress"),
+        ("SELECT pref._fit_mallows_final(1)", "22023", "no aggregate is in progress"),
         ("SELECT pref._ballot_final('{a,first,last}')", "22023", "rank"),
     ],
 )
