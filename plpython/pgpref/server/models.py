@@ -50,7 +50,9 @@ def plackett_luce(items: list[Any], worths: list[Any]) -> str:
 
 
 def items(model: str) -> list[str]:
-    return list(stored.load(model).items)
+    # The domain has checked the model, and queries call this for every session.
+    data = stored.decode(model, "model")
+    return list(data["items"] if data["kind"] == "mallows" else stored.from_json(data).items)
 
 
 def mixture(models: list[Any], weights: list[Any]) -> str:
