@@ -1,0 +1,111 @@
+"""Sixteen pgbench clients read, write and are cancelled for minutes: `make soak`.
+
+It fails on a wrong answer, a lost connection, or a backend whose memory is still growing at the end.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psycopg
+
+from tests import long_work, workload
+
+CLIENTS = 16
+ALLOWED_GROWTH_MB = 8
+
+CHECKS = """
+    CREATE TABLE answers (number int PRIMARY KEY, statement text, answer text);
+    CREATE TABLE own (client int PRIMARY KEY, model pref.model);
+
+    CREATE FUNCTION answer(statement text, OUT answer text) LANGUAGE plpgsql SET extra_float_digits = -5 AS $$
+    BEGIN
+        EXECUTE format('SELECT string_agg(t::text, '';'' ORDER BY t::text) FROM (%s) AS t', statement)
+            INTO answer;
+    END $$;
+
+    CREATE PROCEDURE read(wanted int) LANGUAGE plpgsql AS $$
+    BEGIN
+        ASSERT (SELECT answer(statement) = answer FROM answers WHERE number = wanted), wanted;
+    END $$;
+
+    CREATE PROCEDURE write(me int, phi float8) LANGUAGE plpgsql AS $$
+    BEGIN
+        INSERT INTO own VALUES (me, pref.mallows('{a,b,c}', phi))
+            ON CONFLICT (client) DO UPDATE SET model = excluded.model;
+        ASSERT abs(pref.confidence($q$Q() :- own($1; 'a'; 'b')$q$, jsonb_build_array(me))
+            - 1 / (1 + phi)) < 1e-12;
+    END $$;
+
+    -- The lock tells the watcher that a cancel will now be caught. Only a cancel ends the loop.
+    CREATE PROCEDURE work_until_cancelled(statement text) LANGUAGE plpgsql AS $$
+    BEGIN
+        PERFORM pg_advisory_xact_lock(txid_current());
+        LOOP
+            EXECUTE statement;
+        END LOOP;
+    EXCEPTION WHEN query_canceled THEN
+    END $$;
+"""
+LONG = [long_work.STATEMENTS[name] for name in ("templates", "query", "fit, partial", "sweep", "Monte Carlo")]
+SCRIPTS = {
+    ("read", 700): f"\\set n random(1, {len(workload.CALLS)})\nCALL read(:n);",
+    ("write", 295): "\\set phi random(1, 999999999) / 1e9\nCALL write(:client_id, :phi);",
+    ("cancel", 5): f"\\set n random(1, {len(LONG)})\nCALL work_until_cancelled((long_statements())[:n]);",
+}
+
+
+def prepare(db):
+    db.execute(workload.SETUP + long_work.SETUP + CHECKS)
+    db.execute(f"CREATE FUNCTION long_statements() RETURNS text[] RETURN {psycopg.sql.quote(LONG)}::text[]")
+    for number, call in enumerate(workload.CALLS, 1):
+        db.execute("INSERT INTO answers VALUES (%s, %s, answer(%s))", [number, call.sql, call.sql])
+
+
+def private_megabytes(pid):
+    return int(re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+
+
+def watch(db, pgbench, seconds):
+    """Cancel each piece of endless work. Returns their count, and each backend's least memory by third."""
+    cancelled, memory, start = set(), {}, time.monotonic()
+    clients = "SELECT pid FROM pg_stat_activity WHERE application_name = 'pgbench' AND leader_pid IS NULL"
+    while pgbench.poll() is None:
+        time.sleep(0.5)
+        for lock in (
+            set(db.execute("SELECT pid, objid FROM pg_locks WHERE locktype = 'advisory'")) - cancelled
+        ):
+            db.execute("SELECT pg_cancel_backend(%s)", lock[:1])
+            cancelled.add(lock)
+        if (elapsed := time.monotonic() - start) < seconds - 1:
+            for (pid,) in db.execute(clients).fetchall():
+                memory.setdefault(pid, [[], [], []])[int(3 * elapsed / seconds)].append(
+                    private_megabytes(pid)
+                )
+    return len(cancelled), [[*map(min, thirds)] for thirds in memory.values()]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=300)
+    seconds = parser.parse_args().seconds
+    with psycopg.connect(autocommit=True) as db, tempfile.TemporaryDirectory() as folder:
+        prepare(db)
+        command = ["pgbench", "--no-vacuum", f"--client={CLIENTS}", f"--time={seconds}"]
+        for (name, weight), script in SCRIPTS.items():
+            Path(folder, name).write_text(script)
+            command.append(f"--file={name}@{weight}")
+        with subprocess.Popen(command, cwd=folder) as pgbench:
+            cancels, memory = watch(db, pgbench, seconds)
+    growth = max(last - middle for _, middle, last in memory)
+    print(f"{cancels} cancels; {len(memory)} backends of at most {max(last for *_, last in memory):.0f} MB")
+    print(f"greatest growth from the second third of the run to the last: {growth:.1f} MB")
+    return pgbench.returncode or len(memory) != CLIENTS or growth > ALLOWED_GROWTH_MB
+
+
+if __name__ == "__main__":
+    sys.exit(main())
