@@ -28,6 +28,8 @@ _database_numbers = itertools.count()
 
 def pytest_addoption(parser):
     parser.addoption("--rewrite-docs", action="store_true", help="update the docs' outputs, not check them")
+    parser.addoption("--fuzz-rounds", type=int, default=2000, help="how many inputs each fuzz test tries")
+    parser.addoption("--fuzz-seed", type=int, default=0)
 
 
 def pytest_configure():
