@@ -1,0 +1,72 @@
+from xml.etree import ElementTree
+
+import matplotlib.image
+import psycopg
+import pytest
+
+from tests.support import pgpref, value
+
+NAMES = ["$a_1$ & <b>", "Тезу 東京", "5%s"]
+MODEL = f"pref.mallows(ARRAY{NAMES}, 0.3)"
+QUERIES = {
+    "ranks": f"SELECT * FROM pref.positions({MODEL}) ORDER BY item DESC",
+    "pairwise": f"SELECT * FROM pref.pairwise({MODEL}) ORDER BY better DESC",
+    "intervals": f"""
+        SELECT * FROM pref.rank_summary(
+            ARRAY{NAMES}, ARRAY(SELECT pref.normal(x, 1) FROM unnest('{{3,2,1}}'::int[]) x)
+        ) ORDER BY id DESC""",
+}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "bars"),
+    [
+        ("'{0,1,2,3,4,5,6,7}'", "▁▂▃▄▅▆▇█"),
+        ("'[0:1]={1e-320,0}'", "█▁"),
+        ("'{0,0}'", "▁▁"),
+        ("'{}'", ""),
+        ("NULL", None),
+        ("'{0,0,2,4,7,7}', 3", "▁▄█"),
+        ("'{1,1,1,1,1}', 2", "██"),
+        ("'{0,1}', 80", "▁█"),
+    ],
+)
+def test_sparkline(db, arguments, bars):
+    assert value(db, f"SELECT pref.sparkline({arguments})") == bars
+
+
+def test_sparkline_refuses_what_it_cannot_draw(db):
+    for arguments in ["'{-1}'", "'{NaN}'", "'{Infinity}'", "'{1,NULL}'", "'{{1},{2}}'", "'{1}', 0"]:
+        with pytest.raises(psycopg.errors.InvalidParameterValue):
+            db.execute(f"SELECT pref.sparkline({arguments})")
+
+
+@pytest.mark.parametrize("kind", QUERIES)
+def test_names_stay_text_and_run_from_best_to_worst(server, db, tmp_path, kind):
+    done = pgpref(server, db, "plot", kind, QUERIES[kind], "-o", tmp_path / "out.svg")
+    assert (done.returncode, done.stderr) == (0, "")
+    texts = [element.text for element in ElementTree.parse(tmp_path / "out.svg").findall(".//{*}text")]
+    assert [text for text in texts if text in NAMES][-3:] == NAMES
+
+
+def test_png(server, db, tmp_path):
+    pgpref(server, db, "plot", "ranks", QUERIES["ranks"], "-o", tmp_path / "out.png")
+    red, _, blue, _ = matplotlib.image.imread(tmp_path / "out.png").T
+    assert (blue - red > 0.2).mean() > 0.05
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("SELECT 1 AS one", "needs a name and then rank, probability"),
+        ("SELECT 'a', 1 AS rank, 1 AS probability WHERE false", "no rows"),
+        ("SELECT 'a', 1 AS rank, 1 AS probability FROM generate_series(1, 2)", '"a" come 2 times'),
+        ("SELECT 'a', 0 AS rank, 1 AS probability", "column rank holds 0"),
+        ("SELECT 'a', 1 AS rank, NULL AS probability", "column probability holds NULL"),
+        ("SELECT n, 1 AS rank, 1 AS probability FROM generate_series(1, 301) n", "limit of 300"),
+        ("CREATE TABLE t ()", "read-only transaction"),
+    ],
+)
+def test_rows_that_make_no_picture_are_refused(server, db, tmp_path, query, message):
+    assert message in pgpref(server, db, "plot", "ranks", query, "-o", tmp_path / "out.png").stderr
+    assert not (tmp_path / "out.png").exists()
