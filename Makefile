@@ -7,6 +7,11 @@
 # make run           any command, with PG* naming a private server: ARGS='python my.py'
 # make acceptance    ../shared/acceptance/run on a private server; ARGS names case files
 # make bench         the benchmarks; ARGS='scores --seed 1' goes to `python -m bench`
+# make fuzz          a long run of the fuzz tests, from a fresh seed
+# make soak          five minutes of pgbench, checking answers and memory
+# make pgspot        audit the install script for names that a search_path could capture
+# make test-packaging  install from a wheel, an sdist and git, each in a clean environment
+# make release       write this version's install script and its fixture of stored values
 # make install       put the extension into a real server
 #
 # PG_CONFIG=/path/to/pg_config chooses the PostgreSQL installation for all of them.
@@ -16,9 +21,10 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 PG_CONFIG ?= $(shell ls $(CURDIR)/build/postgres/bin/pg_config 2>/dev/null)
 export PG_CONFIG
 
+VERSION = $(lastword $(shell .venv/bin/pgpref --version))
 KERNELS := $(patsubst %.py,%.abi3.so,$(wildcard plpython/pgpref/kernels/[a-z]*.py))
 
-.PHONY: build postgres test lint docs demo psql run acceptance bench install
+.PHONY: build postgres test test-packaging pgspot lint docs demo psql run acceptance bench fuzz soak release install
 
 build: .venv/ready $(if $(KERNELS),build/kernels)
 	@:
@@ -39,6 +45,16 @@ postgres: .venv/ready
 test: build postgres
 	.venv/bin/pytest $(ARGS)
 
+test-packaging: build postgres
+	.venv/bin/pytest -m packaging $(ARGS)
+
+# pgspot depends on code under the GPL, so it has an environment of its own and is only ever run.
+# PS005 asks every function to fix its search_path, but queries must use the caller's.
+pgspot: .venv/ready
+	test -x build/pgspot/bin/pgspot || { $(PYTHON) -m venv build/pgspot && build/pgspot/bin/pip install --quiet pgspot; }
+	.venv/bin/python tools/install_script.py --for-pgspot >build/pgpref.sql
+	build/pgspot/bin/pgspot --ignore-lang plpython3u --ignore PS005 build/pgpref.sql
+
 lint: .venv/ready
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
@@ -46,7 +62,7 @@ lint: .venv/ready
 	.venv/bin/lint-imports
 
 docs: build postgres
-	.venv/bin/pytest tests/test_docs.py --rewrite-docs $(ARGS)
+	.venv/bin/pytest tests/test_docs.py tests/test_reference.py --rewrite-docs $(ARGS)
 
 demo: build postgres
 	@.venv/bin/pgpref demo
@@ -62,6 +78,18 @@ acceptance: build postgres
 
 bench: build postgres
 	.venv/bin/pgpref run -- python -m bench $(ARGS)
+
+fuzz: build postgres
+	.venv/bin/pytest tests/test_fuzz.py --fuzz-rounds 100000 --fuzz-seed $(shell date +%s) $(ARGS)
+
+soak: build postgres
+	.venv/bin/pgpref run -- python -m bench.soak $(ARGS)
+
+release: build postgres
+	@mkdir -p build tests/fixtures
+	.venv/bin/pgpref run -- python -m tests.stored_kinds >build/stored.sql
+	mv build/stored.sql tests/fixtures/stored-$(VERSION).sql
+	.venv/bin/python tools/install_script.py >extension/pgpref--$(VERSION).sql
 
 install: build
 	.venv/bin/pgpref install
