@@ -35,9 +35,13 @@ def load(text: str) -> Model:
 
 def decode(text: str, what: str, **options: Any) -> Any:
     try:
-        return json.loads(text, **options)
+        data = json.loads(text, **options)
+        # Only an escape can spell what PostgreSQL's text cannot hold: a NUL or half a surrogate pair.
+        if "\\u" in text and b"\\u0000" in encode(data).encode().replace(b"\\\\", b""):
+            raise ValueError("it holds a NUL character")
     except (ValueError, RecursionError) as error:
         raise BadValue(f"malformed {what}: {error}") from None
+    return data
 
 
 def to_json(model: Model) -> dict[str, Any]:
