@@ -15,7 +15,8 @@ COMMENT ON FUNCTION pref._reference IS 'Internal: a short label itself, or the d
 
 -- Unnamed arguments are cheaper to pass to PL/Python. These three are immutable only taken together.
 CREATE FUNCTION pref._remember_question(uuid, json) RETURNS void
-    LANGUAGE plpython3u STABLE STRICT PARALLEL SAFE AS $python$ sessions.remember $python$;
+    -- Restricted, so that PERFORM runs it in the calling process (leader or worker) even if parallel plans are forced.
+    LANGUAGE plpython3u STABLE STRICT PARALLEL RESTRICTED AS $python$ sessions.remember $python$;
 COMMENT ON FUNCTION pref._remember_question IS 'Internal: keeps a question in this process, under a token.';
 
 CREATE FUNCTION pref._remembered_probability(pref.model_text, uuid, text) RETURNS float8
