@@ -46,7 +46,6 @@ class Component(NamedTuple):
 
 
 Evidence = Ballot | Condition
-_BOOLEANS: dict[object, str] = {True: "true", False: "false"}
 
 
 def checked_labels(labels: Any) -> dict[str, list[str]]:
@@ -62,7 +61,8 @@ def checked_labels(labels: Any) -> dict[str, list[str]]:
         }:
             raise BadValue(f'label "{name}" must be an array of items')
         # As in a join, NULL matches nothing; jsonb_agg of no rows is NULL too.
-        checked[name] = [_BOOLEANS.get(item, item) for item in members or () if item is not None]
+        known = [item for item in members or () if item is not None]
+        checked[name] = [str(item).lower() if isinstance(item, bool) else item for item in known]
     return checked
 
 
