@@ -3,6 +3,7 @@
 import math
 import os
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 from random import Random
 
@@ -12,6 +13,7 @@ from pgpref.inference import planner, template_engine
 from pgpref.inference.binding import Condition, pose
 from pgpref.inference.cases import cases_of
 from pgpref.inference.events import parse_event
+from pgpref.inference.horizons import with_horizons
 from pgpref.inference.question import Question
 from pgpref.inference.sampling import judge_of
 from pgpref.models import laws, rankings, stored
@@ -31,6 +33,7 @@ def answers_of_all_engines(model, event, labels):
     problem, law = pose([question.condition], model.items), laws.law_of(model)
     yield question.probability(stored.dump(model))
     yield planner.solved_lattice(problem, law).solve(math.inf)[0]
+    problem, law = with_horizons(problem, law)
     plans = [
         [*template_engine._candidates(case, problem, law, template_engine.THOROUGH)]
         for case in cases_of(problem.formula, ())
@@ -130,3 +133,32 @@ def test_a_relation_over_twenty_items_counts_linear_extensions():
 def test_top_ranks_among_hundreds():
     expected = 3 / 500 * 2 / 499
     assert ask(500, 1, "first('7') <= 3 and first('400') <= 3") == close(expected)
+
+
+def test_many_conditions_on_one_top_list():
+    labels = {name: range(n, 500, 25) for n, name in enumerate("abcdef")}
+    event = " and ".join(f"first({name}) <= 10" for name in labels)
+    hits = sum((-1) ** k * math.comb(6, k) * math.comb(500 - 20 * k, 10) for k in range(7))
+    assert ask(500, 1, event, labels) == close(hits / math.comb(500, 10))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_conditions_on_shared_ranks_against_enumeration(seed):
+    rng = Random(seed)
+    for _ in range(15):
+        items = cases.some_items(rng, 4, 6)
+        model, rows = cases.some_insertion_model(rng, items)
+        labels, ranks = cases.some_labels(rng, items), rng.sample(range(1, 5), 2)
+        tests = [
+            (
+                rng.choice(["<=", ">"]),
+                (*cases.some_term(rng, items)[:2], 0),
+                ("zero", None, rng.choice(ranks)),
+            )
+            for _ in range(4)
+        ]
+        event = "and", ("or", *tests[:2], cases.some_pattern(rng, items)), *tests[2:]
+        distribution = enumeration.insertion_distribution(model.items, rows)
+        expected = enumeration.chance(distribution, partial(enumeration.holds, event, labels=labels))
+        for answer in answers_of_all_engines(model, enumeration.text(event), labels):
+            assert answer == close(expected), (model, event, labels)

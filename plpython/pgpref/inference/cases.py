@@ -14,11 +14,10 @@ from pgpref.inference.formula import (
     Gap,
     Gate,
     Match,
-    Negation,
     Term,
-    atoms,
     gate,
-    negate,
+    metric_gaps,
+    replace_metric_gaps,
     split_item_order,
 )
 
@@ -44,7 +43,7 @@ def cases_of(formula: Formula, reported: tuple[Term, ...]) -> list[Case] | None:
         if visited > _MAX_CLAUSES:
             return None
         limits.checkpoint()
-        gaps = [atom for atom in atoms(rest) if isinstance(atom, Gap) and atom.is_metric]
+        gaps = metric_gaps(rest)
         if not gaps:
             clauses_for.setdefault(rest, []).append(clause)
             continue
@@ -61,13 +60,9 @@ def cases_of(formula: Formula, reported: tuple[Term, ...]) -> list[Case] | None:
 
 def _assume(formula: Formula, a: Term, b: Term, high: int | None) -> Formula:
     """Decide the metric gaps from a to b, given the tightest of them that holds."""
-    if isinstance(formula, Gap) and formula.is_metric and formula[:2] == (a, b):
-        return high is not None and high <= formula.most
-    if isinstance(formula, Negation):
-        return negate(_assume(formula.part, a, b, high))
-    if isinstance(formula, Gate):
-        return gate(formula.is_and, [_assume(part, a, b, high) for part in formula.parts])
-    return formula
+    return replace_metric_gaps(
+        formula, lambda gap: high is not None and high <= gap.most if gap[:2] == (a, b) else gap
+    )
 
 
 def _case(formula: Formula, clauses: list[tuple[Gap, ...]], reported: tuple[Term, ...]) -> Case:

@@ -6,7 +6,7 @@ exactly one item.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pgpref import limits
@@ -79,6 +79,18 @@ def atoms(formula: Formula) -> Iterator[Match | Gap]:
     elif isinstance(formula, Gate):
         for part in formula.parts:
             yield from atoms(part)
+
+
+def metric_gaps(formula: Formula) -> list[Gap]:
+    return [atom for atom in atoms(formula) if isinstance(atom, Gap) and atom.is_metric]
+
+
+def replace_metric_gaps(formula: Formula, replace: Callable[[Gap], Formula]) -> Formula:
+    if isinstance(formula, Negation):
+        return negate(replace_metric_gaps(formula.part, replace))
+    if isinstance(formula, Gate):
+        return gate(formula.is_and, [replace_metric_gaps(part, replace) for part in formula.parts])
+    return replace(formula) if isinstance(formula, Gap) and formula.is_metric else formula
 
 
 def match(labels: Sequence[int], edges: Iterable[Edge], sole: int) -> Formula:

@@ -12,7 +12,7 @@ from pgpref import limits
 from pgpref.errors import OverBudget
 from pgpref.inference.automata import automaton_of
 from pgpref.inference.binding import Problem
-from pgpref.inference.formula import Formula, Gap, Term, atoms
+from pgpref.inference.formula import Formula, Term, metric_gaps
 from pgpref.inference.subset_engine import SubsetSearch
 from pgpref.inference.template_engine import QUICK, THOROUGH, Mass, TemplatePlan, plan_templates
 from pgpref.kernels import polynomials, subsets
@@ -81,7 +81,7 @@ def methods_for(problem: Problem, law: Law) -> list[Method]:
     if isinstance(formula, bool):
         return [Method("simplification alone", 0, 0, lambda _: mass_of(float(formula)))]
     if isinstance(law, PlackettLuce):
-        if not any(isinstance(atom, Gap) and atom.is_metric for atom in atoms(formula)):
+        if not metric_gaps(formula):
             problem, law = _labelled_only(problem, law)
         return _by_subsets(problem, law, _TRIAL_SECONDS)
     if (

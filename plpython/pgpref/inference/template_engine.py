@@ -11,6 +11,7 @@ from pgpref import limits
 from pgpref.inference.binding import Problem
 from pgpref.inference.cases import Case, cases_of
 from pgpref.inference.formula import Match, Term, bits, mirror
+from pgpref.inference.horizons import with_horizons
 from pgpref.inference.templates import templates_of
 from pgpref.kernels.insertion import Rows
 from pgpref.kernels.residuals import plan
@@ -66,6 +67,8 @@ def plan_templates(
     problem: Problem, law: Insertion, reported: tuple[Term, ...], effort: int
 ) -> TemplatePlan | None:
     """The cheapest plan that is found with this much effort."""
+    if not reported:
+        problem, law = with_horizons(problem, law)
     cases = cases_of(problem.formula, reported)
     if cases is None:
         return None

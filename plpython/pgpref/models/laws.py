@@ -45,28 +45,36 @@ def within_tiers(law: Insertion, tier_of: Mapping[str, int]) -> tuple[Insertion 
     order. So the result is again an insertion model, with narrower windows.
     """
     tiers: list[int] = []
-    shapes: list[Shape] = []
-    windows: list[Window] = []
+    slots = {}
+    for number, item in enumerate(law.items):
+        place = bisect_right(tiers, tier_of[item])
+        slots[number] = range(bisect_left(tiers, tier_of[item]), place + 1)
+        tiers.insert(place, tier_of[item])
+    return within_slots(law, slots)
+
+
+def windows_of(law: Insertion) -> tuple[Window, ...]:
+    return law.windows or tuple([(0, slots) for slots in range(1, len(law.shapes) + 1)])
+
+
+def within_slots(law: Insertion, slots: Mapping[int, range]) -> tuple[Insertion | None, float]:
+    """The law given that some items, by number, take one of these slots, and the log-probability of that."""
+    shapes, windows = list(law.shapes), list(windows_of(law))
     log_mass = 0.0
-    for number, (item, shape) in enumerate(zip(law.items, law.shapes, strict=True)):
-        tier = tier_of[item]
-        old_start, old_width = law.windows[number] if law.windows else (0, number + 1)
-        place = bisect_right(tiers, tier)
-        start, end = max(bisect_left(tiers, tier), old_start), min(place + 1, old_start + old_width)
-        tiers.insert(place, tier)
+    for number, allowed in slots.items():
+        shape, (old_start, old_width) = shapes[number], windows[number]
+        start, end = max(allowed.start, old_start), min(allowed.stop, old_start + old_width)
         if start >= end:
             return None, -math.inf
         if isinstance(shape, float):
             skipped = old_start + old_width - end
             log_mass += skipped and (skipped * math.log(shape) if shape else -math.inf)
             log_mass += math.log(_geometric_sum(shape, end - start) / _geometric_sum(shape, old_width))
-            shapes.append(shape)
         else:
             limits.checkpoint()
-            kept = shape[start - old_start : end - old_start]
+            shapes[number] = kept = shape[start - old_start : end - old_start]
             log_mass += math.log(math.fsum(kept) / math.fsum(shape)) if any(kept) else -math.inf
-            shapes.append(kept)
-        windows.append((start, end - start))
+        windows[number] = start, end - start
     return (None if log_mass == -math.inf else Insertion(law.items, tuple(shapes), tuple(windows))), log_mass
 
 
@@ -82,7 +90,7 @@ def without_leaders(law: Insertion, leaders: Items) -> Insertion:
     items: list[str] = []
     shapes: list[Shape] = []
     windows: list[Window] = []
-    for number, (item, shape, (start, width)) in enumerate(zip(*law[:2], law.windows or (), strict=True)):
+    for number, (item, shape, (start, width)) in enumerate(zip(*law[:2], windows_of(law), strict=True)):
         if item not in gone:
             windows.append((start - (number - len(items)), width))
             items.append(item)
