@@ -46,26 +46,23 @@ CREATE FUNCTION pref.sample(model pref.model, n integer, seed bigint DEFAULT 0) 
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.sample $python$;
 COMMENT ON FUNCTION pref.sample IS 'n random rankings. The same seed gives the same rankings.';
 
-CREATE FUNCTION pref._table(model pref.model, want_pairs boolean) RETURNS float8[]
-    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ marginals.table $python$;
+CREATE FUNCTION pref._table(model pref.model, want_pairs boolean) RETURNS TABLE (item text, cells float8[])
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE ROWS 10 AS $python$ marginals.table $python$;
 COMMENT ON FUNCTION pref._table IS 'Internal: the square table of pref.positions or pref.pairwise, row by row.';
 
--- The OFFSET keeps pref.items from being called again for each row.
 CREATE FUNCTION pref.positions(model pref.model) RETURNS TABLE (item text, rank integer, probability float8)
     LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 100
 BEGIN ATOMIC
-    SELECT items[(n - 1) / cardinality(items) + 1], ((n - 1) % cardinality(items) + 1)::integer, p
-    FROM (SELECT pref.items(model) OFFSET 0) AS m (items),
-         unnest(pref._table(model, false)) WITH ORDINALITY AS cell (p, n);
+    SELECT t.item, cell.rank::integer, cell.probability
+    FROM pref._table(model, false) AS t, unnest(t.cells) WITH ORDINALITY AS cell (probability, rank);
 END;
 COMMENT ON FUNCTION pref.positions IS 'The probability of each item at each rank.';
 
 CREATE FUNCTION pref.pairwise(model pref.model) RETURNS TABLE (better text, worse text, probability float8)
     LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 100
 BEGIN ATOMIC
-    SELECT items[(n - 1) / cardinality(items) + 1], items[(n - 1) % cardinality(items) + 1], p
-    FROM (SELECT pref.items(model) OFFSET 0) AS m (items),
-         unnest(pref._table(model, true)) WITH ORDINALITY AS cell (p, n)
-    WHERE (n - 1) % (cardinality(items) + 1) <> 0;
+    SELECT t.item, cell.item, cell.probability
+    FROM pref.items(model) AS items, pref._table(model, true) AS t, unnest(items, t.cells) AS cell (item, probability)
+    WHERE t.item <> cell.item;
 END;
 COMMENT ON FUNCTION pref.pairwise IS 'For each two different items, the probability that one is ranked above the other.';

@@ -99,6 +99,16 @@ def test_samples_follow_the_distribution(seed):
             assert abs(seen[ranking] - draws * p) <= 5 * math.sqrt(draws * p) + 3 * (p > 0), model
 
 
+def test_samples_given_unlikely_evidence_on_many_items():
+    items = [str(n) for n in range(70)]
+    pairs = {"ballot": ballots.to_json(ballots.from_pairs(["12"], ["2"]))}
+    model = rankings.Conditioned(tuple(items), rankings.mallows(items, 0.1), (pairs,))
+    drawn = list(sampling.sample(model, 150, 1))
+    assert all(ranking.index("12") < ranking.index("2") for ranking in drawn)
+    exact = Question([(parse_event("'12' > '7'"), {})]).probability(stored.dump(model))
+    assert sum(r.index("12") < r.index("7") for r in drawn) / 150 == pytest.approx(exact, abs=0.13)
+
+
 def test_evidence_far_below_the_range_of_a_double():
     items = [str(n) for n in range(400)]
     pairs = {"ballot": ballots.to_json(ballots.from_pairs(["399"], ["0"]))}

@@ -12,7 +12,7 @@ from pgpref.inference.binding import Binder, Condition, Labels
 from pgpref.inference.events import Comparison, Event, Junction, Label, Not, Operand, Pattern, labels_of
 from pgpref.inference.evidence import Component, components_of
 from pgpref.inference.formula import ORIGIN
-from pgpref.inference.planner import plan_ranks, solved_lattice
+from pgpref.inference.planner import plan_ranks, seconds_for, solved_lattice
 from pgpref.kernels import insertion
 from pgpref.models.laws import Insertion
 from pgpref.models.rankings import Model, PlackettLuce
@@ -75,13 +75,16 @@ def _uncertain_table(component: Component, want_pairs: bool) -> Table:
     except OverBudget:
         if is_only_way:
             raise
+    # Following one more item multiplies the work by about the number of its places.
+    size = len(law.items)
+    limits.require_seconds(size**2 * seconds_for(component.problem(), law), "a table given this evidence")
     if want_pairs:
         pair = Pattern(((_ONE, _OTHER),))
         return [
             [component.probability(Condition([(pair, {"one": [a], "other": [b]})])) for b in law.items]
             for a in law.items
         ]
-    ranks = range(len(component.prefix) + 1, len(component.prefix) + len(law.items) + 1)
+    ranks = range(len(component.prefix) + 1, len(component.prefix) + size + 1)
     joints = (_joint(component, [Operand("first", _ONE)], _ALWAYS, {"one": [item]}) for item in law.items)
     return [[joint.get((rank,), 0.0) for rank in ranks] for joint in joints]
 

@@ -24,6 +24,7 @@ from pgpref.models.rankings import PlackettLuce
 TINY = 1e-280
 
 _TRIAL_SECONDS = 0.1
+_PLANNING_SECONDS = 1e-4
 
 
 class Method(NamedTuple):
@@ -101,6 +102,10 @@ def methods_for(problem: Problem, law: Law) -> list[Method]:
     if all(method.seconds > 2 for method in methods) and (plan := plan_templates(problem, law, (), THOROUGH)):
         methods.append(_by_templates(plan))
     return methods
+
+
+def seconds_for(problem: Problem, law: Law) -> float:
+    return affordable(methods_for(problem, law))[0].seconds + _PLANNING_SECONDS
 
 
 def plan_ranks(problem: Problem, law: Insertion, terms: tuple[Term, ...]) -> TemplatePlan:

@@ -12,12 +12,13 @@ from pgpref.errors import OverBudget
 from pgpref.inference.automata import automaton_of
 from pgpref.inference.binding import Condition, Problem, pose
 from pgpref.inference.evidence import Component, components_of
-from pgpref.inference.planner import solved_lattice
+from pgpref.inference.planner import seconds_for, solve, solved_lattice
 from pgpref.kernels.draws import Judge, Sampler, Stream
-from pgpref.models.laws import kernel_form
+from pgpref.models.laws import Insertion, kernel_form, windows_of, within_slots
 from pgpref.models.rankings import Model
 
 SECONDS_PER_DRAWN_ITEM = 40e-9
+_LIKELY = 1e-3
 
 
 def sample(model: Model, count: int, seed: int) -> Iterator[list[str]]:
@@ -61,23 +62,27 @@ class Source:
 
 
 class _Drawer:
-    """Evidence is met by rejection where it is likely, and otherwise by walking its lattice."""
+    """Evidence is met by rejection where it is likely; else by walking its lattice, or by exact inference."""
 
     def __init__(self, component: Component, count: float, condition: Condition | None) -> None:
         self._component = component
         self._size = len(component.law.items)
         self._sampler = Sampler(kernel_form(component.law))
         self._judge = _judge(pose([condition] if condition else [], component.law.items, component.prefix))
-        self._evidence = _judge(component.problem()) if component.evidence else None
+        self._problem = component.problem()
+        self._evidence = _judge(self._problem) if component.evidence else None
         self._lattice = None
-        if component.mass.value < 1e-3:
+        self._is_guided = False
+        if component.mass.value < _LIKELY:
             try:
-                self._lattice = solved_lattice(component.problem(), component.law)
+                self._lattice = solved_lattice(self._problem, component.law)
             except OverBudget:
-                attempts = count / max(component.mass.value, 1e-300)
-                limits.require_seconds(
-                    attempts * self._size * SECONDS_PER_DRAWN_ITEM, "sampling given this evidence"
-                )
+                rejecting = self._size * SECONDS_PER_DRAWN_ITEM / max(component.mass.value, 1e-300)
+                guiding = math.inf
+                if isinstance(component.law, Insertion):
+                    guiding = self._size * math.log2(self._size) * seconds_for(self._problem, component.law)
+                self._is_guided = guiding < rejecting
+                limits.require_seconds(count * min(guiding, rejecting), "sampling given this evidence")
 
     def draw(self, stream: Stream) -> list[str]:
         items = self._component.law.items
@@ -91,8 +96,28 @@ class _Drawer:
     def _numbers(self, stream: Stream) -> list[int]:
         if self._lattice is not None:
             return self._lattice.draw([stream.uniform() for _ in range(self._size)])
+        sampler, law = self._sampler, self._component.law
+        if self._is_guided and isinstance(law, Insertion):
+            sampler = Sampler(kernel_form(self._made_likely(law, stream)))
         while True:
-            ranking = self._sampler.draw(stream)
+            ranking = sampler.draw(stream)
             if self._evidence is None or self._evidence.holds(ranking):
                 return ranking
             limits.checkpoint()
+
+    def _made_likely(self, law: Insertion, stream: Stream) -> Insertion:
+        """Halve each item's slots in turn, by their exact chances given the evidence, until it is likely."""
+        log_mass = self._component.mass.log
+        for number, (start, width) in enumerate(windows_of(law)):
+            slots = range(start, start + width)
+            while len(slots) > 1 and log_mass < math.log(_LIKELY):
+                point = stream.uniform()
+                for half in (slots[len(slots) // 2 :], slots[: len(slots) // 2]):
+                    narrowed, log_share = within_slots(law, {number: half})
+                    if narrowed and (log := solve(self._problem, narrowed, True).log) > -math.inf:
+                        chosen = narrowed, half, log
+                        point -= math.exp(log_share + log - log_mass)
+                    if point < 0:
+                        break
+                law, slots, log_mass = chosen
+        return law

@@ -112,4 +112,8 @@ def marginals(rows: Rows, want_pairs: cython.bint) -> list[list[float]]:
         for p in range(new + 1):
             places[new * size + p] = row[p]
     table: cython.p_double = pairs if want_pairs else places
-    return [[table[old * size + p] for p in range(size)] for old in range(size)]
+    result = []
+    for old in range(size):
+        limits.checkpoint()
+        result.append([table[old * size + p] for p in range(size)])
+    return result

@@ -1,7 +1,6 @@
 """SQL functions that give a distribution over ranks, pairs or matchings."""
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 from pgpref import limits
@@ -14,10 +13,11 @@ from pgpref.server.events import read_labels
 MAX_TERMS = 20
 
 
-def table(model: str, want_pairs: bool) -> list[float]:
-    """One flat array, which SQL unnests several times faster than it takes rows from Python."""
-    compute = marginals.pairwise if want_pairs else marginals.positions
-    return list(chain.from_iterable(compute(stored.load(model))))
+def table(text: str, want_pairs: bool) -> list[tuple[str, list[float]]]:
+    """An array per item: SQL unnests those several times faster than it takes rows from Python."""
+    model = stored.load(text)
+    rows = marginals.pairwise(model) if want_pairs else marginals.positions(model)
+    return list(zip(model.items, rows, strict=True))
 
 
 def top_matchings(model: str, pattern: str, labels: str) -> list[tuple[str, float]]:
