@@ -13,6 +13,7 @@ from pgpref.inference.cases import Case, cases_of
 from pgpref.inference.formula import Match, Term, bits, mirror
 from pgpref.inference.horizons import with_horizons
 from pgpref.inference.templates import templates_of
+from pgpref.kernels import updates
 from pgpref.kernels.insertion import Rows
 from pgpref.kernels.residuals import plan
 from pgpref.kernels.schedule import Schedule
@@ -55,7 +56,9 @@ class TemplatePlan:
     def run(self, extended: bool) -> dict[tuple[int, ...], Mass]:
         masses: dict[tuple[int, ...], Mass] = {}
         for case, schedule, rows in self._steps:
-            for ranks, (value, log) in schedule.run(rows, case.clauses, self._reported, extended).items():
+            for ranks, (value, log) in updates.run(
+                schedule, rows, case.clauses, self._reported, extended
+            ).items():
                 limits.checkpoint()
                 if known := masses.get(ranks):
                     value, log = value + known.value, log_sum([log, known.log])

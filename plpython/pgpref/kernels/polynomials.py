@@ -12,10 +12,10 @@ from math import factorial, prod
 import cython
 from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize
 from cython.cimports.libc.stdint import uint64_t
-from cython.cimports.libc.stdlib import strtod
-from cython.cimports.libc.string import memcpy, memset, strncmp
+from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.pgpref.kernels.automaton import Automaton
 from cython.cimports.pgpref.kernels.containers import Buffer, Table
+from cython.cimports.pgpref.kernels.stored_mallows import scan
 
 from pgpref import limits
 
@@ -213,32 +213,18 @@ class Scanner:
         return family
 
     def probability(self, model: str) -> float:
-        length: cython.Py_ssize_t = 0
-        at: cython.p_const_char = PyUnicode_AsUTF8AndSize(model, cython.address(length))
-        if strncmp(at, b'{"kind":"mallows","items":[', 27):
-            return self.general(model)
-        at += 26
+        spans = cython.declare(cython.int[24])
         kinds = cython.declare(cython.int[12])
-        size: cython.int = 0
+        phi: cython.double = 0
+        text: cython.p_const_char = PyUnicode_AsUTF8AndSize(model, cython.NULL)
+        size: cython.int = scan(text, _MAX_SIZE, spans, cython.address(phi))
+        if not size:
+            return self.general(model)
         tally: uint64_t = 0
-        # Anything but the form that `stored.dump` writes, without escapes, is left to the JSON parser.
-        while at[0] == (ord(",") if size else ord("[")) and at[1] == ord('"') and size < _MAX_SIZE:
-            at += 2
-            length = 0
-            while at[length] and at[length] != ord('"') and at[length] != ord("\\"):
-                length += 1
-            if at[length] != ord('"'):
-                return self.general(model)
-            kinds[size] = self._kind(at, length)
-            tally += cython.cast(uint64_t, 1) << 4 * kinds[size]
-            size += 1
-            at += length + 1
-        if size == 0 or strncmp(at, b'],"phi":', 8):
-            return self.general(model)
-        end: cython.p_char = cython.NULL
-        phi: cython.double = strtod(at + 8, cython.address(end))
-        if not 0 <= phi <= 1 or end[0] != ord("}"):
-            return self.general(model)
+        i: cython.int
+        for i in range(size):
+            kinds[i] = self._kind(text + spans[2 * i], spans[2 * i + 1])
+            tally += cython.cast(uint64_t, 1) << 4 * kinds[i]
 
         key: object = tally
         family = self.families[key] if key in self.families else self._family(key)  # type: ignore[arg-type]
@@ -246,7 +232,6 @@ class Scanner:
             return self.general(model)
         letters = cython.declare(uint64_t[15])
         present: cython.int = 0
-        i: cython.int
         for i in range(15):
             present += tally >> 4 * i & 15 != 0
             letters[i] = present

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 import cython
 from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize
 from cython.cimports.libc.stdint import uint64_t
-from cython.cimports.libc.stdlib import strtod
-from cython.cimports.libc.string import memcmp, memcpy, strchr, strcmp, strncmp
+from cython.cimports.libc.string import memcmp, memcpy
 from cython.cimports.pgpref.kernels.containers import Buffer, Table
 from cython.cimports.pgpref.kernels.insertion import Rows
+from cython.cimports.pgpref.kernels.stored_mallows import scan
 
 from pgpref import limits
 
@@ -145,24 +145,12 @@ class Sums:
         """Add a valid model if it is Mallows, as `stored.dump` writes it, without escapes or a report."""
         length: cython.Py_ssize_t = 0
         start: cython.p_const_char = PyUnicode_AsUTF8AndSize(model, cython.address(length))
-        if strncmp(start, b'{"kind":"mallows","items":[', 27) or strchr(start, ord("\\")):
-            return False
         spans: cython.p_int = cython.cast(cython.p_int, self.spans.reserve(4 * length))
-        size: cython.Py_ssize_t = 0
-        at: cython.Py_ssize_t = 26
-        while start[at] == (ord(",") if size else ord("[")) and start[at + 1] == ord('"'):
-            close: cython.p_const_char = strchr(start + at + 2, ord('"'))
-            if not close:
-                return False
-            spans[2 * size], spans[2 * size + 1] = at + 2, close - start - at - 2
-            size, at = size + 1, close - start + 1
-        if size == 0 or strncmp(start + at, b'],"phi":', 8):
+        phi: cython.double = 0
+        size: cython.int = scan(start, length, spans, cython.address(phi))
+        if not size:
             return False
-        end: cython.p_char = cython.NULL
-        phi: cython.double = strtod(start + at + 8, cython.address(end))
-        if not 0 <= phi <= 1 or strcmp(end, b"}"):
-            return False
-
+        at: cython.int
         self._score(size, phi)
         for at in range(size):
             number: cython.Py_ssize_t = self._number(start + spans[2 * at], spans[2 * at + 1])

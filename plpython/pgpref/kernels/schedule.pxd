@@ -25,6 +25,8 @@ cdef struct Move:
     # The cut has one item more above it afterwards; a placed pin there turns into an ordinary item.
     unsigned int grows, dissolves
 
+cdef double cell_count(int dimensions, int span) noexcept
+
 cdef class Schedule:
     cdef readonly double operations, peak_cells
     cdef readonly object endings
