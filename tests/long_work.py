@@ -1,6 +1,7 @@
 """Statements that keep each engine busy for a long time, for the tests and the benchmark of stopping."""
 
 import time
+from contextlib import suppress
 
 import psycopg
 
@@ -61,13 +62,11 @@ STATEMENTS = {
 
 
 def overrun(db, statement, timeout):
-    """How many seconds a statement runs past its timeout; None if it ends before that."""
+    """How many seconds a statement runs past its timeout; None if it is answered or refused before that."""
     db.execute(f"SET statement_timeout = {round(timeout * 1000)}")
     start = time.perf_counter()
-    try:
+    with suppress(psycopg.errors.QueryCanceled, psycopg.errors.ProgramLimitExceeded):
         db.execute(statement)
-    except psycopg.errors.QueryCanceled:
-        return time.perf_counter() - start - timeout
-    finally:
-        db.execute("RESET statement_timeout")
-    return None
+    late = time.perf_counter() - start - timeout
+    db.execute("RESET statement_timeout")
+    return late if late > 0 else None
