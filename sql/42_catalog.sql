@@ -41,7 +41,7 @@ DECLARE
     unknown text;
 BEGIN
     IF relation.oid IS NULL OR relation.relkind NOT IN ('r', 'p', 'v', 'm', 'f') THEN
-        RAISE undefined_table USING MESSAGE = format('%s is not a table or a view', NEW.tbl);
+        RAISE undefined_table USING MESSAGE = format('%s is not a table or a view', coalesce(NEW.tbl::text, 'NULL'));
     ELSIF NOT pg_has_role(relation.relowner, 'USAGE') THEN
         RAISE insufficient_privilege USING MESSAGE = format('only the owner of %s may register it', NEW.tbl);
     ELSIF array_ndims(NEW.session) > 1 OR num_nulls(VARIADIC NEW.session) > 0 THEN

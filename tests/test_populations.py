@@ -69,6 +69,13 @@ def test_a_large_population_keeps_its_tails(db):
     np.testing.assert_allclose(value(db, sql), expected, rtol=1e-9, atol=1e-280)
 
 
+@pytest.mark.parametrize("p", [0, 5e-324, 1e-9, 0.001, 0.4, 1 - 1e-12, 1])
+def test_rows_of_many_voters(db, p):
+    counts = value(db, "SELECT pref.count_distribution(%s, n) FROM unnest('{7,3000,50000}'::int[]) AS n", [p])
+    expected = np.exp(stats.binom.logpmf(np.arange(53_008), 53_007, p))
+    np.testing.assert_allclose(counts, expected, rtol=1e-8, atol=1e-280)
+
+
 def test_groups_and_windows(db):
     grouped = (
         "SELECT n % 3, pref.count_distribution(n % 3 / 4.0) FROM generate_series(1, 900) AS n GROUP BY 1"

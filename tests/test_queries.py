@@ -291,6 +291,12 @@ def test_a_query_across_sessions_is_seeded(polls):
         confidence(polls, ACROSS, tolerance=1e-7)
 
 
+def test_too_many_combinations_of_sessions(db):
+    db.execute("CREATE TABLE p AS SELECT id, pref.mallows('{a,b}', 1) FROM generate_series(1, 5000) AS id")
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="combinations of sessions"):
+        confidence(db, "Q() :- p(_; 'a'; 'b'), p(_; 'b'; 'a')", tolerance=0.1)
+
+
 def test_a_rare_answer_across_sessions_is_not_zero(db):
     db.execute(
         "CREATE TABLE p AS SELECT id, pref.mallows('{a,b}', 1e-9) AS model FROM generate_series(1, 2) AS id"

@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 
 from pgpref import limits
 
-MAX_SESSIONS = 20_000_000
+MAX_SESSIONS = 10_000_000
 
 Floats = NDArray[np.float64]
 
 _BATCH = 1 << 15
 _LEAF = 128
 _SLICE = 1024
+_MANY_VOTERS = 2048
 _NEGLIGIBLE = 1e-300
 # Factors are scaled up by this so that no term is subnormal, which processors are slow at.
 _SCALE = 2.0**500
@@ -44,7 +45,10 @@ class Counts:
     def add(self, chances: Floats, voters: Floats) -> None:
         self.sessions += int(voters.sum())
         limits.require_at_most(self.sessions, MAX_SESSIONS, "sessions in one count_distribution")
-        self._pending.append(np.repeat(np.minimum(chances, 1), voters.astype(np.int64)))
+        chances, many = np.minimum(chances, 1), voters >= _MANY_VOTERS
+        for chance, count in zip(chances[many].tolist(), map(int, voters[many]), strict=True):
+            self._push(count, _binomial(count, chance))
+        self._pending.append(np.repeat(chances[~many], voters[~many].astype(np.int64)))
         self._pending_count += len(self._pending[-1])
         if self._pending_count >= _BATCH:
             self._fold()
@@ -60,9 +64,12 @@ class Counts:
         self._pending, self._pending_count = [], 0
         for start in range(0, len(chances), _BATCH):
             batch = chances[start : start + _BATCH]
-            self._bands.append((len(batch), _band_of(batch)))
-            while len(self._bands) > 1 and self._bands[-2][0] < 2 * self._bands[-1][0]:
-                self._join_last()
+            self._push(len(batch), _band_of(batch))
+
+    def _push(self, count: int, band: Band) -> None:
+        self._bands.append((count, band))
+        while len(self._bands) > 1 and self._bands[-2][0] < 2 * self._bands[-1][0]:
+            self._join_last()
 
     def _join_last(self) -> None:
         (count, band), (other_count, other) = self._bands[-2:]
@@ -78,6 +85,19 @@ def product(first: Band, second: Band) -> Band:
         result[start : start + len(part)] += part
     kept = np.flatnonzero(result > _NEGLIGIBLE * _SCALE * _SCALE)
     return Band(first.lowest + second.lowest + int(kept[0]), result[kept[0] : kept[-1] + 1] / _SCALE / _SCALE)
+
+
+def _binomial(count: int, chance: float) -> Band:
+    """By the ratios of neighbouring terms, outward from the mode."""
+    if chance in (0, 1):
+        return Band(count * int(chance), np.ones(1))
+    mode = min(int((count + 1) * chance), count)
+    reach = int(40 * (count * chance * (1 - chance)) ** 0.5) + 500
+    above, below = np.arange(mode, min(mode + reach, count)), np.arange(mode, max(mode - reach, 0), -1)
+    rising = np.cumprod((count - above) / (above + 1) * chance / (1 - chance))
+    falling = np.cumprod(below / (count - below + 1) * (1 - chance) / chance)
+    terms = np.concatenate([falling[::-1], [1.0], rising])
+    return Band(mode - len(falling), terms / terms.sum())
 
 
 def _band_of(chances: Floats) -> Band:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, reduce
 from operator import and_
 from typing import NamedTuple
@@ -17,13 +17,15 @@ from pgpref import limits
 from pgpref.errors import OverBudget
 from pgpref.inference.estimates import any_of, trials_for
 from pgpref.inference.events import Event, Junction
-from pgpref.inference.question import Question
-from pgpref.inference.sampling import judge_of, sample
+from pgpref.inference.question import Question, stored_components
+from pgpref.inference.sampling import SECONDS_PER_DRAWN_ITEM, Source
+from pgpref.kernels.draws import Stream
 from pgpref.models import stored
 from pgpref.query.questions import Items, Questions, require_few, seed_from
 
-MAX_CLAUSES = 1_000_000
-_SECONDS_PER_DRAW, _SECONDS_PER_ITEM, _SECONDS_PER_TEST = 2e-6, 1e-7, 3e-7
+MAX_CLAUSES = 250_000
+_SECONDS_PER_DRAW = 1e-6
+_QUICK_SECONDS = 1
 
 
 class Row(NamedTuple):
@@ -36,8 +38,8 @@ class _Asked(NamedTuple):
     labels: tuple[tuple[str, Items | None], ...]
 
 
-# Each of its parts is a row's id and the number of what is asked of it.
-_Clause = tuple[tuple[str, int], ...]
+_Part = tuple[str, int]  # a row's id, and the number of what is asked of it
+_Clause = tuple[_Part, ...]
 Combination = tuple[str, Sequence[str]]  # a binding, and the row of each of its rule's sessions
 
 
@@ -52,8 +54,11 @@ def estimate_answers(
     events = _Events(questions, rows)
     clauses = [events.clauses(combinations) for combinations in answers]
     bounds = [_bounds(each) for each in clauses]
-    undecided = [number for number, (low, high) in enumerate(bounds) if high - low > tolerance / 100]
     trials = trials_for(tolerance)
+    # Where sampling would be slow, bounds that are close enough settle an answer.
+    is_quick = events.seconds([clause for each in clauses for clause in each], trials) < _QUICK_SECONDS
+    close = tolerance / 100 if is_quick else tolerance
+    undecided = [number for number, (low, high) in enumerate(bounds) if high - low > close]
     worlds = events.sample([clause for number in undecided for clause in clauses[number]], trials, seed)
     estimates = [low for low, _ in bounds]
     for number in undecided:
@@ -93,7 +98,7 @@ class _Events:
     def clauses(self, combinations: Sequence[Combination]) -> dict[_Clause, tuple[float, float]]:
         """Those that are possible, with bounds on their probabilities."""
         found = {}
-        for binding, ids in sorted(combinations):
+        for binding, ids in combinations:
             items = tuple(self._items(self._rows[row].model) for row in ids)
             groundings = self._groundings(binding, items)
             self._clause_count += len(groundings) or 1
@@ -147,48 +152,47 @@ class _Events:
         by_different_voters = math.prod(any_of(chance, voters // len(numbers)) for chance in apart)
         return max(together, by_different_voters), any_of(min(apart), voters)
 
-    def sample(self, clauses: Sequence[_Clause], trials: int, seed: int) -> dict[tuple[str, int], int]:
+    def seconds(self, clauses: Sequence[_Clause], trials: int) -> float:
+        rows = [self._rows[row] for row, _ in _parts(clauses)]
+        costs = (_SECONDS_PER_DRAW + SECONDS_PER_DRAWN_ITEM * len(self._items(row.model)) for row in rows)
+        return trials * (
+            1e-10 * len(clauses) + sum(row.voters * cost for row, cost in zip(rows, costs, strict=True))
+        )
+
+    def sample(self, clauses: Sequence[_Clause], trials: int, seed: int) -> dict[_Part, int]:
         """For each part of these clauses, the worlds in which it holds."""
-        asked: dict[str, dict[int, None]] = {}
-        for clause in clauses:
-            limits.checkpoint()
-            for row, number in clause:
-                asked.setdefault(row, {})[number] = None
-        seconds = len(clauses) * trials * 1e-10
-        for row, numbers in asked.items():
-            model, voters = self._rows[row]
-            size = len(self._items(model))
-            per_draw = (
-                _SECONDS_PER_DRAW
-                + size * _SECONDS_PER_ITEM
-                + len(numbers) * _SECONDS_PER_TEST * (1 + size / 20)
-            )
-            seconds += trials * voters * per_draw
-        task = f"sampling {trials:,} worlds of {len(asked):,} rows"
-        counts = [len(numbers) for numbers in asked.values()]
+        parts = _parts(clauses)
+        ids = sorted({row for row, _ in parts})
+        task = f"sampling {trials:,} worlds of {len(ids):,} rows"
         try:
-            limits.require_seconds(seconds, task)
-            limits.require_memory(trials * (sum(counts) / 8 + max(counts, default=0)), task)
+            limits.require_seconds(self.seconds(clauses, trials), task)
+            limits.require_memory(trials * (len(parts) / 8 + 9 * bool(parts)), task)
         except OverBudget as error:
-            raise OverBudget(
-                error.message, hint=f"Give a larger tolerance or fewer sessions. {error.hint}"
-            ) from None
-        worlds, repeats = {}, Counter[Row]()
-        for row in sorted(asked):
+            hint = f"Give a larger tolerance or fewer sessions. {error.hint}"
+            raise OverBudget(error.message, hint=hint) from None
+        seeds, repeats = {}, Counter[Row]()
+        for row in ids:
             repeats[self._rows[row]] += 1
-            row_seed = seed_from(seed, self._rows[row], repeats[self._rows[row]])
-            bits = self._sample_row(self._rows[row], list(asked[row]), trials, row_seed)
-            worlds.update({(row, number): each for number, each in zip(asked[row], bits, strict=True)})
+            seeds[row] = seed_from(seed, self._rows[row], repeats[self._rows[row]])
+        return {
+            (row, number): self._worlds(self._rows[row], number, trials, seeds[row]) for row, number in parts
+        }
+
+    def _worlds(self, row: Row, number: int, trials: int, seed: int) -> int:
+        """The events of one row share its seed, so they see the same rankings."""
+        source = Source(
+            stored_components(row.model), trials * row.voters, self._question((number,)).condition
+        )
+        holds_next, stream = source.holds_next, Stream(seed)
+        worlds = 0
+        for _ in range(row.voters):
+            worlds |= int("".join(["01"[holds_next(stream)] for _ in range(trials)]), 2)
         return worlds
 
-    def _sample_row(self, row: Row, numbers: list[int], trials: int, seed: int) -> Iterator[int]:
-        model = stored.load(row.model)
-        index = {item: number for number, item in enumerate(model.items)}.__getitem__
-        tests = [judge_of([self._question((number,)).condition], model.items).holds for number in numbers]
-        digits = [bytearray(b"0" * trials) for _ in numbers]
-        for draw, ranking in enumerate(sample(model, trials * row.voters, seed)):
-            numbered = list(map(index, ranking))
-            for holds, worlds in zip(tests, digits, strict=True):
-                if holds(numbered):
-                    worlds[draw % trials] = ord("1")
-        return (int(worlds, 2) for worlds in digits)
+
+def _parts(clauses: Sequence[_Clause]) -> set[_Part]:
+    parts: set[_Part] = set()
+    for clause in clauses:
+        limits.checkpoint()
+        parts.update(clause)
+    return parts

@@ -39,7 +39,9 @@ class _Compiled:
         if any(len(plan.rule.sessions) > 1 for plan in plans):
             if not sampling:
                 raise _across_sessions(query, plans)
-            self.sql = rewriter.across_sessions()
+            from pgpref.query.worlds import MAX_CLAUSES
+
+            self.sql = rewriter.across_sessions(MAX_CLAUSES)
         else:
             self.sql = rewriter.sampled() if sampling else rewriter.exact()
         self.casts = writer.casts

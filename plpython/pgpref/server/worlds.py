@@ -1,24 +1,41 @@
 """The function that a query across sessions calls, once."""
 
 import json
+from typing import Any
 
 from pgpref import limits
-from pgpref.errors import BadValue
+from pgpref.errors import BadValue, PastLimit
 from pgpref.query.questions import Questions, Untrusted
 from pgpref.query.worlds import MAX_CLAUSES, Row, estimate_answers
 
 
 def across_sessions(
-    question: str, sessions: str | None, answers: str | None, tolerance: float, seed: int
+    question: str,
+    sessions: list[str] | None,
+    answers: list[str] | None,
+    combinations: int,
+    tolerance: float,
+    seed: int,
 ) -> list[tuple[str, float, float]]:
+    """Each answer is a line of JSON, followed by a line for each of its combinations."""
     with Untrusted():
+        if combinations > MAX_CLAUSES:
+            message = f"the query's combinations of sessions exceed the limit of {MAX_CLAUSES:,}"
+            raise PastLimit(
+                message, hint="Join the preference atoms on more columns, or select fewer sessions."
+            )
         if not 0 < tolerance < 1:
             raise BadValue(f"tolerance must be above 0 and below 1, not {tolerance}")
-        rows = {row: Row(model, _count(voters)) for row, model, voters in json.loads(sessions or "[]")}
-        listed = {answer: combinations or [] for answer, combinations in json.loads(answers or "[]")}
-        limits.require_at_most(sum(map(len, listed.values())), MAX_CLAUSES, "combinations of sessions")
+        rows = {row: Row(model, _count(voters)) for row, model, voters in map(_load, sessions or ())}
+        lines = (answer.split("\n") for answer in answers or ())
+        listed = {answer: [*map(_load, others)] for answer, *others in lines}
         estimates = estimate_answers(Questions(question), rows, list(listed.values()), tolerance, seed)
     return [(answer, estimate, tolerance) for answer, estimate in zip(listed, estimates, strict=True)]
+
+
+def _load(text: str) -> Any:
+    limits.checkpoint()
+    return json.loads(text)
 
 
 def _count(voters: object) -> int:

@@ -26,8 +26,6 @@ from pgpref.query.render.sql import (
 from pgpref.query.resolve import Atom, Session
 from pgpref.query.tree import Constant
 
-MAX_COMBINATIONS = 1_000_000
-
 # Python keeps the question under a random token, so that it is read once and no other role can ask for it.
 _QUESTION = "(SELECT pg_catalog.gen_random_uuid()), (SELECT question FROM question)"
 _TOLERANCE_AND_SEED = "$2, $3"
@@ -86,7 +84,7 @@ class Rewriter:
         )
         return self._answers(tallies, "CASE WHEN sampled THEN $2 ELSE 0 END")
 
-    def across_sessions(self) -> str:
+    def across_sessions(self, limit: int) -> str:
         """Lists every combination of rows that some rule may match, and samples worlds over those rows."""
         tables = {session.table.oid: session.table for plan in self._plans for session in plan.rule.sessions}
         rows = {oid: self._numbered_rows(table, self._plans) for oid, table in tables.items()}
@@ -99,7 +97,7 @@ class Rewriter:
             ]
             columns = [f"{branch.binding} AS binding", f"ARRAY[{', '.join(ids)}]::pg_catalog.text[] AS ids"]
             selects.append(select([*self._named(branch.head), *columns], branch.clauses))
-        limited = "\nUNION ALL\n".join(selects) + f"\nLIMIT {MAX_COMBINATIONS + 1}"
+        limited = "\nUNION ALL\n".join(selects) + f"\nLIMIT {limit + 1}"
         combinations = self._statement.define("combinations", limited, materialized=True)
         self._define_question()
         sessions = "\nUNION ALL\n".join(
@@ -108,20 +106,19 @@ class Rewriter:
             for number, (oid, table) in enumerate(tables.items())
         )
         used = select(
-            ["pg_catalog.json_agg(pg_catalog.json_build_array(id, model::pg_catalog.text, voters))"],
+            ["pg_catalog.json_build_array(id, model::pg_catalog.text, voters)::pg_catalog.text"],
             f"FROM {nested(sessions)} AS sessions",
             f"WHERE id {operator('=')} ANY (SELECT pg_catalog.unnest(ids) FROM {combinations})",
         )
-        by_answer = select(
-            [
-                f"pg_catalog.json_build_array({self._answer()}::pg_catalog.text, "
-                "pg_catalog.json_agg(pg_catalog.json_build_array(binding, ids))) AS answer"
-            ],
-            f"FROM {combinations}",
-            group_by(self._head),
-        )
-        answers = f"SELECT pg_catalog.json_agg(answer) FROM {nested(by_answer)} AS answers"
-        arguments = ["(SELECT question FROM question)", nested(used), nested(answers), _TOLERANCE_AND_SEED]
+        lines = "pg_catalog.string_agg(pg_catalog.json_build_array(binding, ids)::pg_catalog.text, E'\\n')"
+        answer = f"pg_catalog.concat_ws(E'\\n', {self._answer()}, {lines})"
+        answers = select([answer], f"FROM {combinations}", group_by(self._head))
+        count = f"(SELECT pg_catalog.count(*) FROM {combinations})"
+        lists = [
+            f"CASE WHEN {count} {operator('<=')} {limit} THEN ARRAY{nested(each)} END"
+            for each in (used, answers)
+        ]
+        arguments = ["(SELECT question FROM question)", *lists, count, _TOLERANCE_AND_SEED]
         call = "pref._across_sessions" + nested(",\n".join(arguments))
         columns = ["answer", "probability", "NULL::pg_catalog.float8 AS expected_sessions", "error"]
         where = f"WHERE probability {operator('>')} 0" if self._head else ""
