@@ -156,14 +156,21 @@ class Questions:
 
 
 class SessionQuestion:
-    """What one binding asks of a model. `charge` is told the size of each question that is kept."""
+    """What one binding asks of a model. `charge` is told the size of each question that is kept.
 
-    def __init__(self, questions: Questions, binding: str, charge: Callable[[int], None]) -> None:
+    With `is_fleeting`, it will not be kept for long, so building it on whole labels would not pay.
+    """
+
+    def __init__(
+        self, questions: Questions, binding: str, charge: Callable[[int], None], is_fleeting: bool = False
+    ) -> None:
         self._rules, has_items = questions.bind(binding)
         self._charge = charge
         self._by_items: dict[Items, Question] = {}
         size = sum(choices.size for rule in self._rules for choices in rule.choices)
-        needs_items = any(rule.needs_items for rule in self._rules) or (has_items and size > _FEW_ITEMS)
+        needs_items = any(rule.needs_items for rule in self._rules) or (
+            (has_items or is_fleeting) and size > _FEW_ITEMS
+        )
         self.for_every_model = None if needs_items else self._question(None)
 
     def for_model(self, model: str) -> Question:

@@ -16,12 +16,25 @@ class _Statement:
         self.questions = Questions(text)
         self.bound: dict[str, SessionQuestion] = {}
         self.solvers: dict[str, Callable[[str], float]] = {}
+        self._charged = 0
+        self._has_overflowed = False
 
     def bind(self, binding: str) -> SessionQuestion:
         if (question := self.bound.get(binding)) is None:
-            _charge(len(binding))
-            question = self.bound[binding] = SessionQuestion(self.questions, binding, _charge)
+            self._charge(len(binding))
+            question = SessionQuestion(self.questions, binding, self._charge, self._has_overflowed)
+            self.bound[binding] = question
         return question
+
+    def _charge(self, size: int) -> None:
+        """Make room for one more question, by dropping all that are kept."""
+        if sum(statement._charged for statement in _by_text.values()) > _MAX_CHARGE:
+            self._has_overflowed |= len(self.bound) > 1 and self._charged > _MAX_CHARGE / 2
+            for statement in _by_text.values():
+                statement.bound.clear()
+                statement.solvers.clear()
+                statement._charged = 0
+        self._charged += size
 
     def solver(self, binding: str) -> Callable[[str], float]:
         question = self.bind(binding)
@@ -34,17 +47,6 @@ class _Statement:
 # Only a caller that has the whole text, or the random token that came with it, can reach an entry.
 _by_text: dict[str, _Statement] = {}
 _by_token: dict[str, _Statement] = {}
-_charged = 0
-
-
-def _charge(size: int) -> None:
-    global _charged
-    _charged += size
-    if _charged > _MAX_CHARGE + size:
-        _charged = size
-        for statement in _by_text.values():
-            statement.bound.clear()
-            statement.solvers.clear()
 
 
 def remember(token: str, text: str) -> None:
