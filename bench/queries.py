@@ -231,10 +231,14 @@ def catalogue(bench, db):
         set_things(db, size)
         query = "Q() :- {}(v; a; b), things(a, 0, _), things(b, 1, _)"
         some, more = (
-            best_time(lambda table=table, query=query: db.execute(ask(query.format(table))), repeats=3)
+            best_time(lambda table=table, query=query: db.execute(ask(query.format(table))), repeats=2)
             for table in (f"some{size}", f"films{size}")
         )
         times[size] = more - some
+    by_group = "Q(g) :- some100000(v; a; b), things(a, 0, _), grouped(b, g), v <= 1000"
+    db.execute("CREATE TABLE grouped AS SELECT item, (random() * 49)::int AS g FROM things")
+    seconds = bench.time(db, ask(by_group), repeats=1)
+    bench.costs("1,000 sessions by 50 groups of a catalogue", seconds, "50,000 sessions", times[100_000])
     bench.costs(
         "50,000 sessions of 20 from 100,000 items", times[100_000], "from 1,000 items", times[1000], 1.5
     )

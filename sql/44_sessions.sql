@@ -40,6 +40,7 @@ BEGIN
     ELSIF p IS NULL THEN
         PERFORM pref._remember_question(token, question);
         p := pref._remembered_probability(model, token, binding);
+        ASSERT p IS NOT NULL, 'the question was not remembered';
     END IF;
     RETURN pref._tally_step(tally, p, voters);
 END
@@ -64,6 +65,7 @@ BEGIN
     IF estimate IS NULL THEN
         PERFORM pref._remember_question(token, question);
         estimate := pref._remembered_estimate(model, token, binding, voters, tolerance, seed);
+        ASSERT estimate IS NOT NULL, 'the question was not remembered';
     END IF;
     probability := estimate[1];
     expected_sessions := estimate[2];
