@@ -3,6 +3,8 @@
 import os
 from contextlib import ExitStack
 
+import psycopg
+
 from bench.harness import best_time, peak_memory
 from pgpref.client.postgres import find_installation
 from pgpref.client.private import Server, private_installation
@@ -208,13 +210,17 @@ def hard(bench, db):
         ),
         (
             "5 atoms, 2 linking variables, 20 items",
-            f"Q() :- {five}, traits(a, p, 0, _), traits(b, _, 1, g), traits(c, p, 1, _), traits(d, _, 0, g), "
-            "traits(e, p, _, _), traits(f, _, _, g)",
+            f"Q() :- {five}, traits(a, p, 0, _), traits(b, _, 1, g), traits(c, _, 1, _), traits(d, _, 0, g), "
+            "traits(e, p, _, _), traits(f, _, 0, _)",
         ),
     ]:
         with bench.connect() as fresh:
             fresh.execute("SELECT pref.confidence('Q() :- few(_; a; b)', tolerance => 0.1)")
-            exact = bench.time(fresh, ask(query), repeats=1)
+            try:
+                exact = bench.time(fresh, ask(query), repeats=1)
+            except psycopg.errors.FeatureNotSupported:
+                bench.note(f"{work}: MISSED, refused under the default budgets")
+                continue
             table = "forty" if "forty" in query else "twenty"
             draws = bench.time(
                 fresh, f"SELECT count(*) FROM {table}, pref.sample(model, 38005, 1)", repeats=1
