@@ -123,6 +123,13 @@ def many_sessions(bench, db):
     bench.costs(
         "a union of rules over different voters", bench.time(db, ask(union)), "empty calls", floor / 10
     )
+    db.execute("""
+        CREATE TABLE seen AS SELECT id, 'item' || n AS item
+        FROM tenth, generate_series(0, 9) AS n WHERE random() < 0.3 + 0 * (id + n)
+    """)
+    db.execute("ANALYZE seen")
+    own = bench.time(db, ask("Q() :- tenth(v; l; r), seen(v, l), things(r, 0, _)"), repeats=1)
+    bench.costs("a label for each session, from three rows each", own, "empty calls", floor / 10)
     by_item = "Q(l) :- tenth(v; l; 'item1'), things(l, 0, _)"
     bench.costs(
         "by an item, 4 answers", bench.time(db, ask(by_item), repeats=2), "empty calls", floor * 0.4, 6

@@ -72,7 +72,7 @@ def test_a_hostile_search_path_captures_nothing(reader):
                       proname, oidvectortypes(proargtypes))
         FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace
           AND NOT proargtypes::oid[]
-              && ARRAY(SELECT oid FROM pg_type WHERE typtype = 'p' AND typname !~ '^any(?!.*range).')
+              && ARRAY(SELECT oid FROM pg_type WHERE typtype = 'p' AND typname !~ '^any(?!compatiblemulti).')
         UNION ALL
         SELECT format('CREATE OPERATOR trap.%s (FUNCTION = trap.%I, LEFTARG = %s, RIGHTARG = %s)',
                       oprname, proname, oprleft::regtype, oprright::regtype)

@@ -31,10 +31,13 @@ class _Statement:
         if sum(statement._charged for statement in _by_text.values()) > _MAX_CHARGE:
             self._has_overflowed |= len(self.bound) > 1 and self._charged > _MAX_CHARGE / 2
             for statement in _by_text.values():
-                statement.bound.clear()
-                statement.solvers.clear()
-                statement._charged = 0
+                statement.drop_questions()
         self._charged += size
+
+    def drop_questions(self) -> None:
+        self.bound.clear()
+        self.solvers.clear()
+        self._charged = 0
 
     def solver(self, binding: str) -> Callable[[str], float]:
         question = self.bind(binding)
@@ -53,6 +56,7 @@ def remember(token: str, text: str) -> None:
     statement = _by_text.pop(text, None) or _Statement(text)
     while len(_by_text) >= _MAX_STATEMENTS or sum(map(len, _by_text)) > _MAX_TEXT:
         oldest = _by_text.pop(next(iter(_by_text)))
+        oldest.drop_questions()  # they refer back to it, and would wait for the collector
         for stale in [token for token, owner in _by_token.items() if owner is oldest]:
             del _by_token[stale]
     if len(_by_token) >= _MAX_TOKENS:
