@@ -36,7 +36,7 @@ build: .venv/ready $(if $(KERNELS),build/kernels)
 
 build/kernels: setup.py $(wildcard plpython/pgpref/kernels/*.py plpython/pgpref/kernels/*.pxd) | .venv/ready
 	@rm -f $(filter-out $(KERNELS),$(wildcard plpython/pgpref/kernels/*.so))
-	.venv/bin/python setup.py --quiet build_ext --inplace --parallel 2
+	.venv/bin/python setup.py --quiet build_ext --inplace
 	@touch $@
 
 postgres: .venv/ready

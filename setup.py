@@ -1,5 +1,6 @@
 """Compile every module of pgpref.kernels against Python's stable ABI."""
 
+import os
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -23,5 +24,5 @@ setup(
         include_path=["plpython"],
         compiler_directives={"boundscheck": False, "wraparound": False, "cdivision": True},
     ),
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+    options={"build_ext": {"parallel": os.cpu_count()}, "bdist_wheel": {"py_limited_api": "cp311"}},
 )
