@@ -4,7 +4,7 @@
 CREATE FUNCTION pref._rank_places(
     ranking text, ids text[], scores pref.score_bytes[], numbers float8[], number float8, count integer,
     ascending boolean, samples integer, seed bigint
-) RETURNS TABLE (place integer, a float8, b float8, c float8, d integer, e integer)
+) RETURNS TABLE (place integer, a float8, b float8, c float8, d text, e integer)
     LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE COST 10000
     AS $python$ score_rankings.over_arrays $python$;
 COMMENT ON FUNCTION pref._rank_places IS 'Internal: any ranking of arrays, by place in the array.';
@@ -13,7 +13,7 @@ COMMENT ON FUNCTION pref._rank_places IS 'Internal: any ranking of arrays, by pl
 CREATE FUNCTION pref._rank_arrays(
     ranking text, ids anyarray, scores pref.score_bytes[], numbers float8[], number float8, count integer,
     ascending boolean, samples integer, seed bigint
-) RETURNS TABLE (id anyelement, a float8, b float8, c float8, d integer, e integer)
+) RETURNS TABLE (id anyelement, a float8, b float8, c float8, d text, e integer)
     LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE COST 10000 SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
@@ -111,12 +111,24 @@ $$;
 COMMENT ON FUNCTION pref.expected_rank(anyarray, pref.score[], boolean, integer, bigint) IS
     'The expected rank of each row, given that it exists.';
 
+-- A row's chances arrive packed, as multiples of a unit, because unnest is far faster than PL/Python's rows.
+CREATE FUNCTION pref._rank_chances(source text, max_rank integer, ascending boolean, samples integer, seed bigint)
+    RETURNS TABLE (id text, unit float8, first_rank integer, last_rank integer, chances text, grp text)
+    LANGUAGE plpython3u STABLE CALLED ON NULL INPUT PARALLEL UNSAFE COST 10000 ROWS 100
+    AS $python$ score_rankings.rank_distribution $python$;
+COMMENT ON FUNCTION pref._rank_chances IS 'Internal: pref.rank_distribution, with one row per id.';
+
 CREATE FUNCTION pref.rank_distribution(
     source text, max_rank integer DEFAULT NULL,
     ascending boolean DEFAULT false, samples integer DEFAULT NULL, seed bigint DEFAULT 0
 ) RETURNS TABLE (id text, rank integer, probability float8, grp text)
-    LANGUAGE plpython3u STABLE CALLED ON NULL INPUT PARALLEL UNSAFE COST 10000
-    AS $python$ score_rankings.rank_distribution $python$;
+    LANGUAGE sql STABLE CALLED ON NULL INPUT PARALLEL UNSAFE
+BEGIN ATOMIC
+    SELECT id, rank, unit * units, grp FROM (
+        SELECT id, unit, grp, generate_series(first_rank, last_rank) AS rank, unnest(chances::bigint[]) AS units
+        FROM pref._rank_chances(source, max_rank, ascending, samples, seed) WHERE unit > 0
+    ) AS unpacked WHERE units > 0;
+END;
 COMMENT ON FUNCTION pref.rank_distribution(text, integer, boolean, integer, bigint) IS
     'The probability of each rank that a row can have.';
 
@@ -125,8 +137,12 @@ CREATE FUNCTION pref.rank_distribution(
     ascending boolean DEFAULT false, samples integer DEFAULT NULL, seed bigint DEFAULT 0
 ) RETURNS TABLE (id anyelement, rank integer, probability float8)
     LANGUAGE sql STABLE CALLED ON NULL INPUT PARALLEL SAFE AS $$
-    SELECT id, a::integer, b
-    FROM pref._rank_arrays('rank_distribution', ids, scores, NULL, NULL, max_rank, ascending, samples, seed)
+    SELECT id, rank, unit OPERATOR(pg_catalog.*) units FROM (
+        SELECT id, a AS unit, pg_catalog.generate_series(b::integer, c::integer) AS rank,
+            pg_catalog.unnest(d::bigint[]) AS units
+        FROM pref._rank_arrays('rank_distribution', ids, scores, NULL, NULL, max_rank, ascending, samples, seed)
+        WHERE a OPERATOR(pg_catalog.>) 0
+    ) AS unpacked WHERE units OPERATOR(pg_catalog.>) 0
 $$;
 COMMENT ON FUNCTION pref.rank_distribution(anyarray, pref.score[], integer, boolean, integer, bigint) IS
     'The probability of each rank that a row can have.';
@@ -149,7 +165,7 @@ CREATE FUNCTION pref.rank_summary(
     id anyelement, expected_rank float8, sucra float8, p_first float8, rank_low integer, rank_high integer
 )
     LANGUAGE sql STABLE CALLED ON NULL INPUT PARALLEL SAFE AS $$
-    SELECT id, a, b, c, d, e
+    SELECT id, a, b, c, d::integer, e
     FROM pref._rank_arrays('rank_summary', ids, scores, NULL, level, NULL, ascending, samples, seed)
 $$;
 COMMENT ON FUNCTION pref.rank_summary(anyarray, pref.score[], float8, boolean, integer, bigint) IS

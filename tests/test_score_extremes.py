@@ -148,10 +148,11 @@ def test_log_values_keep_their_accuracy_far_down_a_table(db, gap, alpha):
         assert logs[row] == pytest.approx(integral + (surely_ahead + 1) * math.log(alpha), abs=1e-8)
 
 
-def test_log_value_of_a_normal_far_below_certain_rows(db):
+@pytest.mark.parametrize("alpha", [0.6, 0.15, 0.1])
+def test_log_value_of_a_normal_far_below_certain_rows(db, alpha):
     query = "SELECT g, pref.normal(g / 20.0, (g = 0)::int) FROM generate_series(0, 2000) g"
     edges = np.arange(1, 2001) / 20
     tails = special.log_ndtr(-edges)
     masses = [special.log_ndtr(edges[0]), *(tails[:-1] + np.log(-np.expm1(np.diff(tails)))), tails[-1]]
-    expected = special.logsumexp(masses + np.arange(2001, 0, -1) * math.log(0.1))
-    assert column(db, "log_value", "prf_exp(%s, 0.1)", query)[0] == pytest.approx(expected, abs=1e-8)
+    expected = special.logsumexp(masses + np.arange(2001, 0, -1) * math.log(alpha))
+    assert column(db, "log_value", "prf_exp(%s, %s)", query, alpha)[0] == pytest.approx(expected, abs=1e-8)

@@ -10,7 +10,7 @@ import cython
 from cython.cimports.libc.math import INFINITY, exp, expm1, fabs, log, log1p
 from cython.cimports.libc.stdlib import free
 from cython.cimports.pgpref.kernels.gauss import accumulate, integrate, lagrange, roughness
-from cython.cimports.pgpref.kernels.panels import densities, narrowed, reaches, span_of
+from cython.cimports.pgpref.kernels.panels import densities, is_all_there, narrowed, reaches, span_of
 from cython.cimports.pgpref.kernels.pieces import log_lower
 from cython.cimports.pgpref.kernels.score_table import ScoreTable
 from cython.cimports.pgpref.kernels.score_types import (
@@ -149,8 +149,8 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
                     to_end = max(to_end, log_weight + self.log_share(piece, panel.high))
                     span = max(span, span_of(piece, panel))
             if panel.tied:
-                to_end = log(self.extent(level, cython.address(entry), True).inside)
-                to_start = -INFINITY
+                inside = self.extent(level, cython.address(entry), True).inside
+                to_start, to_end = -INFINITY, log(inside) if inside > 1e-300 else -INFINITY
             if to_end == -INFINITY:
                 continue
             self.bounds[row] = max(self.bounds[row], to_start + level.top, to_end + self.bottom)
@@ -199,9 +199,14 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
         """The row's factor at the nodes, where `scale` times `density` is its density."""
         least = self.factor(row, extent.ahead + extent.inside, extent.behind)
         slope = self.table.presence[row] * (1 - self.alpha)
+        if extent.span == 0:
+            for i in range(level.rule.size):
+                out[i] = least + slope * extent.inside * (1 - level.rule.nodes[i])
+            return
         accumulate(level.rule, density, out)
+        mass = integrate(level.rule, density)
         for i in range(level.rule.size):
-            out[i] = least + slope * max(extent.inside - scale * out[i], 0.0)
+            out[i] = least + slope * scale * max(mass - out[i], 0.0)
 
     @cython.cfunc
     def weights_of(
@@ -213,10 +218,10 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
         self.table.spend(1000)
         densities(self.pieces, entry, cython.address(level.panel), level.rule, True, -log_mass, out)
         self.factors(level, entry.row, extent, out, scale, own)
-        miss = fabs(scale * integrate(level.rule, out) - extent.inside)
+        mass = scale * integrate(level.rule, out)
         for i in range(level.rule.size):
             out[i] /= own[i]
-        return miss <= self.tolerance * own[level.rule.size - 1] + 1e-14 * extent.inside
+        return is_all_there(mass, extent)
 
     @cython.cfunc
     def matters(self, level: LevelRef, row: cython.int, log_mass: float) -> cython.bint:

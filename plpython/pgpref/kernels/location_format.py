@@ -133,7 +133,8 @@ class _LocationReader(ScoreReader):  # type: ignore[misc]
         shape: Doubles = self.table.add_shape(4)
         shape[0], shape[1], shape[2] = x / width, y / width, 1
         shape[3] = height / width if height > 1e-9 * width else 0
-        piece.shape, piece.high, piece.centre = shape, far, (near + far) / 2
+        piece.shape, piece.centre = shape, (near + far) / 2
+        restrict_to(piece, near, far)
         one, other = hypot(x + width, y), hypot(x, y + height)
         for step in range(2 if shape[3] else 0):
             corner = max(one, other) if step else min(one, other)

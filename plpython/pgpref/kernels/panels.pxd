@@ -12,3 +12,4 @@ cdef void densities(
 ) noexcept
 cdef bint ends_within(PieceRef pieces, EntryRef entry, PanelRef panel) noexcept
 cdef double span_of(PieceRef piece, PanelRef panel) noexcept
+cdef bint is_all_there(double mass, Extent extent) noexcept

@@ -111,11 +111,12 @@ def _between(start: Sides, end: Sides) -> Extent:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _extent(piece: PieceRef, panel: PanelRef) -> Extent:
+def _extent(piece: PieceRef, panel: PanelRef, with_tail: cython.bint) -> Extent:
     """How a piece that reaches the panel lies about its stretch of the axis."""
     if piece.family == Family.ATOM:
         return Extent(0, 1, 0, 0)
-    start = Sides(0, 1) if _past(piece.front, panel.low) >= 0 else split_at(piece, panel.low)
+    front = piece.low if with_tail else piece.front
+    start = Sides(0, 1) if _past(front, panel.low) >= 0 else split_at(piece, panel.low)
     end = Sides(1, 0) if _past(piece.back, panel.high) <= 0 else split_at(piece, panel.high)
     return _between(start, end)
 
@@ -156,7 +157,7 @@ def measure(
         elif _is_behind(piece, panel, with_tail):
             total.behind += piece.weight
         else:
-            part = _extent(piece, panel)
+            part = _extent(piece, panel, with_tail)
             if panel.tied:
                 exponent = _exponent(piece, panel)
                 share = _between(_released(exponent, panel.start), _released(exponent, panel.end))
@@ -170,16 +171,24 @@ def measure(
     return total
 
 
+def is_all_there(mass: float, extent: Extent) -> cython.bint:
+    """Whether the nodes found the mass that the distribution function gives, so no peak hides between them.
+
+    The slack stays above the noise of any distribution function, which no refinement would reduce.
+    """
+    return fabs(mass - extent.inside) <= 1e-9
+
+
 def span_of(piece: PieceRef, panel: PanelRef) -> float:
-    """The panel's width in units of the scale on which the piece varies there; infinite over a kink."""
+    """The panel's width in units of the scale on which the piece varies: 0 if flat, infinite over a kink."""
     if panel.tied:
         return 0 if fabs(_exponent(piece, panel)) == 1 else 4
     if contains(panel, piece.low) or contains(panel, piece.high):
         return INFINITY
     if piece.family <= Family.POLYNOMIAL:
-        return 0 if piece.family == Family.FLAT or piece.a <= 5 else 4
+        return 0 if piece.family == Family.FLAT else 1e-6 if piece.a <= 5 else 4
     away = max(_past(piece.centre, panel.high), -_past(piece.centre, panel.low), 0.0)
-    return panel.width / (piece.spread + away)
+    return max(panel.width / (piece.spread + away), 1e-6)
 
 
 def densities(
@@ -201,7 +210,7 @@ def densities(
         if not panel.tied:
             add_densities(piece, panel.start, panel.width, rule.nodes, rule.size, log_factor, out)
             continue
-        mass = piece.weight * _extent(piece, panel).inside * panel.width * exp(log_factor)
+        mass = piece.weight * _extent(piece, panel, with_tail).inside * panel.width * exp(log_factor)
         exponent = _exponent(piece, panel)
         for i in range(rule.size):
             if fabs(exponent) == 1:

@@ -5,6 +5,8 @@ import cython
 from cython.cimports.libc.math import (
     INFINITY,
     M_PI,
+    M_SQRT1_2,
+    erfc,
     exp,
     expm1,
     fabs,
@@ -18,7 +20,7 @@ from cython.cimports.libc.math import (
 from cython.cimports.pgpref.kernels.families import add_densities, log_tails
 from cython.cimports.pgpref.kernels.gauss import gauss_rule, integrate
 from cython.cimports.pgpref.kernels.score_types import MAX_NODES, Family, Piece, PieceRef, Point, Sides
-from cython.cimports.pgpref.kernels.special import stirling, swapped
+from cython.cimports.pgpref.kernels.special import log_normal_cdf, stirling, swapped
 
 from pgpref.errors import PastLimit
 
@@ -91,18 +93,24 @@ def restrict_to(piece: PieceRef, low: float, high: float) -> float:
     low, high = max(low, piece.low), min(high, piece.high)
     if low >= high:
         return -INFINITY
-    if low > piece.low:
-        piece.low, piece.at_low = low, log_tails(piece, Point(low, 0))
-    if high < piece.high:
-        piece.high, piece.at_high = high, log_tails(piece, Point(high, 0))
     old_log_mass = piece.log_mass
+    piece.low, piece.high = low, high
+    _weigh_support(piece)
+    return piece.log_mass - old_log_mass
+
+
+@cython.cfunc
+def _weigh_support(piece: PieceRef) -> cython.void:
+    """Find how much of its family a piece keeps."""
+    low, high = piece.low, piece.high
+    piece.at_low, piece.at_high = log_tails(piece, Point(low, 0)), log_tails(piece, Point(high, 0))
     piece.log_mass = _log_between(piece.at_low, piece.at_high)
     tail = 0.0 if piece.family <= Family.POLYNOMIAL else min(piece.at_high.lower, piece.at_low.upper)
-    if piece.log_mass < tail - 7 and _is_local(piece) and piece.family < Family.TO_BOX:
-        piece.sliver, piece.log_mass = True, tail
+    piece.sliver = piece.log_mass < tail - 7 and _is_local(piece) and piece.family < Family.TO_BOX
+    if piece.sliver:
+        piece.log_mass = tail
         piece.log_mass += log(_quadrature(piece, Point(low, 0), high - low))
     piece.centre = min(max(piece.centre, low), high)
-    return piece.log_mass - old_log_mass
 
 
 @cython.cfunc
@@ -130,6 +138,11 @@ def translate(piece: PieceRef, shift: float) -> cython.void:
     piece.centre += shift
     if piece.low == piece.high:
         piece.family = Family.ATOM
+        return
+    # Each sum was rounded on its own, which a narrow piece would notice.
+    if piece.family <= Family.POLYNOMIAL:
+        piece.scale = piece.pivot - piece.origin
+    _weigh_support(piece)
 
 
 def split_at(piece: PieceRef, x: Point) -> Sides:
@@ -141,6 +154,10 @@ def split_at(piece: PieceRef, x: Point) -> Sides:
         return Sides(0, 1)
     if piece.family == Family.FLAT:
         return Sides(past_low / (piece.high - piece.low), to_high / (piece.high - piece.low))
+    if piece.family == Family.NORMAL and isinf(piece.low) and isinf(piece.high):
+        z = ((x.anchor - piece.origin) + x.offset) / piece.spread
+        tail = erfc(fabs(z) * M_SQRT1_2) / 2
+        return Sides(tail, 1 - tail) if z < 0 else Sides(1 - tail, tail)
     if piece.sliver:
         return Sides(_quadrature(piece, Point(piece.low, 0), past_low), _quadrature(piece, x, to_high))
     tails = log_tails(piece, x)
@@ -159,6 +176,8 @@ def density_at(piece: PieceRef, x: float) -> float:
 
 def log_lower(piece: PieceRef, x: Point) -> float:
     """The log of the share up to x, however small."""
+    if piece.family == Family.NORMAL and isinf(piece.low) and isinf(piece.high):
+        return log_normal_cdf(((x.anchor - piece.origin) + x.offset) / piece.spread)
     inside: cython.bint = (x.anchor - piece.low) + x.offset > 0 and (piece.high - x.anchor) - x.offset > 0
     if inside and piece.family != Family.FLAT and not piece.sliver:
         return _log_between(piece.at_low, log_tails(piece, x)) - piece.log_mass

@@ -35,7 +35,7 @@ def box_distance(box: Doubles, excess: float, cumulative: cython.bint) -> float:
     radius, gain = corner + excess, excess * (2 * corner + excess)
     along = _advance(x, gain)
     if height == 0:
-        return along / width if cumulative else radius / ((x + along) * width)
+        return min(along / width, 1.0) if cumulative else (along <= width) * radius / ((x + along) * width)
     # Seen from the near corner, the arc runs from (x1, y1) on the bottom or right to (x2, y2).
     x1, y1 = min(along, width), min(_advance(y, gain - width * (2 * x + width)), height)
     x2, y2 = min(_advance(x, gain - height * (2 * y + height)), width), min(_advance(y, gain), height)

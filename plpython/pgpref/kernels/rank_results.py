@@ -6,6 +6,7 @@ Each `solve` returns how far the results miss the sums that they must have.
 
 import cython
 from cython.cimports.libc.math import fabs
+from cython.cimports.cpython.unicode import PyUnicode_DecodeASCII
 from cython.cimports.libc.stdlib import free
 from cython.cimports.libc.string import memmove, memset
 from cython.cimports.pgpref.kernels.rank_sweep import RankSweep
@@ -17,7 +18,19 @@ from pgpref import limits
 # Chances below this cannot be told from rounding errors.
 SMALLEST_CHANCE = cython.declare(cython.double, 1e-14)
 
-Chances = cython.struct(terms=Doubles, low=cython.int, size=cython.int, capacity=cython.int)
+# SQL reads integers several times faster than floats, so chances travel as multiples of this unit.
+UNIT = cython.declare(cython.double, 2.0**-62)
+
+# The chances of ranks low + 1 to low + size. Once complete, a row is reported from rank `first` to `last`.
+Chances = cython.struct(
+    terms=Doubles,
+    low=cython.int,
+    size=cython.int,
+    capacity=cython.int,
+    first=cython.int,
+    last=cython.int,
+    first_chance=cython.double,
+)
 
 
 @cython.cclass
@@ -104,6 +117,12 @@ class RankChances(RankSweep):  # type: ignore[misc]
             self.values[row] = kept.low + 1 + mean / total
         else:
             self.values[row] = mean + (kept.low + 1) * total + (self.limit + 1) * (1 - total)
+        low, high = 0, kept.size - 1
+        while low <= high and kept.terms[low] < SMALLEST_CHANCE:
+            low += 1
+        while low <= high and kept.terms[high] < SMALLEST_CHANCE:
+            high -= 1
+        kept.first, kept.last = kept.low + low + 1, kept.low + high + 1
         self.table.spend(2 * kept.size)
 
     def solve(self) -> float:
@@ -126,29 +145,70 @@ class RankChances(RankSweep):  # type: ignore[misc]
     def mean_ranks(self) -> list[float]:
         return [self.values[row] for row in range(self.count)]
 
-    def chances(self, row: cython.int) -> list[tuple[int, float]]:
-        """The ranks that a row can have, and their probabilities."""
+    @cython.cfunc
+    def at(self, row: cython.int) -> cython.pointer[Chances]:
         if not 0 <= row < self.count:
             raise IndexError("no such row")
-        kept, presence = self.rows + row, self.table.presence[row]
-        self.table.spend(2000 * kept.size)
-        return [
-            (kept.low + index + 1, presence * min(kept.terms[index], 1.0))
-            for index in range(kept.size if presence > 0 else 0)
-            if kept.terms[index] >= SMALLEST_CHANCE
-        ]
+        return self.rows + row
+
+    def first_rank(self, row: cython.int) -> int:
+        return self.at(row).first
+
+    def last_rank(self, row: cython.int) -> int:
+        return self.at(row).last
+
+    def unit(self, row: cython.int) -> float:
+        self.at(row)
+        return self.table.presence[row] * UNIT
+
+    def top_chances(self, row: cython.int, ranks: list[int]) -> list[float]:
+        """The row's chance of each of these increasing ranks or a better one."""
+        kept, total, index, results = self.at(row), 0.0, 0, []
+        for rank in ranks:
+            stop: cython.int = rank
+            while index < min(kept.size, stop - kept.low):
+                total += kept.terms[index]
+                index += 1
+            results.append(self.table.presence[row] * total)
+        return results
+
+    def in_units(self, row: cython.int) -> str:
+        """The chances from the first rank to the last, as the text of an array of integers."""
+        kept = self.at(row)
+        if kept.size == 0:
+            return "{}"
+        size: cython.Py_ssize_t = 20 * max(kept.last - kept.first + 1, 0) + 2
+        buffer = bytearray(size)
+        end: cython.p_char = buffer
+        end += size
+        cursor = end - 1
+        cursor[0] = ord("}")
+        for rank in range(kept.last, kept.first - 1, -1):
+            chance = min(kept.terms[rank - 1 - kept.low], 1.0)
+            units = cython.cast(cython.ulonglong, chance / UNIT if chance >= SMALLEST_CHANCE else 0)
+            while True:
+                cursor -= 1
+                cursor[0] = ord("0") + units % 10
+                units //= 10
+                if units == 0:
+                    break
+            if rank > kept.first:
+                cursor -= 1
+                cursor[0] = ord(",")
+        cursor -= 1
+        cursor[0] = ord("{")
+        return PyUnicode_DecodeASCII(cursor, end - cursor, cython.NULL)
 
 
 @cython.cclass
 class RankSummaries(RankChances):
-    """Lets go of a row's chances as soon as they are complete."""
+    """Keeps the ends of each row's rank interval, and lets go of its chances once they are complete."""
 
     tail: float
-    summaries: list[tuple[float, int, int]]
 
     def __init__(self, table: ScoreTable, careful: cython.bint, level: float) -> None:
         RankChances.__init__(self, table, careful, table.rows)
-        self.tail, self.summaries = (1 - level) / 2, [(0.0, 0, 0)] * table.rows
+        self.tail = (1 - level) / 2
 
     @cython.cfunc
     def complete(self, row: cython.int) -> cython.void:
@@ -164,11 +224,11 @@ class RankSummaries(RankChances):
             above += kept.terms[high]
             high -= 1
         first = min(max(kept.terms[0], 0.0), 1.0) if kept.size and kept.low == 0 else 0.0
-        self.summaries[row] = (first * self.table.presence[row], kept.low + low + 1, kept.low + high + 1)
+        kept.first, kept.last = kept.low + low + 1, kept.low + high + 1
+        kept.first_chance = first * self.table.presence[row]
         free(kept.terms)
         self.table.held -= 8 * kept.capacity
         kept.terms, kept.size, kept.capacity = cython.NULL, 0, 0
 
-    def results(self) -> list[tuple[float, int, int]]:
-        """Each row's chance of being first, and the ends of its rank interval."""
-        return self.summaries
+    def first_chance(self, row: cython.int) -> float:
+        return self.at(row).first_chance

@@ -128,6 +128,18 @@ class ScoreTable:
     def presences(self) -> list[float]:
         return [self.presence[row] for row in range(self.rows)]
 
+    def unconditional(self, values: list[float], are_chances: cython.bint) -> list[float]:
+        """Multiply values by the chance that each row exists."""
+        results = []
+        for row in range(min(self.rows, len(values))):
+            value: float = values[row]
+            if are_chances:
+                # Rounding errors must not decide the order of rows that are sure, or hopeless.
+                value = 1 if value > 1 - 1e-13 else value if value > 1e-15 else 0
+            results.append(self.presence[row] * value if value else 0.0)
+            self.spend(30)
+        return results
+
     def order(self, keys: list[float], sign: float) -> list[int]:
         """The rows by increasing sign * key and, where those are equal, by their typical score."""
         if len(keys) != self.rows:

@@ -92,7 +92,7 @@ ctypedef Entries* EntriesRef
 # How a row's mass lies about a panel, given that the row exists.
 ctypedef struct Extent:
     double ahead, inside, behind
-    double span  # the panel's width in units of the row's own scale; infinite over a kink
+    double span  # the panel's width in units of the row's own scale: 0 if flat, infinite over a kink
 
 ctypedef Extent* ExtentRef
 

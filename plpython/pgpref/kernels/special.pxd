@@ -2,6 +2,7 @@ from pgpref.kernels.score_types cimport Sides
 
 cdef Sides from_lower(double log_lower) noexcept
 cdef Sides swapped(Sides sides) noexcept
+cdef double log_normal_cdf(double z) noexcept
 cdef Sides normal_tails(double z) noexcept
 cdef double stirling(double a) noexcept
 cdef double deviance(double a, double x) noexcept

@@ -21,16 +21,18 @@ def swapped(sides: Sides) -> Sides:
     return Sides(sides.upper, sides.lower)
 
 
+def log_normal_cdf(z: float) -> float:
+    if z > -30:
+        return log(erfc(-z * M_SQRT1_2) / 2)
+    r = 1 / (z * z)
+    series = 1 - r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r * (1 - 9 * r * (1 - 11 * r)))))
+    return log(series / (-z * sqrt(2 * M_PI))) - z * z / 2
+
+
 def normal_tails(z: float) -> Sides:
-    distance = fabs(z)
-    if distance < 30:
-        tail = erfc(distance * M_SQRT1_2) / 2
-        sides = Sides(log(tail), log1p(-tail))
-    else:
-        r = 1 / (z * z)
-        series = 1 - r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r * (1 - 9 * r * (1 - 11 * r)))))
-        sides = Sides(log(series / (distance * sqrt(2 * M_PI))) - z * z / 2, 0)
-    return sides if z < 0 else swapped(sides)
+    tail = log_normal_cdf(-fabs(z))
+    rest = log1p(-exp(tail))
+    return Sides(tail, rest) if z < 0 else Sides(rest, tail)
 
 
 def stirling(a: float) -> float:

@@ -11,7 +11,7 @@ cdef class Sweep:
     cdef Doubles values
     cdef readonly double tolerance
     cdef double rate_8, rate_16
-    cdef bint careful, backwards, finished
+    cdef bint careful, has_atoms, backwards, finished
     cdef readonly long long panels
 
     cdef void visit(self, LevelRef level) except *

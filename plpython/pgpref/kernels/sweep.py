@@ -17,6 +17,7 @@ from cython.cimports.pgpref.kernels.panels import (
     contains,
     densities,
     distance,
+    is_all_there,
     measure,
     midpoint,
     pole_power,
@@ -41,11 +42,16 @@ from cython.cimports.pgpref.kernels.score_types import (
     Point,
 )
 
-from pgpref.errors import PastLimit
+from pgpref.errors import NotExact, PastLimit
 
 # Bounds on the last Legendre coefficients kept. The errors that result are far smaller.
 POLYNOMIAL_TOLERANCE = 1e-12
 GENERAL_TOLERANCE = 1e-9
+
+# Far more panels than any convergent sweep needs: a pole or a heavy tail takes up to a few thousand.
+SPARE_PANELS = cython.declare(cython.longlong, 1_000_000)
+PANELS_PER_PIECE = cython.declare(cython.longlong, 5_000)
+WAYS_OUT = "Pass samples for a Monte Carlo estimate, or bound extreme scores with pref.truncated."
 
 # Within this distance of a pole, a density is a pure power.
 POLE_ZONE = cython.declare(cython.double, 1e-200)
@@ -57,10 +63,12 @@ class Sweep:
         """A `careful` sweep always uses the most nodes, and a tighter tolerance."""
         self.table, self.pieces, self.careful = table, table.pieces, careful
         self.tolerance = POLYNOMIAL_TOLERANCE
+        self.has_atoms = False
         for i in range(table.count):
             if self.pieces[i].family > Family.POLYNOMIAL:
                 self.tolerance = GENERAL_TOLERANCE / (100 if careful else 1)
-                break
+            elif self.pieces[i].family == Family.ATOM:
+                self.has_atoms = True
         # The rates at which Legendre coefficients must fall for 8 and for 16 nodes to do.
         self.rate_8, self.rate_16 = pow(self.tolerance, 1 / 6.0), pow(self.tolerance, 1 / 14.0)
         self.backwards, self.finished, self.panels = False, False, 0
@@ -175,13 +183,15 @@ class Sweep:
     ) -> cython.bint:
         """Evaluate a row's density and its mass ahead at the nodes, and say whether they resolve it."""
         rule = level.rule
+        if extent.span == 0:
+            for i in range(rule.size):
+                density[i], ahead[i] = extent.inside, extent.ahead + extent.inside * rule.nodes[i]
+            return True
         self.table.spend(1000 + 100 * (entry.stop - entry.first))
         densities(self.pieces, entry, cython.address(level.panel), rule, False, 0, density)
         mass = integrate(rule, density)
-        # The mass comes from the distribution function, so no peak can hide between the nodes.
-        if not (
-            extent.inside <= tolerance / 100
-            or roughness(rule, density) + fabs(mass - extent.inside) <= tolerance
+        if extent.inside > tolerance / 100 and not (
+            roughness(rule, density) <= min(tolerance, mass / 100) and is_all_there(mass, extent)
         ):
             return False
         if 0 < mass < INFINITY:
@@ -267,6 +277,8 @@ class Sweep:
         child.fraction = 0 if tied else panel.width / level.panel.width
         child.rough.count = child.owed.count = child.taken.count = child.least_nodes = 0
         self.panels += 1
+        if self.panels > SPARE_PANELS + PANELS_PER_PIECE * self.table.count:
+            raise NotExact("these scores cannot be ranked to within 1e-8", hint=WAYS_OUT)
         self.table.spend(2000)
         self.visit(child)
 
@@ -274,7 +286,9 @@ class Sweep:
         """Of the kinks and ends of narrow pieces in the panel: all if they are few, or else the median."""
         marks = cython.declare(cython.double[32])
         panel, count, stride, wait = cython.address(level.panel), 0, 1, 0
-        for index in range(level.rough.count + level.owed.count):
+        rows, index = level.rough.count + level.owed.count, -1
+        # Once the sample has filled, a few hundred more rows, evenly spread, are enough.
+        while (index := index + (1 if stride == 1 else 1 + rows // 256)) < rows:
             entry = _entry(level, index)
             self.table.spend(10 * (entry.stop - entry.first))
             for end in range(2 * entry.first, 2 * entry.stop):
@@ -308,7 +322,7 @@ class Sweep:
                 marks[place] = marks[place - 1]
                 place -= 1
             marks[place] = mark
-        if count > FEW_MARKS or level.rough.count + level.owed.count > 2 * FEW_MARKS:
+        if count > FEW_MARKS or rows > 2 * FEW_MARKS:
             cuts[0] = Point(marks[count // 2], 0) if count else Point(0, 0)
             return min(count, 1)
         chosen = 0
@@ -319,7 +333,7 @@ class Sweep:
         return chosen
 
     def has_atom(self, level: LevelRef, x: float) -> cython.bint:
-        for index in range(level.rough.count + level.owed.count):
+        for index in range(level.rough.count + level.owed.count if self.has_atoms else 0):
             entry = _entry(level, index)
             self.table.spend(5 * (entry.stop - entry.first))
             for i in range(entry.first, entry.stop):

@@ -8,6 +8,7 @@ from pgpref.kernels.exp_sweep import ExponentialValues
 from pgpref.kernels.mean_sweep import MeanRanks
 from pgpref.kernels.rank_results import RankChances, RankSummaries, WeightedRanks
 from pgpref.kernels.score_table import ScoreTable
+from pgpref.kernels.sweep import WAYS_OUT
 
 # The mass cut from each tail of a score.
 NEGLIGIBLE_TAIL = 1e-15
@@ -29,7 +30,7 @@ class Exact:
         raise NotExact(
             "these scores cannot be ranked to within 1e-8",
             detail=f"The rank probabilities miss their known sums by {miss:.2g}.",
-            hint="Pass samples for a Monte Carlo estimate, or bound extreme scores with pref.truncated.",
+            hint=WAYS_OUT,
         )
 
     def expected_weights(self, weights: list[float]) -> list[float]:

@@ -1,11 +1,7 @@
-"""The ranking functions. Each checks its parameter, then maps one group's scores to result rows.
-
-A result row starts with the index of its score, and the best comes first. All the work that can fail
-is done before the first row is asked for.
-"""
+"""The ranking functions. Each checks its parameter, and returns what ranks one group's scores."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pgpref import limits
@@ -19,8 +15,15 @@ if TYPE_CHECKING:
 
 MAX_SAMPLES = 1_000_000_000
 
-Row = tuple[Any, ...]
-Ranker = Callable[[list[bytes]], Iterable[Row]]
+
+class Ranking(NamedTuple):
+    """The indices of the scores, best first, and for each result column its value at an index."""
+
+    order: list[int]
+    columns: list[Callable[[int], Any]]
+
+
+Ranker = Callable[[list[bytes]], Ranking]
 
 
 class Method(NamedTuple):
@@ -60,22 +63,11 @@ def checked_numbers(values: Sequence[Any] | None, name: str, largest: float = 1e
     return list(values)
 
 
-def _snapped(value: float) -> float:
-    """A probability; rounding errors must not decide the order of rows that are sure or hopeless."""
-    return 1.0 if value > 1 - 1e-13 else value if value > 1e-15 else 0.0
-
-
-def _best_first(table: ScoreTable, values: list[float], sign: float) -> Iterator[Row]:
-    return ((row, values[row]) for row in table.order(values, sign))
-
-
-def _chances_of_top(engine: "Exact | Sampled", k: int) -> Iterator[Row]:
+def _chances_of_top(engine: "Exact | Sampled", k: int) -> Ranking:
     table = engine.table
     given = [1.0] * table.rows if k >= table.rows else engine.expected_weights([1.0] * k)
-    values = [
-        p * _snapped(value) if value else 0.0 for p, value in zip(table.presences(), given, strict=True)
-    ]
-    return _best_first(table, values, -1)
+    values = table.unconditional(given, True)
+    return Ranking(table.order(values, -1), [values.__getitem__])
 
 
 def top_k(k: int, method: Method) -> Ranker:
@@ -96,12 +88,10 @@ def knn(point: Sequence[Any], k: int, method: Method) -> Ranker:
 def prf(weights: Sequence[Any], method: Method) -> Ranker:
     checked = checked_numbers(weights, "weights")
 
-    def rank(scores: list[bytes]) -> Iterator[Row]:
+    def rank(scores: list[bytes]) -> Ranking:
         engine = method.engine(scores)
-        values = [
-            p * v for p, v in zip(engine.table.presences(), engine.expected_weights(checked), strict=True)
-        ]
-        return ((row, values[row]) for row in engine.table.order(list(map(abs, values)), -1))
+        values = engine.table.unconditional(engine.expected_weights(checked), False)
+        return Ranking(engine.table.order(list(map(abs, values)), -1), [values.__getitem__])
 
     return rank
 
@@ -110,32 +100,34 @@ def prf_exp(alpha: float | None, method: Method) -> Ranker:
     if alpha is None or not 0 < alpha <= 1:
         raise BadValue(f"alpha must be above 0 and at most 1, not {'NULL' if alpha is None else alpha}")
 
-    def rank(scores: list[bytes]) -> Iterator[Row]:
+    def rank(scores: list[bytes]) -> Ranking:
         # Being behind counts 1 / alpha times as much as being ahead, so thinner tails matter.
         engine = method.engine(scores, max(NEGLIGIBLE_TAIL * min(100 * alpha, 1), 1e-300))
         logs = engine.log_exponential_values(alpha)
-        return ((row, math.exp(log), log) for row, log in _best_first(engine.table, logs, -1))
+        return Ranking(engine.table.order(logs, -1), [lambda row: math.exp(logs[row]), logs.__getitem__])
 
     return rank
 
 
 def expected_rank(method: Method) -> Ranker:
-    def rank(scores: list[bytes]) -> Iterator[Row]:
+    def rank(scores: list[bytes]) -> Ranking:
         engine = method.engine(scores)
-        return _best_first(engine.table, engine.mean_ranks(), 1)
+        means = engine.mean_ranks()
+        return Ranking(engine.table.order(means, 1), [means.__getitem__])
 
     return rank
 
 
 def rank_distribution(max_rank: int | None, method: Method) -> Ranker:
+    """One packed row per score. SQL unnests it, twenty times faster than PL/Python can return rows."""
     if max_rank is not None:
         checked_count(max_rank, "max_rank")
 
-    def rank(scores: list[bytes]) -> Iterator[Row]:
+    def rank(scores: list[bytes]) -> Ranking:
         engine = method.engine(scores)
         result = engine.chances(max_rank or len(scores))
         order = engine.table.order(result.mean_ranks(), 1)
-        return ((row, place, chance) for row in order for place, chance in result.chances(row))
+        return Ranking(order, [result.unit, result.first_rank, result.last_rank, result.in_units])
 
     return rank
 
@@ -145,13 +137,15 @@ def rank_summary(level: float | None, method: Method) -> Ranker:
         shown = "NULL" if level is None else level
         raise BadValue(f"level must be above 0 and below 1, not {shown}", hint="For 95%, write 0.95.")
 
-    def rank(scores: list[bytes]) -> Iterator[Row]:
+    def rank(scores: list[bytes]) -> Ranking:
         engine, count = method.engine(scores), len(scores)
         result = engine.summaries(level)
-        summaries = result.results()
-        return (
-            (row, mean, _snapped((count - mean) / (count - 1)) if count > 1 else 1.0, *summaries[row])
-            for row, mean in _best_first(engine.table, result.mean_ranks(), 1)
-        )
+        means = result.mean_ranks()
+
+        def sucra(row: int) -> float:
+            return min(max((count - means[row]) / (count - 1), 0.0), 1.0) if count > 1 else 1.0
+
+        columns = [means.__getitem__, sucra, result.first_chance, result.first_rank, result.last_rank]
+        return Ranking(engine.table.order(means, 1), columns)
 
     return rank

@@ -58,10 +58,7 @@ def fit_weights(
         len(scores) if max_rank is None else min(functions.checked_count(max_rank, "max_rank"), len(scores))
     )
     result, steps = method.engine(scores).chances(last), _spread(last, MAX_STEPS)
-    top_k = np.zeros((len(preferred), len(steps)))
-    for features, row in zip(top_k, preferred, strict=True):
-        ranks, chances = np.array(result.chances(row)).reshape(-1, 2).T
-        features[:] = np.concatenate([[0], np.cumsum(chances)])[np.searchsorted(ranks, steps, side="right")]
+    top_k = np.array([result.top_chances(row, steps.tolist()) for row in preferred])
     # Pairs 1, 2, 4, ... places apart pin the order down, and weigh a far reversal more than a near one.
     lags = (1 << power for power in range((len(preferred) - 1).bit_length()))
     gaps = np.concatenate([top_k[:-lag] - top_k[lag:] for lag in lags])
@@ -102,8 +99,8 @@ def fit_alpha(scores: list[bytes], preferred: list[int], method: Method) -> tupl
         return 1 / (1 + math.exp(-log_odds))
 
     def distance_at(log_odds: float) -> float:
-        logs = {row: log for row, _, log in functions.prf_exp(alpha_at(log_odds), method)(scores)}
-        return kendall_distance(np.array([logs[row] for row in preferred]))
+        _, log_value = functions.prf_exp(alpha_at(log_odds), method)(scores).columns
+        return kendall_distance(np.array([log_value(row) for row in preferred]))
 
     tried: dict[float, float] = {}
     step, grid = 1.0, np.arange(-4.0, math.log(len(scores)) + 5)

@@ -1,15 +1,19 @@
 """SQL functions that rank rows by uncertain scores."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
 from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.ranking import functions
-from pgpref.ranking.functions import Method, Ranker, Row
+from pgpref.ranking.functions import Method, Ranker
 from pgpref.server.score_sources import Group, from_arrays, from_query
 
-BYTES_PER_RESULT = 150
+BYTES_PER_RESULT = 200
+
+Row = tuple[Any, ...]
 
 
 def _ranked_group(group: Group, ranker: Ranker, method: Method) -> Iterator[Row]:
@@ -19,7 +23,8 @@ def _ranked_group(group: Group, ranker: Ranker, method: Method) -> Iterator[Row]
         order = sorted(range(len(ids)), key=ids.__getitem__)
         limits.checkpoint()
         ids, scores = [ids[row] for row in order], [scores[row] for row in order]
-    return ((ids[row[0]], *row[1:], name) for row in ranker(scores))
+    order, columns = ranker(scores)
+    return zip(*(map(column, order) for column in (ids.__getitem__, *columns)), repeat(name))
 
 
 def _ranked(groups: list[Group], ranker: Ranker, method: Method) -> Iterable[Row]:
@@ -27,10 +32,14 @@ def _ranked(groups: list[Group], ranker: Ranker, method: Method) -> Iterable[Row
     if len(groups) == 1:
         return _ranked_group(groups[0], ranker, method)
     rows: list[Row] = []
+    size, budget = 0, limits.Host.max_memory()
     for group in groups:
-        rows.extend(_ranked_group(group, ranker, method))
-        limits.require_memory(BYTES_PER_RESULT * len(rows), "the result of this ranking")
-        limits.checkpoint()
+        for row in _ranked_group(group, ranker, method):
+            rows.append(row)
+            size += BYTES_PER_RESULT + sys.getsizeof(row[-2])
+            limits.checkpoint()
+        if size > budget:
+            limits.require_memory(size, "the result of this ranking")
     return rows
 
 
