@@ -41,8 +41,14 @@ CALLS = {
 
 def make_table(db, name, rows, per_unit=None):
     """Means are standard normal, so that all rows overlap, or spread at `per_unit` rows to a unit."""
-    mean = "sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random())" if per_unit is None else f"random() * {rows / per_unit}"
-    db.execute(f"CREATE TABLE {name} AS SELECT id, {mean} AS mean, 0.5 + random() AS sd FROM generate_series(1, {rows}) id")
+    mean = (
+        "sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random())"
+        if per_unit is None
+        else f"random() * {rows / per_unit}"
+    )
+    db.execute(
+        f"CREATE TABLE {name} AS SELECT id, {mean} AS mean, 0.5 + random() AS sd FROM generate_series(1, {rows}) id"
+    )
     db.execute(f"VACUUM ANALYZE {name}")
 
 
@@ -56,8 +62,16 @@ def against_winning(bench, db):
         ("t10000", 10, "top_k({}, 10)", "probability"),
         ("t1000", 0, "rank_summary({})", "p_first"),
     ]:
-        means, sds = db.execute(f"SELECT array_agg(mean ORDER BY id), array_agg(sd ORDER BY id) FROM {table}").fetchone()
-        peer = subprocess.run([bench.peer_python, "-c", PEER], input=json.dumps([means, sds, k]), stdout=subprocess.PIPE, text=True, check=True)
+        means, sds = db.execute(
+            f"SELECT array_agg(mean ORDER BY id), array_agg(sd ORDER BY id) FROM {table}"
+        ).fetchone()
+        peer = subprocess.run(
+            [bench.peer_python, "-c", PEER],
+            input=json.dumps([means, sds, k]),
+            stdout=subprocess.PIPE,
+            text=True,
+            check=True,
+        )
         peer_seconds, expected = json.loads(peer.stdout)
         sql = ranking(call, table).replace("count(*)", f"id::int, {value}")
         gap = max(abs(got - expected[row - 1]) for row, got in db.execute(sql))
@@ -71,7 +85,12 @@ def across_kinds(bench, db):
     for number, score in enumerate([NORMAL, *KINDS.values()]):
         for table in ("t1000", "t10000"):
             db.execute(f"CREATE TABLE {table}_{number} AS SELECT id, {score} AS score FROM {table}")
-    for name, rows in [("top-10", 10_000), ("rank_summary", 1000), ("expected_rank", 10_000), ("prf_exp", 10_000)]:
+    for name, rows in [
+        ("top-10", 10_000),
+        ("rank_summary", 1000),
+        ("expected_rank", 10_000),
+        ("prf_exp", 10_000),
+    ]:
         floor = bench.time(db, ranking(CALLS[name], f"t{rows}_0", "score"))
         for number, kind in enumerate(KINDS, 1):
             seconds = bench.time(db, ranking(CALLS[name], f"t{rows}_{number}", "score"), repeats=3)
@@ -83,7 +102,9 @@ def small_rankings(bench, db):
     floor = best_time(lambda: db.execute("SELECT trivial()").fetchall(), 2000)
     for name, call in CALLS.items():
         sql = ranking(call, "t10").replace("count(*)", "*")
-        bench.costs(f"{name} of 10 normals", bench.time(db, sql, repeats=500), "a trivial PL/Python call", floor, 10)
+        bench.costs(
+            f"{name} of 10 normals", bench.time(db, sql, repeats=500), "a trivial PL/Python call", floor, 10
+        )
 
 
 def growth(bench):
@@ -93,9 +114,11 @@ def growth(bench):
             with bench.connect() as db:
                 db.execute(ranking(call, "t10"))
                 idle = peak_memory(db)
-                runs.append((bench.time(db, ranking(call, table), repeats=2), peak_memory(db)))
+                runs.append((bench.time(db, ranking(call, table), repeats=3), peak_memory(db)))
         (small, small_memory), (large, large_memory) = runs
-        memory = f"peak {large_memory:.0f} MB, {(large_memory - idle) / (small_memory - idle):.1f}x the memory"
+        memory = (
+            f"peak {large_memory:.0f} MB, {(large_memory - idle) / (small_memory - idle):.1f}x the memory"
+        )
         bench.costs(f"{name} of 1,000,000 normals ({memory})", large, "100,000", small, 13)
 
 
@@ -125,11 +148,17 @@ def other_functions(bench, db):
         for name, sql in [
             ("prf", ranking("prf({}, '{{3,2,1}}')", table)),
             ("knn", ranking("knn({}, '{{0,1}}', 3)", table, places)),
-            ("top_k from arrays", f"SELECT count(*) FROM (SELECT array_agg(id) i, array_agg({NORMAL}) s FROM {table}) a, pref.top_k(i, s, 3)"),
+            (
+                "top_k from arrays",
+                f"SELECT count(*) FROM (SELECT array_agg(id) i, array_agg({NORMAL}) s FROM {table}) a, pref.top_k(i, s, 3)",
+            ),
             ("top_k by 1,000 samples", ranking("top_k({}, 3, samples => 1000)", table)),
             ("fit_prf", ranking(f"fit_prf({{}}, {preferred.format(table)})", table)),
             ("fit_prf_exp", ranking(f"fit_prf_exp({{}}, {preferred.format(table)})", table)),
-            ("approximate_prf", f"SELECT * FROM pref.approximate_prf(ARRAY(SELECT 1.0 / id FROM {table}), 6)"),
+            (
+                "approximate_prf",
+                f"SELECT * FROM pref.approximate_prf(ARRAY(SELECT 1.0 / id FROM {table}), 6)",
+            ),
         ]:
             bench.profile(f"{name}, {rows:,} rows", sql, floor_sql, "top-3")
 

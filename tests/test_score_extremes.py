@@ -156,3 +156,17 @@ def test_log_value_of_a_normal_far_below_certain_rows(db, alpha):
     masses = [special.log_ndtr(edges[0]), *(tails[:-1] + np.log(-np.expm1(np.diff(tails)))), tails[-1]]
     expected = special.logsumexp(masses + np.arange(2001, 0, -1) * math.log(alpha))
     assert column(db, "log_value", "prf_exp(%s, %s)", query, alpha)[0] == pytest.approx(expected, abs=1e-8)
+
+
+def test_a_long_shuffled_table(db):
+    """Long enough to be renumbered, and for one panel to take more rows than it keeps samples of."""
+    query = "SELECT g, pref.normal(g * 7919 % 25013, 0.01) FROM generate_series(1, 25012) g"
+    expected = 25013 - np.arange(1, 25013) * 7919 % 25013
+    for call in ("expected_rank(%s)", "rank_summary(%s)"):
+        np.testing.assert_allclose(column(db, "expected_rank", call, query), expected, rtol=1e-12)
+    np.testing.assert_allclose(column(db, "log_value", "prf_exp(%s, 0.5)", query), expected * math.log(0.5))
+    crowd = "SELECT g, pref.exponential(1 + g % 2) FROM generate_series(1, 40000) g"
+    rates = 1 + np.arange(1, 40001) % 2
+    np.testing.assert_allclose(column(db, "probability", "top_k(%s, 1, true)", crowd), rates / rates.sum())
+    expected = 0.5 + 20000 * (1 / (1 + rates) + 2 / (2 + rates))
+    np.testing.assert_allclose(column(db, "expected_rank", "expected_rank(%s, true)", crowd), expected, 1e-11)

@@ -125,20 +125,19 @@ class Distribution:
 
 
 def piece_columns(table: ScoreTable, out: cython.double[:, ::1]) -> None:
-    """Describe each piece of an arranged table: row, weight before, family, origin, scale, a and b.
+    """Describe each piece of an arranged table: row, weight before, family, origin, scale, a, b, low, high.
 
-    A piece that is not a whole family gets family -1.
+    A piece that keeps too little of its family to be drawn by rejection gets family -1.
     """
-    if out.shape[0] != 7 or out.shape[1] != table.count:
+    if out.shape[0] != 9 or out.shape[1] != table.count:
         raise ValueError("the buffer does not fit the table")
     for row in range(table.rows):
         for i in range(table.starts[row], table.starts[row + 1]):
             piece = table.pieces + i
             family: cython.int = piece.family
-            if piece.log_mass != 0:
-                family = -1
-            out[0, i], out[1, i], out[2, i] = row, piece.before, family
+            out[0, i], out[1, i], out[2, i] = row, piece.before, family if piece.log_mass > -2 else -1
             out[3, i], out[4, i], out[5, i], out[6, i] = piece.origin, piece.scale, piece.a, piece.b
+            out[7, i], out[8, i] = piece.low, piece.high
 
 
 def invert_pieces(table: ScoreTable, indices: cython.longlong[::1], levels: cython.double[::1]) -> None:

@@ -7,6 +7,7 @@ cdef class ScoreTable:
     cdef int capacity
     cdef int* starts  # row i has pieces starts[i] to starts[i + 1] - 1
     cdef Doubles presence
+    cdef list original_rows
     cdef Doubles shapes
     cdef Py_ssize_t shapes_used
     cdef double held, approved

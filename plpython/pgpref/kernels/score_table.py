@@ -12,6 +12,7 @@ from pgpref import limits
 MAX_TABLE_PIECES = 200_000_000
 # What the interpreter holds for a row: its id, its stored score and its results.
 BYTES_PER_ROW = 300
+LONG_TABLE = 20_000
 
 Ranked = cython.struct(key=cython.double, centre=cython.double, row=cython.int)
 
@@ -30,6 +31,7 @@ class ScoreTable:
 
     def __cinit__(self, rows: cython.int, shape_room: cython.Py_ssize_t) -> None:
         self.rows = self.count = self.shapes_used = self.work = 0
+        self.original_rows = None
         self.approved = 1 << 15
         self.held = BYTES_PER_ROW * rows
         self.capacity = rows + 1
@@ -124,6 +126,28 @@ class ScoreTable:
                 pieces[i].before, pieces[count - 1 - i].after = before, after
                 before += pieces[i].weight
                 after += pieces[count - 1 - i].weight
+
+    def localise(self) -> None:
+        """Renumber the rows along the axis, so that a sweep of a long table reads memory in order."""
+        if self.rows < LONG_TABLE or self.original_rows is not None:
+            return
+        order = self.order([0.0] * self.rows, 1)
+        limits.require_memory(self.held + self.count * cython.sizeof(Piece), "this ranking")
+        moved = ScoreTable(self.rows, 0)
+        for row in order:
+            old: cython.int = row
+            for i in range(self.starts[old], self.starts[old + 1]):
+                moved.add_piece()[0] = self.pieces[i]
+            moved.end_row(self.presence[old])
+        self.pieces, moved.pieces = moved.pieces, self.pieces
+        self.starts, moved.starts = moved.starts, self.starts
+        self.presence, moved.presence = moved.presence, self.presence
+        self.capacity, self.original_rows = moved.capacity, order
+
+    def original_row(self, row: cython.int) -> int:
+        if not 0 <= row < self.rows:
+            raise IndexError("no such row")
+        return row if self.original_rows is None else self.original_rows[row]
 
     def presences(self) -> list[float]:
         return [self.presence[row] for row in range(self.rows)]

@@ -16,7 +16,7 @@ LARGEST_MISS = 1e-9
 
 
 class Exact:
-    """Values are per row and, unless they say otherwise, given that the row exists."""
+    """Values are per row of the table, which a call may renumber. Most are given that the row exists."""
 
     def __init__(self, table: ScoreTable) -> None:
         self.table = table
@@ -38,13 +38,16 @@ class Exact:
 
     def log_exponential_values(self, alpha: float) -> list[float]:
         """Not conditional on existence."""
+        self.table.localise()
         return self._solved(ExponentialValues, alpha).results()  # type: ignore[no-any-return]
 
     def mean_ranks(self) -> list[float]:
+        self.table.localise()
         return self._solved(MeanRanks).results()  # type: ignore[no-any-return]
 
     def chances(self, limit: int) -> RankChances:
         return self._solved(RankChances, limit)  # type: ignore[no-any-return]
 
     def summaries(self, level: float) -> RankSummaries:
+        self.table.localise()
         return self._solved(RankSummaries, level)  # type: ignore[no-any-return]

@@ -17,9 +17,10 @@ MAX_SAMPLES = 1_000_000_000
 
 
 class Ranking(NamedTuple):
-    """The indices of the scores, best first, and for each result column its value at an index."""
+    """Rows, best first, and what gives a row's index among the scores and its value in each column."""
 
     order: list[int]
+    index_of: Callable[[int], int]
     columns: list[Callable[[int], Any]]
 
 
@@ -67,7 +68,7 @@ def _chances_of_top(engine: "Exact | Sampled", k: int) -> Ranking:
     table = engine.table
     given = [1.0] * table.rows if k >= table.rows else engine.expected_weights([1.0] * k)
     values = table.unconditional(given, True)
-    return Ranking(table.order(values, -1), [values.__getitem__])
+    return Ranking(table.order(values, -1), table.original_row, [values.__getitem__])
 
 
 def top_k(k: int, method: Method) -> Ranker:
@@ -91,7 +92,9 @@ def prf(weights: Sequence[Any], method: Method) -> Ranker:
     def rank(scores: list[bytes]) -> Ranking:
         engine = method.engine(scores)
         values = engine.table.unconditional(engine.expected_weights(checked), False)
-        return Ranking(engine.table.order(list(map(abs, values)), -1), [values.__getitem__])
+        return Ranking(
+            engine.table.order(list(map(abs, values)), -1), engine.table.original_row, [values.__getitem__]
+        )
 
     return rank
 
@@ -104,7 +107,11 @@ def prf_exp(alpha: float | None, method: Method) -> Ranker:
         # Being behind counts 1 / alpha times as much as being ahead, so thinner tails matter.
         engine = method.engine(scores, max(NEGLIGIBLE_TAIL * min(100 * alpha, 1), 1e-300))
         logs = engine.log_exponential_values(alpha)
-        return Ranking(engine.table.order(logs, -1), [lambda row: math.exp(logs[row]), logs.__getitem__])
+        return Ranking(
+            engine.table.order(logs, -1),
+            engine.table.original_row,
+            [lambda row: math.exp(logs[row]), logs.__getitem__],
+        )
 
     return rank
 
@@ -113,7 +120,7 @@ def expected_rank(method: Method) -> Ranker:
     def rank(scores: list[bytes]) -> Ranking:
         engine = method.engine(scores)
         means = engine.mean_ranks()
-        return Ranking(engine.table.order(means, 1), [means.__getitem__])
+        return Ranking(engine.table.order(means, 1), engine.table.original_row, [means.__getitem__])
 
     return rank
 
@@ -127,7 +134,11 @@ def rank_distribution(max_rank: int | None, method: Method) -> Ranker:
         engine = method.engine(scores)
         result = engine.chances(max_rank or len(scores))
         order = engine.table.order(result.mean_ranks(), 1)
-        return Ranking(order, [result.unit, result.first_rank, result.last_rank, result.in_units])
+        return Ranking(
+            order,
+            engine.table.original_row,
+            [result.unit, result.first_rank, result.last_rank, result.in_units],
+        )
 
     return rank
 
@@ -146,6 +157,6 @@ def rank_summary(level: float | None, method: Method) -> Ranker:
             return min(max((count - means[row]) / (count - 1), 0.0), 1.0) if count > 1 else 1.0
 
         columns = [means.__getitem__, sucra, result.first_chance, result.first_rank, result.last_rank]
-        return Ranking(engine.table.order(means, 1), columns)
+        return Ranking(engine.table.order(means, 1), engine.table.original_row, columns)
 
     return rank

@@ -99,8 +99,9 @@ def fit_alpha(scores: list[bytes], preferred: list[int], method: Method) -> tupl
         return 1 / (1 + math.exp(-log_odds))
 
     def distance_at(log_odds: float) -> float:
-        _, log_value = functions.prf_exp(alpha_at(log_odds), method)(scores).columns
-        return kendall_distance(np.array([log_value(row) for row in preferred]))
+        order, index_of, (_, log_value) = functions.prf_exp(alpha_at(log_odds), method)(scores)
+        rows = dict(zip(map(index_of, order), order, strict=True))
+        return kendall_distance(np.array([log_value(rows[index]) for index in preferred]))
 
     tried: dict[float, float] = {}
     step, grid = 1.0, np.arange(-4.0, math.log(len(scores)) + 5)

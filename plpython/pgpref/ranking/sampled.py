@@ -27,16 +27,17 @@ class Sampled:
         limits.require_memory(300.0 * table.count + 600.0 * table.rows, "this ranking")
         self.table, self.samples, self.seed = table, samples, seed % 2**64
         self.presence = np.array(table.presences())
-        columns = np.empty((7, table.count))
+        columns = np.empty((9, table.count))
         families.piece_columns(table, columns)
-        row, before, self.family, self.origin, self.scale, self.a, self.b = columns
+        row, before, self.family, self.origin, self.scale, self.a, self.b, self.low, self.high = columns
         self.thresholds = row + np.minimum(before, 1)
         self.last_pieces = np.searchsorted(row, np.arange(table.rows), side="right") - 1
 
-    def _draw(self, random: np.random.Generator, family: float, pieces: Integers) -> Floats:
+    def _draw(self, random: np.random.Generator, family: float, pieces: Integers, tries: int = 5) -> Floats:
+        """Draw from the whole family, and again where that falls outside the piece; at last, by inversion."""
         count, a = len(pieces), self.a[pieces]
         standard: Any
-        match family:
+        match family if tries else None:
             case families.ATOM:
                 standard = 0.0
             case families.FLAT:
@@ -55,7 +56,10 @@ class Sampled:
                 levels = random.random(count)
                 families.invert_pieces(self.table, pieces, levels)
                 return levels
-        return np.asarray(self.origin[pieces] + self.scale[pieces] * standard)
+        scores: Floats = self.origin[pieces] + self.scale[pieces] * standard
+        if (outside := (scores < self.low[pieces]) | (scores > self.high[pieces])).any():
+            scores[outside] = self._draw(random, family, pieces[outside], tries - 1)
+        return scores
 
     def _batches(self) -> Iterator[Integers]:
         """For each sample and row, how many of the other rows exist and are ahead."""

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 from pgpref import limits
@@ -12,6 +12,7 @@ from pgpref.ranking.functions import Method, Ranker
 from pgpref.server.score_sources import Group, from_arrays, from_query
 
 BYTES_PER_RESULT = 200
+BATCH = 64
 
 Row = tuple[Any, ...]
 
@@ -23,8 +24,15 @@ def _ranked_group(group: Group, ranker: Ranker, method: Method) -> Iterator[Row]
         order = sorted(range(len(ids)), key=ids.__getitem__)
         limits.checkpoint()
         ids, scores = [ids[row] for row in order], [scores[row] for row in order]
-    order, columns = ranker(scores)
-    return zip(*(map(column, order) for column in (ids.__getitem__, *columns)), repeat(name))
+    order, index_of, columns = ranker(scores)
+
+    def rows(start: int) -> Iterator[Row]:
+        # Gathering a batch at a time lets the cache misses of a long table overlap.
+        batch = order[start : start + BATCH]
+        keys = list(map(ids.__getitem__, map(index_of, batch)))
+        return zip(keys, *[list(map(column, batch)) for column in columns], repeat(name))
+
+    return chain.from_iterable(map(rows, range(0, len(order), BATCH)))
 
 
 def _ranked(groups: list[Group], ranker: Ranker, method: Method) -> Iterable[Row]:
