@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from scipy import special
 
-
 ROWS = 1000
 WEIGHTS = [1 / rank for rank in range(1, ROWS + 1)]
 # The score and the further arguments of each method, and the sizes at which it runs.

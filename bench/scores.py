@@ -46,9 +46,8 @@ def make_table(db, name, rows, per_unit=None):
         if per_unit is None
         else f"random() * {rows / per_unit}"
     )
-    db.execute(
-        f"CREATE TABLE {name} AS SELECT id, {mean} AS mean, 0.5 + random() AS sd FROM generate_series(1, {rows}) id"
-    )
+    columns = f"id, {mean} AS mean, 0.5 + random() AS sd"
+    db.execute(f"CREATE TABLE {name} AS SELECT {columns} FROM generate_series(1, {rows}) id")
     db.execute(f"VACUUM ANALYZE {name}")
 
 
@@ -114,7 +113,7 @@ def growth(bench):
             with bench.connect() as db:
                 db.execute(ranking(call, "t10"))
                 idle = peak_memory(db)
-                runs.append((bench.time(db, ranking(call, table), repeats=3), peak_memory(db)))
+                runs.append((bench.time(db, ranking(call, table), repeats=2), peak_memory(db)))
         (small, small_memory), (large, large_memory) = runs
         memory = (
             f"peak {large_memory:.0f} MB, {(large_memory - idle) / (small_memory - idle):.1f}x the memory"
@@ -144,13 +143,14 @@ def other_functions(bench, db):
         ELSE pref.round_gaussian(ARRAY[mean, sd], 0.01) END"""
     preferred = "ARRAY(SELECT id::text FROM {} ORDER BY mean + sd DESC LIMIT 30)"
     for table, rows in [("t10", 10), ("t1000", 1000)]:
+        arrays = f"SELECT array_agg(id) i, array_agg({NORMAL}) s FROM {table}"
         floor_sql = ranking(CALLS["top-10"].replace("10", "3"), table)
         for name, sql in [
             ("prf", ranking("prf({}, '{{3,2,1}}')", table)),
             ("knn", ranking("knn({}, '{{0,1}}', 3)", table, places)),
             (
                 "top_k from arrays",
-                f"SELECT count(*) FROM (SELECT array_agg(id) i, array_agg({NORMAL}) s FROM {table}) a, pref.top_k(i, s, 3)",
+                f"SELECT count(*) FROM ({arrays}) a, pref.top_k(i, s, 3)",
             ),
             ("top_k by 1,000 samples", ranking("top_k({}, 3, samples => 1000)", table)),
             ("fit_prf", ranking(f"fit_prf({{}}, {preferred.format(table)})", table)),

@@ -154,6 +154,15 @@ def test_memory_is_limited(db):
             rows(db, call)
 
 
+def test_a_hopeless_ranking_is_refused_at_once(db):
+    db.execute("SET pref.max_seconds = 1")
+    with pytest.raises(errors.ProgramLimitExceeded, match="rows that overlap"):
+        rows(db, "top_k('SELECT g, pref.normal(0, 1) FROM generate_series(1, 50000) g', 25000)")
+    # Rows that may not exist widen the ranks of those behind them, but do not overlap them.
+    query = "SELECT g, pref.maybe(pref.certain(g), 0.5) FROM generate_series(1, 10000) g"
+    assert rows(db, "rank_summary(%s)", query)[-1][1] == pytest.approx(1 + 9999 / 2)
+
+
 def chance_nearer(db, location, radius, point):
     """The chance that a location is within `radius` of the point."""
     query = f"VALUES (0, pref.{location}), (1, pref.point(ARRAY[{point[0] + radius}, {point[1]}]))"

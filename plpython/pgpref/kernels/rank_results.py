@@ -5,8 +5,8 @@ Each `solve` returns how far the results miss the sums that they must have.
 """
 
 import cython
-from cython.cimports.libc.math import fabs
 from cython.cimports.cpython.unicode import PyUnicode_DecodeASCII
+from cython.cimports.libc.math import fabs
 from cython.cimports.libc.stdlib import free
 from cython.cimports.libc.string import memmove, memset
 from cython.cimports.pgpref.kernels.rank_sweep import RankSweep

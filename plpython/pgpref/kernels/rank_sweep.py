@@ -34,6 +34,9 @@ from cython.cimports.pgpref.kernels.score_types import (
 )
 from cython.cimports.pgpref.kernels.sweep import Sweep
 
+from pgpref import limits
+
+SECONDS_PER_CHANCE = 3e-8
 # A chance this small is as good as none.
 STILL = cython.declare(cython.double, 1e-17)
 
@@ -77,15 +80,16 @@ class RankSweep(Sweep):  # type: ignore[misc]
             return
         if level.rough.count == 0 and not (level.parent.awaited and level.fraction > 0):
             return
-        rough, nodes, drift, variance = level.rough.count, 0, 0.0, 0.0
+        moving, nodes, drift, variance = 0, 0, 0.0, 0.0
         is_leaf: cython.bint = True
-        for index in range(rough):
+        for index in range(level.rough.count):
             entry, extent = level.rough.items + index, self.extents[index]
             if extent.span > WIDEST_SPAN:
                 is_leaf = False
                 continue
             presence = self.table.presence[entry.row]
             chance = presence * (extent.ahead + extent.inside / 2)
+            moving += extent.inside > 0
             drift += presence * extent.inside
             variance += chance * (1 - chance)
             nodes = max(nodes, self.nodes_for(extent.span, entry.stubborn))
@@ -93,8 +97,10 @@ class RankSweep(Sweep):  # type: ignore[misc]
         # A leaf only integrates it, which Gauss nodes do to twice the degree at which they interpolate.
         swing = (level.drift + drift) / sqrt(level.variance + variance + 1) / (3 if is_leaf else 1)
         feasible: cython.bint = swing <= 11 * pow(self.tolerance, 1 / 22.0)
-        if feasible and rough * variance > 1e7:
-            self.require_room(rough, 16 * sqrt(variance))
+        if feasible and moving * variance > 1e6:
+            seconds = SECONDS_PER_CHANCE * moving * min(moving, self.limit)
+            limits.require_seconds(seconds, f"ranking {moving:,} rows that overlap")
+            self.require_room(moving, 16 * sqrt(variance))
         nodes = max(nodes, self.nodes_for(swing, False)) if feasible else 0
         least = self.inherited_nodes(level, False)
         self.choose_rule(level, max(nodes, self.inherited_nodes(level, is_leaf and feasible)))

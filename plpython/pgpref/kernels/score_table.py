@@ -29,9 +29,9 @@ def _by_front(first: cython.p_const_void, second: cython.p_const_void) -> cython
 class ScoreTable:
     """Filled by `score_format`. Once arranged, the better of two scores is the lower."""
 
-    def __cinit__(self, rows: cython.int, shape_room: cython.Py_ssize_t) -> None:
+    def __init__(self, rows: cython.int, shape_room: cython.Py_ssize_t) -> None:
         self.rows = self.count = self.shapes_used = self.work = 0
-        self.original_rows = None
+        self.original_rows: list[int] | None = None
         self.approved = 1 << 15
         self.held = BYTES_PER_ROW * rows
         self.capacity = rows + 1

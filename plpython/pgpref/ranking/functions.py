@@ -15,13 +15,15 @@ if TYPE_CHECKING:
 
 MAX_SAMPLES = 1_000_000_000
 
+Column = Callable[[int], Any]
+
 
 class Ranking(NamedTuple):
     """Rows, best first, and what gives a row's index among the scores and its value in each column."""
 
     order: list[int]
     index_of: Callable[[int], int]
-    columns: list[Callable[[int], Any]]
+    columns: list[Column]
 
 
 Ranker = Callable[[list[bytes]], Ranking]
@@ -156,7 +158,8 @@ def rank_summary(level: float | None, method: Method) -> Ranker:
         def sucra(row: int) -> float:
             return min(max((count - means[row]) / (count - 1), 0.0), 1.0) if count > 1 else 1.0
 
-        columns = [means.__getitem__, sucra, result.first_chance, result.first_rank, result.last_rank]
+        columns: list[Column] = [means.__getitem__, sucra]
+        columns += [result.first_chance, result.first_rank, result.last_rank]
         return Ranking(engine.table.order(means, 1), engine.table.original_row, columns)
 
     return rank
