@@ -1,6 +1,6 @@
 """The experiments of Li and Deshpande (VLDB 2010): Kendall distance to the true ranking, against time.
 
-Rows are ranked by PRF with weights 1 / rank. The plot goes to build/score_methods.svg.
+Rows are ranked by PRF with weights 1 / rank. The plot goes to build/score_methods.png.
 """
 
 import time
@@ -94,7 +94,7 @@ def plot(results, path):
     figure.supylabel("pairs out of order (Kendall distance)", size="medium")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
     path.parent.mkdir(exist_ok=True)
-    figure.savefig(path, metadata={"Date": None, "Creator": None})
+    figure.savefig(path, dpi=110, metadata={"Software": None})
 
 
 def run(bench):
@@ -110,4 +110,4 @@ def run(bench):
             other_seconds, other_distance = min(points, key=lambda point: point[::-1])
             peer = f"{method}, {other_distance:,.0f} reversals"
             bench.faster(f"{name}, {distance:,.0f} reversals", seconds, peer, other_seconds)
-    plot(results, Path("build/score_methods.svg"))
+    plot(results, Path("build/score_methods.png"))

@@ -11,7 +11,7 @@ import numpy as np
 from winning.factor.topk import rank_probabilities, top_k_probabilities
 means, sds, k = json.load(sys.stdin)
 means, variances, times = -np.array(means), np.array(sds) ** 2, []
-for _ in range(3):
+while len(times) < 3 and sum(times) < 4:
     start = time.perf_counter()
     found = top_k_probabilities(means, k, D=variances) if k else rank_probabilities(means, D=variances)[:, 0]
     times.append(time.perf_counter() - start)
