@@ -98,7 +98,9 @@ def test_inference_runs_on_all_shards_at_once(sharded, query):
     assert sum("Remote SQL" in line and "pref._infer_on_shard" in line for line in lines) == 2
     scans = [line for line in lines if "Foreign Scan" in line and "never executed" not in line]
     assert len(scans) == 2
-    assert all("Async" in line and float(line.split("rows=")[2].split()[0]) <= 3 for line in scans), scans
+    assert all(float(line.split("rows=")[2].split()[0]) <= 3 for line in scans), scans
+    # PostgreSQL 14 runs the branches of a UNION ALL one after another.
+    assert all("Async" in line for line in scans) or sharded.info.server_version < 150000, scans
 
 
 def test_parameters_are_sent_to_the_shards(sharded):
