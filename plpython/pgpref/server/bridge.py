@@ -46,6 +46,11 @@ def entry(version: str, target: str) -> Callable[..., Any]:
             return chain([*islice(result, 1)], _guarded(result)) if type(result) is GeneratorType else result
         except PrefError as error:
             raise _sql_error(error) from None
+        except plpy.SPIError as error:
+            # An error of the caller's own SQL would start with "spiexceptions.UndefinedTable:" or the like.
+            plain = _SqlError(str(error).removeprefix("pgpref: "))
+            vars(plain).update(vars(error))
+            raise plain from None
 
     return call
 
