@@ -1,7 +1,7 @@
 """Compile a formula to the gates of `kernels.automaton`."""
 
 from pgpref import limits
-from pgpref.inference.formula import ORIGIN, Formula, Gap, Gate, Match, Negation, Term, atoms, bits
+from pgpref.inference.formula import ORIGIN, Formula, Gap, Gate, Match, Negation, Term, atoms, bits, leaves_of
 from pgpref.kernels import automaton as kernel
 from pgpref.kernels.automaton import Automaton
 
@@ -36,8 +36,10 @@ def _encode(formula: Formula, label_of: dict[int, int], code: list[int], slot: i
     if isinstance(formula, Match):
         kind = kernel.MATCH
         free += len(formula.labels)
-        for label, parents in zip(formula.labels[::-1], formula.parents[::-1], strict=True):
-            code += [label_of[label], parents.bit_count(), *[free - 1 - parent for parent in bits(parents)]]
+        leaves = leaves_of(formula)
+        for node, (label, parents) in reversed(list(enumerate(zip(*formula[:2], strict=True)))):
+            code += [label_of[label], leaves >> node & 1, parents.bit_count()]
+            code += [free - 1 - parent for parent in bits(parents)]
     elif isinstance(formula, Gap):
         kind = kernel.GAP
         free += 1

@@ -7,6 +7,8 @@ exactly one item.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from pgpref import limits
@@ -69,6 +71,10 @@ def is_sole(letters: int, sole: int) -> bool:
 
 def edges_of(pattern: Match) -> list[Edge]:
     return [(parent, node) for node, mask in enumerate(pattern.parents) for parent in bits(mask)]
+
+
+def leaves_of(pattern: Match) -> int:
+    return ~reduce(or_, pattern.parents) % (1 << len(pattern.parents))
 
 
 def atoms(formula: Formula) -> Iterator[Match | Gap]:

@@ -12,7 +12,7 @@ from pgpref import limits
 from pgpref.errors import OverBudget
 from pgpref.inference.automata import automaton_of
 from pgpref.inference.binding import Problem
-from pgpref.inference.formula import Formula, Term, metric_gaps
+from pgpref.inference.formula import Formula, Match, Term, atoms, leaves_of, metric_gaps, mirror
 from pgpref.inference.subset_engine import SubsetSearch
 from pgpref.inference.template_engine import QUICK, THOROUGH, Mass, TemplatePlan, plan_templates
 from pgpref.kernels import polynomials, subsets
@@ -145,7 +145,18 @@ def solved_lattice(problem: Problem, law: Law, most_seconds: float = math.inf) -
 def _by_subsets(problem: Problem, law: Law, trial_seconds: float) -> list[Method]:
     if len(problem.word) > subsets.MAX_SIZE:
         return []
+    # The automaton settles a pattern's leaves early, so it should read towards the end that has more.
+    if getattr(law, "phi", None) is not None and _has_more_roots(problem.formula):
+        problem = problem._replace(
+            formula=mirror(problem.formula, problem.alphabet.sole), word=problem.word[::-1]
+        )
     return [_by_search(SubsetSearch(problem, law), trial_seconds)]
+
+
+def _has_more_roots(formula: Formula) -> bool:
+    patterns = [atom for atom in atoms(formula) if isinstance(atom, Match)]
+    roots = sum([pattern.parents.count(0) for pattern in patterns])
+    return roots > sum([leaves_of(pattern).bit_count() for pattern in patterns]) and not metric_gaps(formula)
 
 
 def _by_search(search: SubsetSearch, trial_seconds: float) -> Method:

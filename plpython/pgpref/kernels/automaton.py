@@ -92,7 +92,7 @@ class Automaton:
     @cython.cfunc
     @cython.exceptval(check=False)
     def _advance_match(self, gate: cython.p_int, symbol: cython.int) -> cython.int:
-        """A node is (label, count, parents' slots). Children go first, so no item fills a whole edge."""
+        """A node is (label, is leaf, count, parents' slots). Children go first: no item fills an edge."""
         node: cython.p_int = gate + _HEADER
         verdict: cython.int = _TRUE
         slot: cython.int
@@ -101,14 +101,14 @@ class Automaton:
             if not self.scratch[slot]:
                 if self._fires(node[0] + self.labels, symbol):
                     return _FALSE
-                is_due: cython.bint = symbol == self.settle or self._fires(node[0], symbol)
-                for parent in range(node[1] if is_due else 0):
-                    is_due &= self.scratch[node[2 + parent]]
+                # A leaf whose parents are matched is sure to be, so long as its label has items left.
+                is_due: cython.bint = node[1] if symbol == self.settle else self._fires(node[0], symbol)
+                for parent in range(node[2] if is_due else 0):
+                    is_due &= self.scratch[node[3 + parent]]
+                self.scratch[slot] = is_due
                 if not is_due:
                     verdict = _OPEN
-                # Settling takes no item: it only sees that every open node is sure to get one.
-                self.scratch[slot] = is_due and symbol != self.settle
-            node += 2 + node[1]
+            node += 3 + node[2]
         return verdict
 
     @cython.cfunc
@@ -172,15 +172,15 @@ class Automaton:
         node: cython.int
         i: cython.int
         for node in range(1, leader[3]):
-            if twin[at + 1] != leader[at + 1]:
+            if twin[at + 2] != leader[at + 2]:
                 return False
             if not self.scratch[leader[2] + node]:
                 if self.scratch[twin[2] + node] or twin[at] != leader[at]:
                     return False
-                for i in range(at + 2, at + 2 + leader[at + 1]):
+                for i in range(at + 3, at + 3 + leader[at + 2]):
                     if twin[i] - twin[2] != leader[i] - leader[2]:
                         return False
-            at += 2 + leader[at + 1]
+            at += 3 + leader[at + 2]
         return True
 
     @cython.cfunc
