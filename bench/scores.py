@@ -100,9 +100,13 @@ def small_rankings(bench, db):
     db.execute("CREATE FUNCTION trivial() RETURNS int LANGUAGE plpython3u AS 'return 1'")
     floor = best_time(lambda: db.execute("SELECT trivial()").fetchall(), 2000)
     for name, call in CALLS.items():
-        sql = ranking(call, "t10").replace("count(*)", "*")
+        sql = ranking(call.replace("10", "3"), "t10").replace("count(*)", "*")
         bench.costs(
-            f"{name} of 10 normals", bench.time(db, sql, repeats=500), "a trivial PL/Python call", floor, 10
+            f"{name.replace('10', '3')} of 10 normals",
+            bench.time(db, sql, repeats=2000),
+            "a trivial PL/Python call",
+            floor,
+            10,
         )
 
 

@@ -114,6 +114,33 @@ def test_the_source_runs_with_the_callers_rights_and_path(db):
         rows(db, "top_k('TABLE secret', 1)")
 
 
+def test_a_kept_plan_never_goes_stale(db):
+    def ids(source="SELECT id, pref.certain(1) FROM t"):
+        [found] = {tuple(row[0] for row in rows(db, "top_k(%s, 1)", source)) for _ in range(4)}
+        return found
+
+    db.execute("CREATE SCHEMA early; CREATE SCHEMA earliest; SET search_path = earliest, early, public")
+    db.execute("CREATE TABLE public.t AS SELECT 'old' AS id")
+    assert ids() == ("old",)
+    db.execute("UPDATE t SET id = 'updated'")
+    assert ids() == ("updated",)
+    db.execute("CREATE TABLE early.t AS SELECT 'shadow' AS id")
+    assert ids() == ("shadow",)
+    with db.transaction():
+        db.execute("CREATE TABLE earliest.t AS SELECT 'uncommitted' AS id")
+        assert ids() == ("uncommitted",)
+    db.execute("SET search_path = public")
+    assert ids() == ("updated",)
+    month = "SELECT extract(month FROM date '01/02/2020'), pref.certain(1)"
+    for style, expected in [("MDY", "1"), ("DMY", "2")]:
+        db.execute(f"SET DateStyle = {style}")
+        assert ids(month) == (expected,)
+    assert ids() == ("updated",)
+    db.execute("SET ROLE pg_monitor")
+    with pytest.raises(errors.InsufficientPrivilege):
+        ids()
+
+
 def test_a_seed_fixes_the_sample_in_any_row_order(db):
     def sample(order, seed):
         return sorted(

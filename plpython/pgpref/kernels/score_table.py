@@ -129,7 +129,7 @@ class ScoreTable:
 
     def localise(self) -> None:
         """Renumber the rows along the axis, so that a sweep of a long table reads memory in order."""
-        if self.rows < LONG_TABLE or self.original_rows is not None:
+        if self.count < LONG_TABLE or self.original_rows is not None:
             return
         order = self.order([0.0] * self.rows, 1)
         limits.require_memory(self.held + self.count * cython.sizeof(Piece), "this ranking")

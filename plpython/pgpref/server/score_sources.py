@@ -8,6 +8,7 @@ import plpy
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.server.scores import stored_bytes
+from pgpref.server.source_plans import gather
 
 MAX_ROWS = 20_000_000
 BYTES_PER_ROW = 500
@@ -33,7 +34,7 @@ def from_query(source: str | None, kind: str = "score") -> list[Group]:
     if source is None or not (source := source.rstrip("; \t\r\n")):
         raise BadValue("the source must be a query, not NULL or empty")
     limit = min(MAX_ROWS, limits.Host.max_memory() // BYTES_PER_ROW) + 1
-    found = plpy.execute(_GATHER.format(source=source, limit=limit))[0]
+    found = gather(_GATHER.format(source=source, limit=limit), source)
     ids, scores, type_name = found["ids"] or [], found["scores"] or [], found["type"].removesuffix("[]")
     if found["surplus"] or type_name == "tid":
         raise BadValue(f"the source must have two or three columns: an id, a pref.{kind} and perhaps a group")
