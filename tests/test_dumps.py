@@ -69,7 +69,7 @@ def test_a_dump_opens_in_a_newer_postgresql(server, original):
     if not (pg_config := os.environ.get("PGPREF_NEWER_PG_CONFIG")):
         pytest.skip("set PGPREF_NEWER_PG_CONFIG to a second installation")
     with private_server(find_installation(pg_config)) as newer, newer.connect() as copy:
-        psql(newer, copy, input=run(newer, copy, "pg_dump", server.conninfo(original.info.dbname)))
+        psql(newer, copy, input=run(server, original, "pg_dump"))
         assert_same(copy, original)
 
 
