@@ -74,9 +74,14 @@ def _poll() -> None:
     # Emitting any message makes the server act on the interrupt, and plpy raises the outcome. INFO is
     # the one level that no setting suppresses, but it reaches the client, so it is the second resort.
     if _interrupt_pending.value:
-        plpy.log("pgpref is checking for a cancel")
-        if _interrupt_pending.value:
-            plpy.info("pgpref is checking for a cancel")
+        try:
+            plpy.log("pgpref is checking for a cancel")
+            if _interrupt_pending.value:
+                plpy.info("pgpref is checking for a cancel")
+        except plpy.Error as outcome:
+            cancel = PrefError(str(outcome), detail=outcome.detail, hint=outcome.hint)
+            cancel.sqlstate = outcome.sqlstate
+            raise _sql_error(cancel) from None
 
 
 def setting(name: str, default: float, units: dict[str, float]) -> float:
