@@ -26,6 +26,8 @@ SETUP = """
     CREATE TABLE scores AS
         SELECT id, pref.normal(sin(id), 1 + id % 7) AS score, pref.uniform(sin(id), 2 + cos(id)) AS flat
         FROM generate_series(1, 100000) AS id;
+    ALTER TABLE sessions SET (parallel_workers = 2);
+    ANALYZE sessions;  -- or autovacuum would change the plans part of the way through
 """
 PAIRS = " or ".join(f"l{n} > l{n + 1}" for n in range(0, 60, 2))
 

@@ -63,7 +63,7 @@ def test_another_session_can_stop_it(server, db, signal, error, in_workers):
     pid = db.info.backend_pid
     if in_workers:
         db.execute("""
-            SET parallel_setup_cost = 0; SET min_parallel_table_scan_size = 0;
+            SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0;
             SET parallel_leader_participation = off; SET log_min_messages = panic""")
     working = f"EXISTS (SELECT FROM pg_stat_activity WHERE {'leader_pid' if in_workers else 'pid'} = {pid}"
     working += " AND state = 'active')"
