@@ -173,20 +173,20 @@ COMMENT ON FUNCTION pref.rank_summary(anyarray, pref.score[], float8, boolean, i
 
 CREATE FUNCTION pref.knn(
     source text, point float8[], k integer,
-    samples integer DEFAULT NULL, seed bigint DEFAULT 0
+    ascending boolean DEFAULT false, samples integer DEFAULT NULL, seed bigint DEFAULT 0
 ) RETURNS TABLE (id text, probability float8, grp text)
     LANGUAGE plpython3u STABLE CALLED ON NULL INPUT PARALLEL UNSAFE COST 10000
     AS $python$ score_rankings.knn $python$;
-COMMENT ON FUNCTION pref.knn(text, float8[], integer, integer, bigint) IS
+COMMENT ON FUNCTION pref.knn(text, float8[], integer, boolean, integer, bigint) IS
     'The probability that each row is among the k nearest to a point.';
 
 CREATE FUNCTION pref.knn(
     ids anyarray, locations pref.location[], point float8[], k integer,
-    samples integer DEFAULT NULL, seed bigint DEFAULT 0
+    ascending boolean DEFAULT false, samples integer DEFAULT NULL, seed bigint DEFAULT 0
 ) RETURNS TABLE (id anyelement, probability float8)
     LANGUAGE sql STABLE CALLED ON NULL INPUT PARALLEL SAFE AS $$
     SELECT id, a
-    FROM pref._rank_arrays('knn', ids, locations, point, NULL, k, true, samples, seed)
+    FROM pref._rank_arrays('knn', ids, locations, point, NULL, k, ascending, samples, seed)
 $$;
-COMMENT ON FUNCTION pref.knn(anyarray, pref.location[], float8[], integer, integer, bigint) IS
+COMMENT ON FUNCTION pref.knn(anyarray, pref.location[], float8[], integer, boolean, integer, bigint) IS
     'The probability that each row is among the k nearest to a point.';

@@ -314,3 +314,13 @@ def test_public_tables_rank_from_copy(db, shared, file, score, options, best, co
     found = rows(db, f"rank_summary(%s{options})", f"SELECT c{int(header[0] == 'Rank')}, pref.{score} FROM t")
     assert (found[0][0], len(found)) == (best, count)
     assert sum(row[1] for row in found) == pytest.approx(count * (count + 1) / 2)
+
+
+@pytest.mark.parametrize("point", [[0.0, 0.0], [2.0, 0.5], [30.0, -7.0]])
+def test_the_farthest_are_those_that_are_not_nearest(db, point):
+    places = """VALUES ('van', pref.disc('{2,1}', 1.5)), ('bike', pref.round_gaussian('{0,2}', 0.5)),
+        ('depot', pref.point('{-2,-1}')), ('truck', pref.box('{1,-3}', '{4,0}'))"""
+    ask = "SELECT id, probability FROM pref.knn(%s, %s, %s, ascending => %s)"
+    for k in (1, 2, 3):
+        others = {name: 1 - p for name, p in db.execute(ask, [places, point, 4 - k, False])}
+        assert dict(db.execute(ask, [places, point, k, True]).fetchall()) == pytest.approx(others, abs=1e-8)

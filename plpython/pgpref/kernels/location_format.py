@@ -13,7 +13,9 @@ from pgpref.errors import BadValue
 MAX_DIMENSIONS = cython.declare(cython.int, 16_000)
 
 
-def read_distances(locations: list[bytes], point: list[float] | None, negligible: float) -> ScoreTable:
+def read_distances(
+    locations: list[bytes], point: list[float] | None, negligible: float, farthest_first: bool = False
+) -> ScoreTable:
     """Without a point, only check the locations."""
     reader = _LocationReader(locations, 16)
     reader.point = point
@@ -21,7 +23,7 @@ def read_distances(locations: list[bytes], point: list[float] | None, negligible
         reader.start(data)
         reader.finish(reader.location())
     if point is not None:
-        reader.table.arrange(False, negligible)
+        reader.table.arrange(farthest_first, negligible)
     return reader.table
 
 

@@ -84,7 +84,7 @@ def knn(point: Sequence[Any], k: int, method: Method) -> Ranker:
     coordinates = checked_numbers(point, "point", 1e150)
     checked_count(k, "k")
     return lambda locations: _chances_of_top(
-        method.engine_for(read_distances(locations, coordinates, NEGLIGIBLE_TAIL)), k
+        method.engine_for(read_distances(locations, coordinates, NEGLIGIBLE_TAIL, method.ascending)), k
     )
 
 

@@ -69,7 +69,7 @@ rank_summary = _over_query(functions.rank_summary)
 
 
 def knn(source: str | None, point: list[Any], k: int, *options: Any) -> Iterable[Row]:
-    method = Method(True, *options).checked()
+    method = Method(*options).checked()
     ranker = functions.knn(point, k, method)
     return _ranked(from_query(source, "location"), ranker, method)
 
