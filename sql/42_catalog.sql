@@ -52,7 +52,10 @@ BEGIN
     IF unknown IS NOT NULL THEN
         RAISE undefined_column USING
             MESSAGE = format('%s has no column "%s"', NEW.tbl, unknown),
-            HINT = format('Its columns are %s.', (SELECT string_agg(name, ', ') FROM jsonb_object_keys(types) AS name));
+            HINT = format('Its columns are %s.', (
+                SELECT string_agg(attname, ', ' ORDER BY attnum) FROM pg_attribute
+                WHERE attrelid = NEW.tbl AND attnum > 0 AND NOT attisdropped
+            ));
     ELSIF cardinality(models) = 0 OR NEW.model <> ALL (models) THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('%s has no pref.model column%s', NEW.tbl, ' "' || NEW.model || '"');

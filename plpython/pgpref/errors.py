@@ -27,6 +27,12 @@ class BadValue(PrefError):
     sqlstate = "22023"
 
 
+class UndefinedLabel(BadValue):
+    def __init__(self, label: str, hint: str) -> None:
+        super().__init__(f'label "{label}" is not defined', hint=hint)
+        self.label = label
+
+
 class BadSyntax(PrefError):
     sqlstate = "42601"
 

@@ -11,6 +11,8 @@ MAX_NESTING = 100
 
 _TOKEN = re.compile(
     r"""(?P<space>\s+|--[^\n]*)
+      | (?P<escaped_string>[eE]'(?:[^'\\]|''|\\.)*+')
+      | (?P<dollar_string>(?P<tag>\$(?:[^\W\d]\w{0,62})?\$).*?(?P=tag))
       | (?P<name>[^\W\d][\w$]*)
       | (?P<number>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
       | (?P<string>'(?:[^']|'')*+')
@@ -20,6 +22,20 @@ _TOKEN = re.compile(
       | (?P<stray>.)""",
     re.VERBOSE | re.DOTALL,
 )
+
+_ESCAPE = re.compile(
+    rb"''|\\(?:(?P<octal>[0-7]{1,3})|x(?P<hex>[0-9A-Fa-f]{1,2})|(?P<unicode>u.{0,4}|U.{0,8})|(?P<other>.))",
+    re.DOTALL,
+)
+_CONTROLS = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t"}
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    if escape["unicode"]:
+        return escape[0].decode("unicode_escape").encode()
+    if escape["octal"] or escape["hex"]:
+        return bytes([int(escape["octal"], 8) if escape["octal"] else int(escape["hex"], 16)])
+    return _CONTROLS.get(escape["other"], escape["other"] or b"'")
 
 
 class Token(NamedTuple):
@@ -44,9 +60,20 @@ class Tokens:
         if token.kind in ("string", "quoted_name"):
             quote = token.text[0]
             return token._replace(text=token.text[1:-1].replace(quote * 2, quote))
+        if token.kind == "dollar_string":
+            return Token("string", token.text[len(match["tag"]) : -len(match["tag"])], token.position)
+        if token.kind == "escaped_string":  # what format's %L makes of text with a backslash
+            try:
+                text = _ESCAPE.sub(_unescaped, token.text[2:-1].encode()).decode()
+            except ValueError:
+                raise self.error("the escapes of this string do not make valid text", token) from None
+            if "\0" in text:
+                raise self.error("text cannot hold the character 0", token)
+            return Token("string", text, token.position)
         if token.kind == "stray":
             if token.text in "'\"":
-                raise self.error(f"the quote {token.text} is never closed", token)
+                hint = "Add the quote that is missing here or earlier. Within a name, write it twice."
+                raise self.error(f"the quote {token.text} is never closed", token, hint=hint)
             raise self.error(f'unexpected character "{token.text}"', token)
         return token
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pgpref import limits
-from pgpref.errors import BadValue
+from pgpref.errors import UndefinedLabel
 from pgpref.inference import formula as algebra
 from pgpref.inference.events import Comparison, Event, Label, Not, Operand, Pattern, labels_of
 from pgpref.inference.formula import ORIGIN, Formula, Term, bits
@@ -63,8 +63,8 @@ class Condition:
 def _members(labels: Labels, name: str) -> Collection[str] | None:
     if name not in labels:
         known = ", ".join(sorted(labels)[:20]) or "none"
-        raise BadValue(
-            f'label "{name}" is not defined',
+        raise UndefinedLabel(
+            name,
             hint=f"Add it to labels (defined: {known}), or write '{name}' in single quotes if it is an item.",
         )
     return labels[name]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -36,6 +37,7 @@ class _Parser(Tokens):
         self._reading_ranks = False
         self._size_is_variable = False
         self._atom_count = self._term_count = 0
+        self._variables: list[Variable] = []
 
     def peek(self, ahead: int = 0) -> Token:
         token = super().peek(ahead)
@@ -62,6 +64,7 @@ class _Parser(Tokens):
         if self.peek().kind != "name" or not self.at("(", ahead=1):
             raise self.expected("the head of a rule", "A query looks like Q(v) :- polls(v, _; 'a'; 'b').")
         start = self.take()
+        self._variables = []
         rule = Rule(start.text.lower(), self._head(), start.position)
         self.expect(":-")
         self._atom_count = self._term_count = 0
@@ -75,6 +78,11 @@ class _Parser(Tokens):
                 self._atom_or_comparison(rule.body)
         if self.peek().kind != "end" and not self.accept("."):
             raise self._expected_separator('"," or "."')
+        self._query.maybe_unquoted += [
+            variable
+            for variable, uses in Counter(self._variables).items()
+            if uses == 1 and variable.name[0].isupper()
+        ]
         return rule
 
     def _expected_separator(self, what: str) -> Exception:
@@ -254,7 +262,8 @@ class _Parser(Tokens):
         if token.kind == "name" and not self.at("true", "false", "null"):
             if len(token.text.encode()) > MAX_NAME_BYTES:
                 raise self.error(f"a variable's name exceeds {MAX_NAME_BYTES} bytes", kind=PastLimit)
-            return Variable(self.take().text, token.position)
+            self._variables.append(Variable(self.take().text, token.position))
+            return self._variables[-1]
         constant = self._constant()
         return replace(constant, cast=self._type_name()) if self.accept("::") else constant
 

@@ -87,3 +87,4 @@ class Query:
     tables: dict[tuple[str, ...], int]  # each name, and where it is first used
     parameters: dict[int, int]  # likewise for each $n
     has_inlined_parameters: bool  # the tree holds the values of those that stand for ranks
+    maybe_unquoted: list[Variable] = field(default_factory=list)  # capitalised, and used once in their rule

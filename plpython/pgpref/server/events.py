@@ -2,10 +2,12 @@
 
 from pgpref import limits
 from pgpref.caches import SizedCache
+from pgpref.errors import UndefinedLabel
 from pgpref.inference.events import parse_event
 from pgpref.inference.evidence import checked_labels
 from pgpref.inference.question import Question
 from pgpref.models import stored
+from pgpref.syntax import Tokens
 
 _questions: SizedCache[tuple[str, str], Question] = SizedCache(32 << 20)
 
@@ -16,9 +18,29 @@ def read_labels(text: str) -> dict[str, list[str]]:
     return checked_labels(labels)
 
 
+class PointingInto:
+    """A context that gives an undefined label its place, which the parsed events no longer know."""
+
+    def __init__(self, *texts: str) -> None:
+        self.texts = texts
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, UndefinedLabel):
+            for text in self.texts:
+                tokens = Tokens(text)
+                while (token := tokens.take()).kind != "end":
+                    if token.text == error.label and token.kind != "string" and not tokens.at("("):
+                        error.source, error.position = text, token.position
+                        return
+
+
 def prob(model: str, event: str, labels: str) -> float:
     question = _questions.get((event, labels))
     if question is None:
-        question = Question([(parse_event(event), read_labels(labels))])
+        with PointingInto(event):
+            question = Question([(parse_event(event), read_labels(labels))])
         _questions.keep((event, labels), question, 5000 + 50 * len(event) + 20 * len(labels))
     return question.probability(model)

@@ -78,6 +78,7 @@ def run(source: str, params: str, tolerance: float, seed: int, boolean: bool) ->
         raise BadValue(
             "confidence needs a Boolean query", hint=hint, source=source, position=head[0].position
         )
+    _warn_of_missing_quotes(compiled.query)
     if not small:
         if params != compiled.params:
             compiled.check_constants(params)
@@ -106,6 +107,7 @@ def rewrite(source: str | None, params: str | None) -> str | None:
     plans = _plans(query)
     if any(len(plan.rule.sessions) > 1 for plan in plans):
         raise _across_sessions(query, plans)
+    _warn_of_missing_quotes(query)
     writer = Writer(source, _parameter_sql(params), _types(values or []))
     sql = _rewriter(query, plans, writer).view()
     if values is not None or not query.parameters:
@@ -132,6 +134,15 @@ def explain(source: str | None, params: str | None) -> Iterator[str]:
         with _plain_errors():
             row = plpy.execute(sql)[0]
         yield from explanation.describe_methods(row["question"], json.loads(row["sessions"] or "[]"))
+
+
+def _warn_of_missing_quotes(query: Query) -> None:
+    for variable in query.maybe_unquoted:
+        plpy.warning(
+            f"pgpref: {variable.name} at character {variable.position + 1} is a variable that is used once, "
+            "so it matches anything",
+            hint=f"For the text, write '{variable.name}'. For any value, write _.",
+        )
 
 
 def _plans(query: Query) -> list[Plan]:

@@ -1,12 +1,12 @@
 """Read the rows to be ranked from a query or from arrays, and split them into groups."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import plpy
 
 from pgpref import limits
-from pgpref.errors import BadValue
+from pgpref.errors import BadSyntax, BadValue, PrefError
 from pgpref.server.scores import stored_bytes
 from pgpref.server.source_plans import gather
 
@@ -34,7 +34,11 @@ def from_query(source: str | None, kind: str = "score") -> list[Group]:
     if source is None or not (source := source.rstrip("; \t\r\n")):
         raise BadValue("the source must be a query, not NULL or empty")
     limit = min(MAX_ROWS, limits.Host.max_memory() // BYTES_PER_ROW) + 1
-    found = gather(_GATHER.format(source=source, limit=limit), source)
+    statement = _GATHER.format(source=source, limit=limit)
+    try:
+        found = gather(statement, source)
+    except plpy.SPIError as error:
+        raise _pointing_into(source, statement, error) from None
     ids, scores, type_name = found["ids"] or [], found["scores"] or [], found["type"].removesuffix("[]")
     if found["surplus"] or type_name == "tid":
         raise BadValue(f"the source must have two or three columns: an id, a pref.{kind} and perhaps a group")
@@ -46,6 +50,23 @@ def from_query(source: str | None, kind: str = "score") -> list[Group]:
             hint=f"Build one, as in {example}.",
         )
     return _grouped(ids, scores, found["groups"] or [], kind)
+
+
+def _pointing_into(source: str, statement: str, error: Any) -> Exception:
+    """Make an error point into the source as the caller wrote it, rather than the statement around it."""
+    _, detail, hint, query, position, *_ = error.spidata
+    start = _GATHER.index("{source}")
+    if query != statement or position <= start:
+        return cast(Exception, error)
+    offset = position - 1 - start
+    message = str(error).replace(statement[start + len(source) :], "")
+    if error.sqlstate == BadSyntax.sqlstate:
+        hint = hint or "The source is one query, such as 'SELECT id, score FROM results' or 'TABLE results'."
+        if offset >= len(source):
+            message = "syntax error at the end of the source"
+    placed = PrefError(message, detail=detail, hint=hint, source=source, position=min(offset, len(source)))
+    placed.sqlstate = error.sqlstate
+    return placed
 
 
 def from_arrays(ids: list[Any] | None, scores: list[Any] | None, kind: str = "score") -> list[Group]:
