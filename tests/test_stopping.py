@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -78,3 +79,15 @@ def test_another_session_can_stop_it(server, db, signal, error, in_workers):
         assert time.monotonic() - start < PATIENCE
     if signal == "cancel":
         assert_healthy(db)
+
+
+def test_stopped_work_gives_its_memory_back(db):
+    def megabytes_after(count):
+        for _ in range(count):
+            overrun(db, STATEMENTS["sweep"], 0.3)
+        status = Path(f"/proc/{db.info.backend_pid}/status").read_text()
+        return int(status.split("RssAnon:")[1].split()[0]) / 1024
+
+    # Each run holds about 90 MB when it is stopped, and malloc may keep one run's worth.
+    warm = megabytes_after(4)
+    assert megabytes_after(12) < warm + 150

@@ -44,13 +44,8 @@ def entry(version: str, target: str) -> Callable[..., Any]:
             result = function(*arguments)
             # PL/Python hides the message of an error that it meets while iterating, so start here.
             return chain([*islice(result, 1)], _guarded(result)) if type(result) is GeneratorType else result
-        except PrefError as error:
-            raise _sql_error(error) from None
-        except plpy.SPIError as error:
-            # An error of the caller's own SQL would start with "spiexceptions.UndefinedTable:" or the like.
-            plain = _SqlError(str(error).removeprefix("pgpref: "))
-            vars(plain).update(vars(error))
-            raise plain from None
+        except Exception as error:
+            raise _reported(error) from None
 
     return call
 
@@ -58,8 +53,23 @@ def entry(version: str, target: str) -> Callable[..., Any]:
 def _guarded(rows: Iterator[Any]) -> Iterator[Any]:
     try:
         yield from rows
-    except PrefError as error:
-        raise _sql_error(error) from None
+    except Exception as error:
+        raise _reported(error) from None
+
+
+def _reported(error: Exception) -> Exception:
+    # A traceback can outlive its statement, and would keep the arrays of the failed work with it.
+    from traceback import clear_frames
+
+    clear_frames(error.__traceback__)
+    if isinstance(error, PrefError):
+        return _sql_error(error)
+    if isinstance(error, plpy.SPIError):
+        # An error of the caller's own SQL would start with "spiexceptions.UndefinedTable:" or the like.
+        plain: Exception = _SqlError(str(error).removeprefix("pgpref: "))
+        vars(plain).update(vars(error))
+        return plain
+    return error
 
 
 def _sql_error(error: PrefError) -> Exception:
