@@ -3,7 +3,7 @@
 import psycopg
 import pytest
 
-from tests.support import value
+from tests.support import pgpref, value
 
 MODEL = "pref.mallows('{a,b}', 0.5)"
 
@@ -73,3 +73,18 @@ def test_text_is_quoted_as_in_sql(db, literal):
 def test_text_that_sql_would_refuse(db, literal):
     diagnosis = failure(db, f"SELECT pref.prob({MODEL}, %s)", f"'a' > {literal}")
     assert (diagnosis.sqlstate, pointed_at(diagnosis)) == ("42601", literal)
+
+
+def test_a_misspelt_item_of_a_ballot(db):
+    diagnosis = failure(
+        db, "SELECT pref.given(pref.mallows('{Heist,Chase}', 1), pref.ballot('{Hiest}', 'last'))"
+    )
+    assert 'Did you mean "Heist"?' in diagnosis.message_hint
+
+
+def test_plotting_without_the_extension(server, db, tmp_path):
+    query = f"SELECT * FROM pref.positions({MODEL})"
+    refused = pgpref(
+        server, db, "plot", "ranks", query, "-o", tmp_path / "out.png", "--dsn", "dbname=postgres"
+    )
+    assert "CREATE EXTENSION pgpref CASCADE" in refused.stderr

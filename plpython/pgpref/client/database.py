@@ -10,6 +10,8 @@ from pgpref.client.errors import CommandError
 
 Connection = psycopg.Connection[Any]
 
+_CREATE_EXTENSION = "As a superuser, run: CREATE EXTENSION pgpref CASCADE"
+
 
 @contextmanager
 def transaction(dsn: str) -> Iterator[Connection]:
@@ -19,11 +21,11 @@ def transaction(dsn: str) -> Iterator[Connection]:
     except psycopg.Error as error:
         # The context of an error in PL/Python is a traceback, which says nothing to a user.
         message = str(error).partition("\nCONTEXT:")[0]
+        if isinstance(error, psycopg.errors.InvalidSchemaName) and '"pref"' in message.partition("\n")[0]:
+            message += f"\n{_CREATE_EXTENSION}"
         raise CommandError(message) from None
 
 
 def require_extension(db: Connection) -> None:
     if not db.execute("SELECT FROM pg_catalog.pg_extension WHERE extname = 'pgpref'").rowcount:
-        raise CommandError(
-            f'database "{db.info.dbname}" has no pgpref. As a superuser, run: CREATE EXTENSION pgpref CASCADE'
-        )
+        raise CommandError(f'database "{db.info.dbname}" has no pgpref. {_CREATE_EXTENSION}')

@@ -78,7 +78,16 @@ def read_evidence(data: Any, items: Items) -> Evidence:
 
 def checked_ballot(ballot: Ballot, items: Items) -> Ballot:
     if strangers := set(ballot.ranked()).difference(items):
-        raise BadValue(f'the ballot ranks "{min(strangers)}", which is not an item of the model')
+        from difflib import get_close_matches
+
+        stranger = min(strangers)
+        # Matching takes quadratic time in a name's length, and cannot be cancelled.
+        close = get_close_matches(stranger[:50], [item for item in items[:1000] if len(item) <= 50], 1, 0.5)
+        guess = f'Did you mean "{close[0]}"? ' if close else ""
+        raise BadValue(
+            f'the ballot ranks "{stranger}", which is not an item of the model',
+            hint=f"{guess}pref.items(model) lists them.",
+        )
     return ballot
 
 

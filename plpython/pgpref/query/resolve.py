@@ -176,7 +176,8 @@ class _Resolver:
                 "an atom mixes named and positional terms", positional[0].position, hint, BadSyntax
             )
         if (positional or atom.omits_session) and len(positional) != len(by_name):
-            message = f'"{table.name.name}" takes {len(by_name)} {what}s, but the atom has {len(positional)}'
+            wanted = f"{len(by_name)} {what}{'s' * (len(by_name) != 1)}"
+            message = f'"{table.name.name}" takes {wanted}, but the atom has {len(positional)}'
             hint = f"{listed} Write _ for one that does not matter, or name those that do, as in column: x."
             if table.models and (atom.omits_session or not atom.items):
                 hint = f"{listed} Items follow them after semicolons: {table.name.name}(...; better; worse)."
