@@ -12,7 +12,7 @@ from typing import NamedTuple
 from bench.harness import best_time, format_seconds, geometric_mean
 from tests.oracles import enumeration, top_prob
 
-PEER_TIMEOUT = 100
+PEER_TIMEOUT = 60
 EMPTY_CACHES = """DO LANGUAGE plpython3u $$
 import sys
 for module in [module for name, module in sys.modules.items() if name.startswith("pgpref.")]:
@@ -146,7 +146,23 @@ def against_ltm(bench, db, rng):
     bench.faster(f"geometric mean of {len(finished)}", ours, "Lifted Top Matching", theirs, 3000)
     if scenarios := [seconds for name, (seconds, _) in results.items() if name.startswith("scenario")]:
         bench.costs("slowest scenario", max(scenarios), "median scenario", statistics.median(scenarios), 10)
+    timings = [(name, peers[name][0], results[name][0]) for name in finished]
+    plot(timings, Path("build/patterns.png"))
     return peers["chain5-20"][0]
+
+
+def plot(timings, path):
+    from matplotlib.figure import Figure
+
+    names, theirs, ours = zip(*sorted(timings, key=lambda row: row[1]), strict=True)
+    figure = Figure(figsize=(7.5, 1.3 + 0.25 * len(names)), layout="constrained")
+    axes = figure.subplots()
+    axes.hlines(names, ours, theirs, color="0.85", zorder=0)
+    axes.scatter(ours, names, label="pgpref, through SQL, uncached")
+    axes.scatter(theirs, names, marker="s", label="Lifted Top Matching")
+    axes.set(xscale="log", xlabel="seconds for one pattern")
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    figure.savefig(path, dpi=110, metadata={"Software": None})
 
 
 def reach(bench, db, rng, floor):
@@ -179,9 +195,9 @@ def unions(bench, db, rng):
         (two_label, 20, [["ab"], ["cd"]], 3),
         (two_label, 30, [["ab"], ["cd"]], 3),
         (two_label, 16, [["ab"], ["cd"], ["ef"]], 2),
-        (bipartite, 14, [["ab", "ac"], ["de", "df"]], 2),
-        (bipartite, 16, [["ac", "bc"], ["df", "ef"]], 2),
-        (bipartite, 16, [["ac", "ad", "bd"], ["eg", "fg"]], 2),
+        (bipartite, 12, [["ab", "ac"], ["de", "df"]], 2),
+        (bipartite, 12, [["ac", "bc"], ["df", "ef"]], 2),
+        (bipartite, 12, [["ac", "ad", "bd"], ["ef"]], 2),
     ]:
         name = f"{' or '.join(map('+'.join, patterns))} over {size}"
         case = generated(rng, name, size, patterns, label_size, disjoint=True)

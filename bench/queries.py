@@ -220,6 +220,16 @@ def hard(bench, db):
             f"Q() :- {five}, traits(a, p, 0, _), traits(b, _, 1, g), traits(c, _, 1, _), traits(d, _, 0, g), "
             "traits(e, p, _, _), traits(f, _, 0, _)",
         ),
+        (
+            "the same with every item linked",
+            f"Q() :- {five}, {', '.join(f'traits({x}, p, _, _)' for x in 'ace')}, "
+            + ", ".join(f"traits({x}, _, _, g)" for x in "bdf"),
+        ),
+        (
+            "a chain of 5 atoms with nested links and no other condition",
+            f"Q() :- {five.replace('a; e', 'd; e')}, "
+            "traits(a, p, _, _), traits(f, p, _, _), traits(b, _, _, g), traits(e, _, _, g)",
+        ),
     ]:
         with bench.connect() as fresh:
             fresh.execute("SELECT pref.confidence('Q() :- few(_; a; b)', tolerance => 0.1)")
