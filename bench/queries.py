@@ -207,6 +207,7 @@ def hard(bench, db):
         FROM generate_series(0, 19) AS x, generate_series(0, x - 1) AS y WHERE random() < 0.06;
     """)
     five = ", ".join(f"twenty(v; {better}; {worse})" for better, worse in ["ab", "bc", "cd", "ae", "ef"])
+    alternating = ", ".join(f"traits({x}, p, _, _), traits({y}, _, _, g)" for x, y in ["ab", "cd", "ef"])
     for work, query in [
         ("Q_h, 20 items", "Q() :- r(x, y), twenty(_; x; y)"),
         ("Q2, 4 parties, 40 items", "Q() :- forty(_; l; r), traits(l, p, 0, _), traits(r, p, 1, _)"),
@@ -220,15 +221,15 @@ def hard(bench, db):
             f"Q() :- {five}, traits(a, p, 0, _), traits(b, _, 1, g), traits(c, _, 1, _), traits(d, _, 0, g), "
             "traits(e, p, _, _), traits(f, _, 0, _)",
         ),
-        (
-            "the same with every item linked",
-            f"Q() :- {five}, {', '.join(f'traits({x}, p, _, _)' for x in 'ace')}, "
-            + ", ".join(f"traits({x}, _, _, g)" for x in "bdf"),
-        ),
+        ("the same with every item linked", f"Q() :- {five}, {alternating}"),
         (
             "a chain of 5 atoms with nested links and no other condition",
             f"Q() :- {five.replace('a; e', 'd; e')}, "
             "traits(a, p, _, _), traits(f, p, _, _), traits(b, _, _, g), traits(e, _, _, g)",
+        ),
+        (
+            "a chain of 5 atoms with every item linked",
+            f"Q() :- {five.replace('a; e', 'd; e')}, {alternating}",
         ),
     ]:
         with bench.connect() as fresh:

@@ -16,6 +16,7 @@ from pgpref.inference.events import parse_event
 from pgpref.inference.horizons import with_horizons
 from pgpref.inference.question import Question
 from pgpref.inference.sampling import judge_of
+from pgpref.inference.subset_engine import SubsetSearch
 from pgpref.models import laws, rankings, stored
 from tests import random_cases as cases
 from tests.oracles import enumeration, top_prob
@@ -33,6 +34,7 @@ def answers_of_all_engines(model, event, labels):
     problem, law = pose([question.condition], model.items), laws.law_of(model)
     yield question.probability(stored.dump(model))
     yield planner.solved_lattice(problem, law).solve(math.inf)[0]
+    yield SubsetSearch(problem, law).finish().value
     problem, law = with_horizons(problem, law)
     plans = [
         [*template_engine._candidates(case, problem, law, template_engine.THOROUGH)]
@@ -80,6 +82,34 @@ def test_random_patterns_against_the_papers_algorithm(seed):
     expected = top_prob.pattern_probability(model.items, rows, edges, labels)
     for answer in answers_of_all_engines(model, enumeration.text(("pattern", edges)), labels):
         assert answer == close(expected)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_unions_that_are_sure_before_any_pattern_matches(seed):
+    rng = Random(seed)
+    for _ in range(20):
+        items = cases.some_items(rng, 4, 6)
+        model, rows = cases.some_insertion_model(rng, items)
+        labels = {name: rng.sample(items, rng.randint(1, 3)) for name in "uvwxyz"}
+        chains = [("pattern", [*pairwise(rng.sample("uvwxyz", rng.randint(2, 4)))]) for _ in range(5)]
+        event = "or", *chains, cases.some_pattern(rng, items)
+        distribution = enumeration.insertion_distribution(model.items, rows)
+        expected = enumeration.chance(distribution, partial(enumeration.holds, event, labels=labels))
+        problem = pose([Condition([(parse_event(enumeration.text(event)), labels)])], model.items)
+        assert SubsetSearch(problem, laws.law_of(model)).finish().value == close(expected), (event, labels)
+
+
+def test_the_estimate_sees_states_multiply_past_the_trial():
+    items = [str(n) for n in range(16)]
+    labels = {f"p{n}": items[n::4] for n in range(4)} | {f"g{n}": items[n // 2 :: 3] for n in (0, 2, 4)}
+    event = " or ".join(f"p{p} > g{g} > q{p} > h{g} > r{p}" for p in range(4) for g in (0, 2, 4))
+    labels |= {twin + name[1]: labels[name] for name in labels for twin in {"p": "qr", "g": "h"}[name[0]]}
+    model = rankings.mallows(items, 0.7)
+    search = SubsetSearch(pose([Condition([(parse_event(event), labels)])], model.items), laws.law_of(model))
+    _, estimated_bytes = search.estimate(0.02)
+    search.finish()
+    used_bytes = max(96 * sets + 12 * entries for sets, entries in search.lattice.sizes)
+    assert used_bytes / 2 < estimated_bytes < 2 * used_bytes
 
 
 def test_a_pin_that_shares_its_piece_with_a_block_takes_only_its_own_letters():

@@ -25,6 +25,7 @@ cdef class Automaton:
     cdef int _widen(self, Py_ssize_t capacity) except? -1
     cpdef int step(self, int state, int symbol) except? -1
     cpdef bint accepts(self, int state) noexcept
+    cdef int last_edges(self, int state, int* labels, int most) noexcept
     cdef void reset_unread(self) noexcept
     cdef void count_unread(self, int letter, int change) noexcept
     cdef int read(self, int state, int letter) except? -1

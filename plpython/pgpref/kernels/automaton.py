@@ -275,6 +275,30 @@ class Automaton:
 
     @cython.cfunc
     @cython.exceptval(check=False)
+    def last_edges(self, state: cython.int, labels: cython.p_int, most: cython.int) -> cython.int:
+        """List as (better, worse) labels the edges that would alone complete the event, and count them."""
+        slots: cython.p_short = cython.cast(cython.p_short, self.states.records + state * self.states.width)
+        gate: cython.p_int = self.code + _HEADER * (self.code[0] == _OR)
+        count: cython.int = 0
+        slot: cython.int
+        while gate < self.code + self.code[1] and count < most:
+            node: cython.p_int = gate + _HEADER
+            unmatched: cython.int = 0
+            is_leaf: cython.bint = True
+            is_open_pattern: cython.bint = gate[0] == _MATCH and slots[gate[2]] == _OPEN
+            for slot in range(gate[2] + 1, gate[2] + gate[3] if is_open_pattern else 0):
+                if not slots[slot]:
+                    labels[2 * count + (unmatched == 0)] = node[0]
+                    unmatched += 1
+                    is_leaf = node[1]
+                node += 3 + node[2]
+            # Children go first, so the second of two unmatched nodes is a leaf or the first's parent.
+            count += unmatched == 2 and not is_leaf
+            gate += gate[1]
+        return count
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
     def reset_unread(self) -> cython.void:
         memset(self.unread, 0, 4 * self.labels)
 

@@ -15,6 +15,7 @@ from cython.cimports.libc.math import logl
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.pgpref.kernels.automaton import Automaton
 from cython.cimports.pgpref.kernels.containers import Buffer, Table
+from cython.cimports.pgpref.kernels.foresight import Foresight
 from cython.cimports.pgpref.kernels.insertion import Rows
 from cython.cimports.pgpref.kernels.subsets import Edge, Leaders
 
@@ -77,7 +78,9 @@ class Lattice:
 
     sizes = cython.declare(list, visibility="readonly")
     work = cython.declare(cython.double, visibility="readonly")
+    barred = cython.declare(uint64_t, visibility="public")  # items that may not lead, for a probe
     automaton: Automaton
+    foresight: Foresight
     size: cython.int
     by_worth: cython.bint
     keeps_all: cython.bint
@@ -105,6 +108,7 @@ class Lattice:
             raise ValueError("the word does not fit the lattice")
         size: cython.int = len(word)
         self.automaton, self.size, self.keeps_all = automaton, size, keeps_all
+        self.foresight = Foresight(automaton)
         self.by_worth = not isinstance(law, Rows)
         self.memory, self.sum_memory, self.touched_memory = Buffer(), Buffer(), Buffer()
         self.weights = cython.cast(
@@ -261,25 +265,33 @@ class Lattice:
         """Move the touched states from `sums` to the set, but for those that decide the event."""
         leaders: cython.pointer[Leaders] = layer.at(number)
         rest: cython.longdouble = self._rest(leaders.items)
-        is_complete: cython.bint = leaders.items == (_bit(self.size - 1) << 1) - 1
+        remaining: uint64_t = ((_bit(self.size - 1) << 1) - 1) ^ leaders.items
+        is_complete: cython.bint = not remaining
+        is_possible: cython.bint = rest > 0
         largest: cython.double = 0
+        decided: cython.double = 0
         i: cython.Py_ssize_t
         layer.make_room(count)
+        self.foresight.catch_up(self.holders)
+        self.work += 8 * count
         leaders.first = layer.entries
         for i in range(count):
             state: cython.int = self.touched[i]
             mass: cython.double = self.sums[state]
             self.sums[state] = 0
-            is_kept: cython.bint = state > 1 and rest > 0 and not is_complete
-            if self.automaton.accepts(state) if is_complete else state == 1:
-                is_kept = self.keeps_all and (is_complete or rest > 0)
-                if is_complete or not self.keeps_all:
-                    self.accepted += scale * mass * (1 if self.by_worth else rest)
-            if is_kept and mass > 0:
-                layer.states[layer.entries] = state
-                layer.masses[layer.entries] = mass
-                layer.entries += 1
-                largest = max(largest, mass)
+            if is_complete:
+                holds: cython.bint = self.automaton.accepts(state)
+                is_kept: cython.bint = holds & self.keeps_all
+            else:
+                holds = not self.keeps_all and (state == 1) | self.foresight.is_sure(state, remaining)
+                is_kept = (state != 0) & (not holds) & is_possible
+            is_kept &= mass > 0
+            decided += mass * holds
+            layer.states[layer.entries] = state
+            layer.masses[layer.entries] = mass
+            layer.entries += is_kept
+            largest = max(largest, mass * is_kept)
+        self.accepted += scale * decided * (1 if self.by_worth else rest)
         leaders.count = layer.entries - leaders.first
         for i in range(leaders.first, layer.entries):
             layer.masses[i] /= largest
@@ -310,8 +322,10 @@ class Lattice:
                 for item in range(self.size if source.count else 0):
                     if source.items >> item & 1:
                         slot += 1
-                    elif (self.by_worth or self.weights[item * self.size + slot] > 0) and self._can_grow(
-                        old, source, item
+                    elif (
+                        not self.barred >> item & 1
+                        and (self.by_worth or self.weights[item * self.size + slot] > 0)
+                        and self._can_grow(old, source, item)
                     ):
                         target: uint64_t = source.items | _bit(item)
                         known: cython.Py_ssize_t = new.sets.count
