@@ -9,6 +9,7 @@ from pgpref.inference.automata import automaton_of
 from pgpref.inference.binding import Problem
 from pgpref.inference.template_engine import Mass
 from pgpref.kernels.draws import Stream
+from pgpref.kernels.foresight import Foresight
 from pgpref.kernels.subsets import Lattice
 from pgpref.models.laws import Law, kernel_form
 
@@ -22,7 +23,7 @@ _STEPS_TO_SET_UP_PROBES = 2e6
 class SubsetSearch:
     def __init__(self, problem: Problem, law: Law, keeps_all: bool = False) -> None:
         automaton = automaton_of(problem.formula, len(problem.alphabet.signatures))
-        self._new_lattice = partial(Lattice, automaton, problem.word, kernel_form(law))
+        self._new_lattice = partial(Lattice, automaton, Foresight(automaton), problem.word, kernel_form(law))
         self.lattice = self._new_lattice(keeps_all)
         self._size = len(problem.word)
         self._keeps_all = keeps_all

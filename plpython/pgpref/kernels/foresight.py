@@ -16,6 +16,8 @@ _MULTIPLIER = cython.declare(uint64_t, 0x5851F42D4C957F2D)
 @cython.final
 @cython.cclass
 class Foresight:
+    """Lattices may share one if they have the same automaton and word."""
+
     def __init__(self, automaton: Automaton) -> None:
         self.automaton = automaton
         self.memory, self.edge_memory, self.recent_memory = Buffer(), Buffer(), Buffer()

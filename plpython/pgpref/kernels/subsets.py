@@ -101,14 +101,19 @@ class Lattice:
     touched_memory: Buffer
 
     def __init__(
-        self, automaton: Automaton, word: Sequence[int], law: Rows | Sequence[float], keeps_all: cython.bint
+        self,
+        automaton: Automaton,
+        foresight: Foresight,
+        word: Sequence[int],
+        law: Rows | Sequence[float],
+        keeps_all: cython.bint,
     ) -> None:
         """`law` is Rows, or Plackett-Luce worths. `keeps_all` keeps what `marginals` and `draw` need."""
         if len(word) > MAX_SIZE or max(word) >= automaton.letters:
             raise ValueError("the word does not fit the lattice")
         size: cython.int = len(word)
         self.automaton, self.size, self.keeps_all = automaton, size, keeps_all
-        self.foresight = Foresight(automaton)
+        self.foresight = foresight
         self.by_worth = not isinstance(law, Rows)
         self.memory, self.sum_memory, self.touched_memory = Buffer(), Buffer(), Buffer()
         self.weights = cython.cast(
@@ -272,7 +277,8 @@ class Lattice:
         decided: cython.double = 0
         i: cython.Py_ssize_t
         layer.make_room(count)
-        self.foresight.catch_up(self.holders)
+        if not self.keeps_all:
+            self.foresight.catch_up(self.holders)
         self.work += 8 * count
         leaders.first = layer.entries
         for i in range(count):
