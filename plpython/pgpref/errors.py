@@ -14,6 +14,7 @@ class PrefError(Exception):
         hint: str | None = None,
         source: str | None = None,
         position: int = 0,
+        sqlstate: str | None = None,
     ) -> None:
         super().__init__(message)
         self.message = message
@@ -21,6 +22,7 @@ class PrefError(Exception):
         self.hint = hint
         self.source = source
         self.position = position
+        self.sqlstate = sqlstate or self.sqlstate
 
 
 class BadValue(PrefError):

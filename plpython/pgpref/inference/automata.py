@@ -37,8 +37,9 @@ def _encode(formula: Formula, label_of: dict[int, int], code: list[int], slot: i
         kind = kernel.MATCH
         free += len(formula.labels)
         leaves = leaves_of(formula)
-        for node, (label, parents) in reversed(list(enumerate(zip(*formula[:2], strict=True)))):
-            code += [label_of[label], leaves >> node & 1, parents.bit_count()]
+        for node in reversed(range(len(formula.labels))):
+            parents = formula.parents[node]
+            code += [label_of[formula.labels[node]], leaves >> node & 1, parents.bit_count()]
             code += [free - 1 - parent for parent in bits(parents)]
     elif isinstance(formula, Gap):
         kind = kernel.GAP

@@ -23,7 +23,7 @@ class Ranking(NamedTuple):
 
     order: list[int]
     index_of: Callable[[int], int]
-    columns: list[Column]
+    columns: Sequence[Column]
 
 
 Ranker = Callable[[list[bytes]], Ranking]
@@ -66,11 +66,16 @@ def checked_numbers(values: Sequence[Any] | None, name: str, largest: float = 1e
     return list(values)
 
 
+def _ranking(table: ScoreTable, keys: list[float], sign: float, *columns: Column) -> Ranking:
+    """By increasing sign * key."""
+    return Ranking(table.order(keys, sign), table.original_row, columns)
+
+
 def _chances_of_top(engine: "Exact | Sampled", k: int) -> Ranking:
     table = engine.table
     given = [1.0] * table.rows if k >= table.rows else engine.expected_weights([1.0] * k)
     values = table.unconditional(given, True)
-    return Ranking(table.order(values, -1), table.original_row, [values.__getitem__])
+    return _ranking(table, values, -1, values.__getitem__)
 
 
 def top_k(k: int, method: Method) -> Ranker:
@@ -94,9 +99,7 @@ def prf(weights: Sequence[Any], method: Method) -> Ranker:
     def rank(scores: list[bytes]) -> Ranking:
         engine = method.engine(scores)
         values = engine.table.unconditional(engine.expected_weights(checked), False)
-        return Ranking(
-            engine.table.order(list(map(abs, values)), -1), engine.table.original_row, [values.__getitem__]
-        )
+        return _ranking(engine.table, list(map(abs, values)), -1, values.__getitem__)
 
     return rank
 
@@ -109,11 +112,7 @@ def prf_exp(alpha: float | None, method: Method) -> Ranker:
         # Being behind counts 1 / alpha times as much as being ahead, so thinner tails matter.
         engine = method.engine(scores, max(NEGLIGIBLE_TAIL * min(100 * alpha, 1), 1e-300))
         logs = engine.log_exponential_values(alpha)
-        return Ranking(
-            engine.table.order(logs, -1),
-            engine.table.original_row,
-            [lambda row: math.exp(logs[row]), logs.__getitem__],
-        )
+        return _ranking(engine.table, logs, -1, lambda row: math.exp(logs[row]), logs.__getitem__)
 
     return rank
 
@@ -122,7 +121,7 @@ def expected_rank(method: Method) -> Ranker:
     def rank(scores: list[bytes]) -> Ranking:
         engine = method.engine(scores)
         means = engine.mean_ranks()
-        return Ranking(engine.table.order(means, 1), engine.table.original_row, [means.__getitem__])
+        return _ranking(engine.table, means, 1, means.__getitem__)
 
     return rank
 
@@ -135,12 +134,8 @@ def rank_distribution(max_rank: int | None, method: Method) -> Ranker:
     def rank(scores: list[bytes]) -> Ranking:
         engine = method.engine(scores)
         result = engine.chances(max_rank or len(scores))
-        order = engine.table.order(result.mean_ranks(), 1)
-        return Ranking(
-            order,
-            engine.table.original_row,
-            [result.unit, result.first_rank, result.last_rank, result.in_units],
-        )
+        columns = result.unit, result.first_rank, result.last_rank, result.in_units
+        return _ranking(engine.table, result.mean_ranks(), 1, *columns)
 
     return rank
 
@@ -158,8 +153,7 @@ def rank_summary(level: float | None, method: Method) -> Ranker:
         def sucra(row: int) -> float:
             return min(max((count - means[row]) / (count - 1), 0.0), 1.0) if count > 1 else 1.0
 
-        columns: list[Column] = [means.__getitem__, sucra]
-        columns += [result.first_chance, result.first_rank, result.last_rank]
-        return Ranking(engine.table.order(means, 1), engine.table.original_row, columns)
+        columns = means.__getitem__, sucra, result.first_chance, result.first_rank, result.last_rank
+        return _ranking(engine.table, means, 1, *columns)
 
     return rank

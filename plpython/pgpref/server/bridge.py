@@ -32,8 +32,8 @@ def entry(version: str, target: str) -> Callable[..., Any]:
         mismatch = PrefError(
             f"this database has pgpref {version}, but this connection has loaded version {__version__}",
             hint="Run pgpref install and ALTER EXTENSION pgpref UPDATE, then reconnect.",
+            sqlstate="55000",
         )
-        mismatch.sqlstate = "55000"
         raise _sql_error(mismatch)
     module, _, name = f"pgpref.server.{target}".rpartition(".")
     __import__(module)
@@ -89,8 +89,9 @@ def _poll() -> None:
             if _interrupt_pending.value:
                 plpy.info("pgpref is checking for a cancel")
         except plpy.Error as outcome:
-            cancel = PrefError(str(outcome), detail=outcome.detail, hint=outcome.hint)
-            cancel.sqlstate = outcome.sqlstate
+            cancel = PrefError(
+                str(outcome), detail=outcome.detail, hint=outcome.hint, sqlstate=outcome.sqlstate
+            )
             raise _sql_error(cancel) from None
 
 

@@ -1,5 +1,8 @@
 """SQL functions that ask about events on one model."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from pgpref import limits
 from pgpref.caches import SizedCache
 from pgpref.errors import UndefinedLabel
@@ -18,29 +21,25 @@ def read_labels(text: str) -> dict[str, list[str]]:
     return checked_labels(labels)
 
 
-class PointingInto:
-    """A context that gives an undefined label its place, which the parsed events no longer know."""
-
-    def __init__(self, *texts: str) -> None:
-        self.texts = texts
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, UndefinedLabel):
-            for text in self.texts:
-                tokens = Tokens(text)
-                while (token := tokens.take()).kind != "end":
-                    if token.text == error.label and token.kind != "string" and not tokens.at("("):
-                        error.source, error.position = text, token.position
-                        return
+@contextmanager
+def pointing_into(*texts: str) -> Iterator[None]:
+    """Give an undefined label its place, which the parsed events no longer know."""
+    try:
+        yield
+    except UndefinedLabel as error:
+        for text in texts:
+            tokens = Tokens(text)
+            while (token := tokens.take()).kind != "end":
+                if token.text == error.label and token.kind != "string" and not tokens.at("("):
+                    error.source, error.position = text, token.position
+                    raise
+        raise
 
 
 def prob(model: str, event: str, labels: str) -> float:
     question = _questions.get((event, labels))
     if question is None:
-        with PointingInto(event):
+        with pointing_into(event):
             question = Question([(parse_event(event), read_labels(labels))])
         _questions.keep((event, labels), question, 5000 + 50 * len(event) + 20 * len(labels))
     return question.probability(model)

@@ -8,7 +8,7 @@ from pgpref.errors import BadValue
 from pgpref.inference import marginals
 from pgpref.inference.events import parse_event, parse_operand
 from pgpref.models import stored
-from pgpref.server.events import PointingInto, read_labels
+from pgpref.server.events import pointing_into, read_labels
 
 MAX_TERMS = 20
 
@@ -21,7 +21,7 @@ def table(text: str, want_pairs: bool) -> list[tuple[str, list[float]]]:
 
 
 def top_matchings(model: str, pattern: str, labels: str) -> list[tuple[str, float]]:
-    with PointingInto(pattern):
+    with pointing_into(pattern):
         matchings = marginals.top_matchings(stored.load(model), parse_event(pattern), read_labels(labels))
         return [(stored.encode(items), p) for items, p in sorted(matchings, key=lambda row: -row[1])]
 
@@ -38,7 +38,7 @@ def joint_positions(
     if any(abs(operand.offset) > 10**9 for operand in operands):
         raise BadValue("a term's offset is too large for an integer rank")
     condition = None if event is None else parse_event(event)
-    with PointingInto(*terms, event or ""):
+    with pointing_into(*terms, event or ""):
         joint = marginals.joint_positions(stored.load(model), operands, condition, read_labels(labels))
     for ranks, probability in joint.items():
         yield list(ranks), probability

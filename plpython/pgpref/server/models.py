@@ -9,7 +9,7 @@ from pgpref.errors import BadValue
 from pgpref.inference import evidence
 from pgpref.inference.question import stored_components
 from pgpref.models import ballots, rankings, stored
-from pgpref.server.events import PointingInto, read_labels
+from pgpref.server.events import pointing_into, read_labels
 
 MAX_SAMPLED_ITEMS = 1_000_000_000
 
@@ -66,7 +66,7 @@ def given_ballot(model: str, ballot: str) -> str:
 
 
 def given_event(model: str, event: str, labels: str) -> str:
-    with PointingInto(event):
+    with pointing_into(event):
         return _given(model, {"event": event, "labels": read_labels(labels)})
 
 

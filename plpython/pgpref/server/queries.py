@@ -222,11 +222,10 @@ def _across_sessions(query: Query, plans: list[Plan]) -> NotExact:
 
 @contextmanager
 def _plain_errors() -> Iterator[None]:
-    """Pass on an error of the rewritten SQL without PL/Python's class name before its message."""
+    """Pass on an error of the rewritten SQL without its position, which the caller's text does not have."""
     try:
         yield
     except plpy.SPIError as error:
         _, detail, hint, *_ = error.spidata
-        plain = PrefError(str(error).removeprefix("pgpref: "), detail=detail, hint=hint)
-        plain.sqlstate = error.sqlstate
-        raise plain from None
+        message = str(error).removeprefix("pgpref: ")
+        raise PrefError(message, detail=detail, hint=hint, sqlstate=error.sqlstate) from None

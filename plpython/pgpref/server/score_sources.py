@@ -64,9 +64,10 @@ def _pointing_into(source: str, statement: str, error: Any) -> Exception:
         hint = hint or "The source is one query, such as 'SELECT id, score FROM results' or 'TABLE results'."
         if offset >= len(source):
             message = "syntax error at the end of the source"
-    placed = PrefError(message, detail=detail, hint=hint, source=source, position=min(offset, len(source)))
-    placed.sqlstate = error.sqlstate
-    return placed
+    offset = min(offset, len(source))
+    return PrefError(
+        message, detail=detail, hint=hint, source=source, position=offset, sqlstate=error.sqlstate
+    )
 
 
 def from_arrays(ids: list[Any] | None, scores: list[Any] | None, kind: str = "score") -> list[Group]:
