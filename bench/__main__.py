@@ -18,6 +18,7 @@ def main():
     parser.add_argument("topics", nargs="*", help="modules of bench/ (default: all)")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     parser.add_argument("--data", type=Path, help="a folder with preflib/ and scores/")
+    parser.add_argument("--ltm", type=Path, help="Lifted Top Matching: inference/ltm/ltm.jar of rimppd")
     parser.add_argument("--rimppd", type=Path, help="a checkout of github.com/haoyueping/rimppd")
     parser.add_argument("--peer-python", help="a Python that has winning, fastrace and choix")
     parser.add_argument("--patterns", type=Path, help="a JSON file of cases for Lifted Top Matching")

@@ -40,6 +40,7 @@ class Bench:
     dsn: str
     seed: int
     data: Path | None = None  # a folder with preflib/ and scores/
+    ltm: Path | None = None  # the jar of Lifted Top Matching
     rimppd: Path | None = None  # a checkout of github.com/haoyueping/rimppd
     peer_python: str | None = None  # an interpreter that can import the peer packages
     patterns: Path | None = None  # a JSON file of pattern cases

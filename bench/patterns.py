@@ -71,15 +71,7 @@ def time_ltm(bench, case):
     with tempfile.TemporaryDirectory() as folder:
         task = Path(folder, "task.json")
         task.write_text(json.dumps({"pattern": nodes, "center": [*number.values()], "phi_list": [case.phi]}))
-        command = [
-            "java",
-            "-Xmx12g",
-            "-Xms4g",
-            "-jar",
-            bench.rimppd.resolve() / "inference/ltm/ltm.jar",
-            task,
-            "2",
-        ]
+        command = ["java", "-Xmx12g", "-Xms4g", "-jar", bench.ltm.resolve(), task, "2"]
         try:
             subprocess.run(command, check=True, capture_output=True, timeout=PEER_TIMEOUT, cwd=folder)
         except subprocess.TimeoutExpired:
@@ -117,7 +109,7 @@ def run(bench):
     rng = Random(bench.seed)
     with bench.connect() as db:
         against_the_paper(bench, db, rng)
-        floor = against_ltm(bench, db, rng) if bench.rimppd else None
+        floor = against_ltm(bench, db, rng) if bench.ltm else None
         reach(bench, db, rng, floor)
         if bench.rimppd and bench.peer_python:
             unions(bench, db, rng)
