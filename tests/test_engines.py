@@ -4,7 +4,7 @@ import math
 import os
 from fractions import Fraction
 from functools import partial
-from itertools import pairwise
+from itertools import combinations, pairwise
 from random import Random
 
 import pytest
@@ -99,17 +99,59 @@ def test_unions_that_are_sure_before_any_pattern_matches(seed):
         assert SubsetSearch(problem, laws.law_of(model)).finish().value == close(expected), (event, labels)
 
 
+def search_of(event, labels, model):
+    return SubsetSearch(pose([Condition([(parse_event(event), labels)])], model.items), laws.law_of(model))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_under_mallows_a_layer_holds_each_word_once(seed):
+    rng = Random(seed)
+    word = "".join(rng.sample("aaaabbbbcccc", 12))
+    items = [str(n) for n in range(12)]
+    labels = {name: [item for item in items if word[int(item)] == name] for name in "abc"}
+    # Open until the last rank, unless a letter runs out.
+    event, phi = "last(a) > last(b) and last(a) > last(c) and last(b) > last(c)", rng.uniform(0.1, 1)
+    by_words = search_of(event, labels, rankings.mallows(items, phi))
+    by_sets = search_of(event, labels, rankings.generalized_mallows(items, [phi] * 12))
+    assert by_words.finish().value == close(by_sets.finish().value)
+    for depth in range(4):
+        assert by_words.lattice.sizes[depth][0] == len({*combinations(word, depth)})
+        assert by_sets.lattice.sizes[depth][0] == math.comb(12, depth)
+
+
+@pytest.mark.parametrize("places", [(0, 63), (63, 0), (62, 63), (20, 41)])
+def test_words_reach_sixty_four_items(places):
+    items, phi = [str(n) for n in range(64)], Fraction(9, 10)
+    apart = abs(places[0] - places[1])
+    in_order = (apart + 1) / (1 - phi ** (apart + 1)) - apart / (1 - phi**apart)
+    search = search_of("'{}' > '{}'".format(*places), {}, rankings.mallows(items, 0.9))
+    assert search.finish().value == close(float(in_order if places[0] < places[1] else 1 - in_order))
+
+
+def linked_chains(size, length):
+    """Chains whose items are by turns of one of four parties and of one of three genres."""
+    items = [str(n) for n in range(size)]
+    labels = {f"{name}{p}": items[p::4] for name in "ace" for p in range(4)}
+    labels |= {f"{name}{g}": items[g::3] for name in "bdf" for g in range(3)}
+    chains = [
+        " > ".join(f"{name}{(p, g)[place % 2]}" for place, name in enumerate("abcdef"[:length]))
+        for p in range(4)
+        for g in range(3)
+    ]
+    return search_of(" or ".join(chains), labels, rankings.mallows(items, 0.7))
+
+
 def test_the_estimate_sees_states_multiply_past_the_trial():
-    items = [str(n) for n in range(16)]
-    labels = {f"p{n}": items[n::4] for n in range(4)} | {f"g{n}": items[n // 2 :: 3] for n in (0, 2, 4)}
-    event = " or ".join(f"p{p} > g{g} > q{p} > h{g} > r{p}" for p in range(4) for g in (0, 2, 4))
-    labels |= {twin + name[1]: labels[name] for name in labels for twin in {"p": "qr", "g": "h"}[name[0]]}
-    model = rankings.mallows(items, 0.7)
-    search = SubsetSearch(pose([Condition([(parse_event(event), labels)])], model.items), laws.law_of(model))
+    search = linked_chains(16, 5)
     _, estimated_bytes = search.estimate(0.02)
     search.finish()
     used_bytes = max(96 * sets + 12 * entries for sets, entries in search.lattice.sizes)
     assert used_bytes / 2 < estimated_bytes < 2 * used_bytes
+
+
+def test_long_work_gets_a_closer_look_unless_a_rival_is_faster():
+    glance, look = (linked_chains(19, 6).estimate(0.02, rival)[1] for rival in (0.2, math.inf))
+    assert look > 2 * glance
 
 
 def test_a_pin_that_shares_its_piece_with_a_block_takes_only_its_own_letters():

@@ -15,7 +15,7 @@ from pgpref.inference.binding import Problem
 from pgpref.inference.formula import Formula, Match, Term, atoms, leaves_of, metric_gaps, mirror
 from pgpref.inference.subset_engine import SubsetSearch
 from pgpref.inference.template_engine import QUICK, THOROUGH, Mass, TemplatePlan, plan_templates
-from pgpref.kernels import polynomials, subsets
+from pgpref.kernels import polynomials, tops
 from pgpref.kernels.subsets import Lattice
 from pgpref.models.laws import Insertion, Law, restricted
 from pgpref.models.rankings import PlackettLuce
@@ -84,7 +84,7 @@ def methods_for(problem: Problem, law: Law) -> list[Method]:
     if isinstance(law, PlackettLuce):
         if not metric_gaps(formula):
             problem, law = _labelled_only(problem, law)
-        return _by_subsets(problem, law, _TRIAL_SECONDS)
+        return _by_subsets(problem, law, math.inf)
     if (
         law.phi is not None
         and (law.phi == 0 or law.phi > 1e-4)
@@ -96,8 +96,8 @@ def methods_for(problem: Problem, law: Law) -> list[Method]:
         ]
 
     plan = plan_templates(problem, law, (), QUICK) if len(word) > 6 else None
-    trial = _TRIAL_SECONDS if plan is None else min(_TRIAL_SECONDS, plan.seconds / 10)
-    methods = _by_subsets(problem, law, trial) if trial > 2e-4 else []
+    rival = plan.seconds if plan else math.inf
+    methods = _by_subsets(problem, law, rival) if rival > 2e-3 else []
     methods += [_by_templates(plan)] if plan else []
     if all(method.seconds > 2 for method in methods) and (plan := plan_templates(problem, law, (), THOROUGH)):
         methods.append(_by_templates(plan))
@@ -132,25 +132,25 @@ def _by_templates(plan: TemplatePlan) -> Method:
 
 def solved_lattice(problem: Problem, law: Law, most_seconds: float = math.inf) -> Lattice:
     """A lattice that is ready to give marginals and draws."""
-    if len(problem.word) > subsets.MAX_SIZE:
-        raise OverBudget(f"this needs the subset engine, whose limit is {subsets.MAX_SIZE} items")
+    if len(problem.word) > tops.MAX_SIZE:
+        raise OverBudget(f"this needs the subset engine, whose limit is {tops.MAX_SIZE} items")
     search = SubsetSearch(problem, law, keeps_all=True)
-    method = affordable([_by_search(search, _TRIAL_SECONDS)])[0]
+    method = affordable([_by_search(search, most_seconds)])[0]
     if method.seconds > most_seconds:
         raise OverBudget(f"too slow: {method}")
     method.run(False)
     return search.lattice
 
 
-def _by_subsets(problem: Problem, law: Law, trial_seconds: float) -> list[Method]:
-    if len(problem.word) > subsets.MAX_SIZE:
+def _by_subsets(problem: Problem, law: Law, rival_seconds: float) -> list[Method]:
+    if len(problem.word) > tops.MAX_SIZE:
         return []
     # The automaton settles a pattern's leaves early, so it should read towards the end that has more.
     if getattr(law, "phi", None) is not None and _has_more_roots(problem.formula):
         problem = problem._replace(
             formula=mirror(problem.formula, problem.alphabet.sole), word=problem.word[::-1]
         )
-    return [_by_search(SubsetSearch(problem, law), trial_seconds)]
+    return [_by_search(SubsetSearch(problem, law), rival_seconds)]
 
 
 def _has_more_roots(formula: Formula) -> bool:
@@ -159,5 +159,6 @@ def _has_more_roots(formula: Formula) -> bool:
     return roots > sum([leaves_of(pattern).bit_count() for pattern in patterns]) and not metric_gaps(formula)
 
 
-def _by_search(search: SubsetSearch, trial_seconds: float) -> Method:
-    return Method("subsets", *search.estimate(trial_seconds), lambda _: search.finish())
+def _by_search(search: SubsetSearch, rival_seconds: float) -> Method:
+    cost = search.estimate(min(_TRIAL_SECONDS, rival_seconds / 10), rival_seconds)
+    return Method("subsets", *cost, lambda _: search.finish())

@@ -1,7 +1,9 @@
 """Exact inference for any model and any event over a few dozen items at most."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise, zip_longest
 
 from pgpref import limits
 from pgpref.errors import OverBudget
@@ -11,6 +13,7 @@ from pgpref.inference.template_engine import Mass
 from pgpref.kernels.draws import Stream
 from pgpref.kernels.foresight import Foresight
 from pgpref.kernels.subsets import Lattice
+from pgpref.kernels.tops import TopSets, TopWords
 from pgpref.models.laws import Law, kernel_form
 
 _SECONDS_PER_STEP = 4e-9
@@ -18,52 +21,95 @@ _STEPS_PER_EDGE = 30
 _BYTES_PER_SET, _BYTES_PER_ENTRY = 64, 12
 _PROBES, _DEEPEST_PROBE = 16, 10
 _STEPS_TO_SET_UP_PROBES = 2e6
+_PROBING_SHARE = 0.03
+# Words take longer to name than sets, so there must be fewer of them.
+_WORTHWHILE_SHARE = 0.8
+
+
+def _subword_counts(word: Sequence[int]) -> list[int]:
+    """How many different words of each length are left by deleting letters."""
+    counts = [1] + [0] * len(word)
+    ending_in: dict[int, list[int]] = {}
+    for letter in word:
+        known, ending_in[letter] = ending_in.get(letter) or [0] * len(counts), [0, *counts[:-1]]
+        counts = [count + new - old for count, new, old in zip(counts, ending_in[letter], known, strict=True)]
+    return counts
 
 
 class SubsetSearch:
     def __init__(self, problem: Problem, law: Law, keeps_all: bool = False) -> None:
         automaton = automaton_of(problem.formula, len(problem.alphabet.signatures))
-        self._new_lattice = partial(Lattice, automaton, Foresight(automaton), problem.word, kernel_form(law))
-        self.lattice = self._new_lattice(keeps_all)
-        self._size = len(problem.word)
+        self._new_lattice = partial(Lattice, automaton, Foresight(automaton), problem.word)
+        self._law, self._size = kernel_form(law), len(problem.word)
+        # The size of each layer if the event and the evidence remove nothing.
+        self._widths = [math.comb(self._size, depth) for depth in range(self._size + 1)]
+        tops = TopSets(self._law)
+        if getattr(law, "phi", None) and not keeps_all:
+            words = _subword_counts(problem.word)
+            if sum(words) < _WORTHWHILE_SHARE * sum(self._widths):
+                self._widths, tops = words, TopWords(self._law, problem.word)
+        self._by_words = isinstance(tops, TopWords)
+        self._steps_per_set = tops.steps_per_item * self._size
+        self.lattice = self._new_lattice(tops, keeps_all)
         self._keeps_all = keeps_all
 
-    def estimate(self, trial_seconds: float) -> tuple[float, float]:
+    def estimate(self, trial_seconds: float, rival_seconds: float = math.inf) -> tuple[float, float]:
         """Seconds and bytes. They depend on the event and the evidence, so a short trial shows the growth."""
         trial_steps = trial_seconds / _SECONDS_PER_STEP
         if self.lattice.solve(trial_steps) is not None:
             return self.lattice.work * _SECONDS_PER_STEP, 0
-        layers: list[tuple[float, float]] = list(self.lattice.sizes)
-        (earlier_sets, _), (sets, entries) = layers[max(len(layers) - 2, 0)], layers[-1]
-        # Assume that each layer keeps the same share of the growth that free subsets would have.
-        known = len(layers) - 1
-        share = min(sets / earlier_sets * known / (self._size - known + 1), 1) if known else 1
-        states, spare_steps = max(entries / sets, 1), 2 * trial_steps - _STEPS_TO_SET_UP_PROBES
-        for depth in range(known + 1, self._size + 1):
-            sets *= share * (self._size - depth + 1) / depth
-            if spare_steps > 0 and depth <= min(self._size // 2, _DEEPEST_PROBE):
-                found, spent = self._probe(depth)
-                states, spare_steps = max(states, found), spare_steps - spent
-            layers.append((sets, sets * states))
-        steps = sum(
-            [depth * (_STEPS_PER_EDGE * sets + entries) for depth, (sets, entries) in enumerate(layers)]
-        )
+        sets = self._sets_by_layer()
+        states = [entries / count for count, entries in self.lattice.sizes]
+        states[-1] = max(states[-1], 1)
+        spent, hopeless = 0.0, min(rival_seconds, 10 * limits.Host.max_seconds())
+        for depth in range(len(states), min(self._size // 2, _DEEPEST_PROBE) + 1):
+            # Work that looks long, and may still be chosen, is worth a closer look.
+            seconds = self._cost(sets, states)[0]
+            closer_look = _PROBING_SHARE * seconds / _SECONDS_PER_STEP if seconds < hopeless else 0
+            spare = max(2 * trial_steps, closer_look) - _STEPS_TO_SET_UP_PROBES - spent
+            if spare <= 0:
+                break
+            found, steps = self._probe(depth, max(spare, 4 * trial_steps))
+            states.append(max(states[-1], found))
+            spent += steps
+        return self._cost(sets, states)
+
+    def _sets_by_layer(self) -> list[float]:
+        """Assume that each layer keeps the same share of its free growth as the trial's last."""
+        sets: list[float] = [count for count, _ in self.lattice.sizes]
+        growth = [wider / narrower for narrower, wider in pairwise(self._widths)]
+        share = min(sets[-1] / sets[-2] / growth[len(sets) - 2], 1) if len(sets) > 1 else 1
+        widest = self._widths.index(max(self._widths))
+        to_widest = widest - len(sets) + 1
+        for depth in range(len(sets), self._size + 1):
+            # Words grow fastest while the rare letters last, so what holds those back soon matters less.
+            fading = max(widest - depth, 0) / to_widest if self._by_words and to_widest > 0 else 1
+            sets.append(sets[-1] * share**fading * growth[depth - 1])
+        return sets
+
+    def _cost(self, sets: list[float], states: list[float]) -> tuple[float, float]:
+        """Seconds and bytes, if the sets of the layers past `states` have as many states as its last."""
+        layers = list(zip_longest(sets, states, fillvalue=states[-1]))
+        steps = sum([depth * count * (_STEPS_PER_EDGE + each) for depth, (count, each) in enumerate(layers)])
+        steps += self._steps_per_set * sum(sets)
         # Two layers of sets are held at a time, but the older one's entries are freed as the newer's grow.
         overlap = 1 if self._keeps_all else 1.5
-        memory = [overlap * _BYTES_PER_SET * sets + _BYTES_PER_ENTRY * entries for sets, entries in layers]
+        memory = [count * (overlap * _BYTES_PER_SET + _BYTES_PER_ENTRY * each) for count, each in layers]
         return steps * _SECONDS_PER_STEP, sum(memory) if self._keeps_all else max(memory)
 
-    def _probe(self, depth: int) -> tuple[float, float]:
+    def _probe(self, depth: int, most_steps: float) -> tuple[float, float]:
         """The mean number of states of a few random sets in a layer, and the steps spent counting them."""
         stream, sets, entries, steps = Stream(depth), 0, 0, 0.0
         for _ in range(_PROBES):
-            probe = self._new_lattice(False)
             shuffled = sorted(range(self._size), key=lambda _: stream.uniform())
-            probe.barred = sum([1 << item for item in shuffled[depth:]])
+            barred = sum([1 << item for item in shuffled[depth:]])
+            probe = self._new_lattice(TopSets(self._law, barred), False)
             probe.solve(math.inf)
             steps += probe.work
             for reached, states in probe.sizes[depth : depth + 1]:
                 sets, entries = sets + reached, entries + states
+            if steps > most_steps:
+                break
         return entries / max(sets, 1), steps
 
     def finish(self) -> Mass:

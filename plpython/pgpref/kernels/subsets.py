@@ -3,9 +3,6 @@
 Layer d holds each set of d items that can take the top ranks with the event still open, and for each such
 set the automaton's states with their masses. Only what is reachable exists, so evidence shrinks the work.
 Each set has a scale in a long double, whose range holds the likelihood of any ballot.
-
-Under an insertion model, item i comes next with the weight of slot 1 + (leading items before i in the
-reference order). Under Plackett-Luce, it does so with its share of the remaining worth.
 """
 
 from collections.abc import Sequence
@@ -16,12 +13,10 @@ from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.pgpref.kernels.automaton import Automaton
 from cython.cimports.pgpref.kernels.containers import Buffer, Table
 from cython.cimports.pgpref.kernels.foresight import Foresight
-from cython.cimports.pgpref.kernels.insertion import Rows
 from cython.cimports.pgpref.kernels.subsets import Edge, Leaders
+from cython.cimports.pgpref.kernels.tops import Growth, TopSets
 
 from pgpref import limits
-
-MAX_SIZE = 64
 
 
 @cython.cfunc
@@ -34,6 +29,7 @@ def _bit(item: cython.int) -> uint64_t:
 @cython.final
 @cython.cclass
 class _Layer:
+    depth: cython.int
     sets: Table
     entries: cython.Py_ssize_t
     released: cython.Py_ssize_t
@@ -42,7 +38,8 @@ class _Layer:
     state_memory: Buffer
     mass_memory: Buffer
 
-    def __init__(self) -> None:
+    def __init__(self, depth: cython.int) -> None:
+        self.depth = depth
         self.sets = Table(1, cython.sizeof(Leaders) // 8 - 1)
         self.state_memory = Buffer()
         self.mass_memory = Buffer()
@@ -78,11 +75,10 @@ class Lattice:
 
     sizes = cython.declare(list, visibility="readonly")
     work = cython.declare(cython.double, visibility="readonly")
-    barred = cython.declare(uint64_t, visibility="public")  # items that may not lead, for a probe
     automaton: Automaton
     foresight: Foresight
+    tops: TopSets
     size: cython.int
-    by_worth: cython.bint
     keeps_all: cython.bint
     accepted: cython.longdouble
     layers: list[_Layer]
@@ -90,7 +86,6 @@ class Lattice:
     next_source: cython.Py_ssize_t
     word: cython.int[64]
     edges: Edge[64]
-    weights: cython.p_longdouble  # [item][slot], then the sums from each slot down; or the worths
     holders: cython.pointer[uint64_t]  # per label, its items
     ends: cython.p_int
     sums: cython.p_double  # per state
@@ -105,21 +100,17 @@ class Lattice:
         automaton: Automaton,
         foresight: Foresight,
         word: Sequence[int],
-        law: Rows | Sequence[float],
+        tops: TopSets,
         keeps_all: cython.bint,
     ) -> None:
-        """`law` is Rows, or Plackett-Luce worths. `keeps_all` keeps what `marginals` and `draw` need."""
-        if len(word) > MAX_SIZE or max(word) >= automaton.letters:
+        """`keeps_all` keeps what `marginals` and `draw` need, which tell every set from every other."""
+        if len(word) != tops.size or max(word) >= automaton.letters:
             raise ValueError("the word does not fit the lattice")
         size: cython.int = len(word)
         self.automaton, self.size, self.keeps_all = automaton, size, keeps_all
-        self.foresight = foresight
-        self.by_worth = not isinstance(law, Rows)
+        self.foresight, self.tops = foresight, tops
         self.memory, self.sum_memory, self.touched_memory = Buffer(), Buffer(), Buffer()
-        self.weights = cython.cast(
-            cython.p_longdouble, self.memory.zeros(32 * size * size + 12 * automaton.labels + 4)
-        )
-        self.holders = cython.cast(cython.pointer[uint64_t], self.weights + 2 * size * size)
+        self.holders = cython.cast(cython.pointer[uint64_t], self.memory.zeros(12 * automaton.labels + 4))
         self.ends = cython.cast(cython.p_int, self.holders + automaton.labels)
         item: cython.int
         i: cython.int
@@ -128,22 +119,14 @@ class Lattice:
             self.word[item] = letter
             for i in range(automaton.label_lists[letter], automaton.label_lists[letter + 1]):
                 self.holders[automaton.label_lists[i]] |= _bit(item)
-            if self.by_worth:
-                self.weights[item] = cython.cast(cython.double, law[item])
-                continue
-            cython.cast(Rows, law).fill(item, self.weights + item * size)
-            lower: cython.longdouble = 0
-            for i in range(item, -1, -1):
-                lower += self.weights[item * size + i]
-                self.weights[(size + item) * size + i] = lower
 
-        first: _Layer = _Layer()
+        first: _Layer = _Layer(0)
         nobody: uint64_t = 0
         self._fit_states()
         self.sums[automaton.start] = 1
         self.touched[0] = automaton.start
         self._store(first, first.sets.add(cython.address(nobody)), 1, 1)
-        self.layers, self.sizes, self.unfinished = [first], [(1, first.entries)], _Layer()
+        self.layers, self.sizes, self.unfinished = [first], [(1, first.entries)], _Layer(1)
 
     @cython.cfunc
     def _fit_states(self) -> cython.int:
@@ -158,22 +141,6 @@ class Lattice:
 
     @cython.cfunc
     @cython.exceptval(check=False)
-    def _rest(self, leaders: uint64_t) -> cython.longdouble:
-        """The remaining worth; or the chance that all other items are inserted below the leaders."""
-        total: cython.longdouble = 0 if self.by_worth else 1
-        slot: cython.int = 0
-        item: cython.int
-        for item in range(self.size):
-            if leaders >> item & 1:
-                slot += 1
-            elif self.by_worth:
-                total += self.weights[item]
-            else:
-                total *= self.weights[(self.size + item) * self.size + slot]
-        return total
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _find_edges(self, layer: _Layer, target: uint64_t) -> cython.int:
         """List the sets of the layer that grow into the target, with the weight of doing so."""
         count: cython.int = 0
@@ -181,9 +148,9 @@ class Lattice:
         item: cython.int
         for item in range(self.size):
             if target >> item & 1:
-                before: uint64_t = target ^ _bit(item)
+                before: uint64_t = self.tops.without(target, item)
                 number: cython.Py_ssize_t = layer.sets.find(cython.address(before))
-                weight: cython.longdouble = self.weights[item if self.by_worth else item * self.size + slot]
+                weight: cython.longdouble = self.tops.weight(item, slot, layer.depth)
                 if number >= self.next_source and layer.at(number).count and weight > 0:
                     self.edges[count] = Edge(weight * layer.at(number).scale, layer.at(number), item)
                     count += 1
@@ -269,10 +236,8 @@ class Lattice:
     ) -> cython.int:
         """Move the touched states from `sums` to the set, but for those that decide the event."""
         leaders: cython.pointer[Leaders] = layer.at(number)
-        rest: cython.longdouble = self._rest(leaders.items)
         remaining: uint64_t = ((_bit(self.size - 1) << 1) - 1) ^ leaders.items
         is_complete: cython.bint = not remaining
-        is_possible: cython.bint = rest > 0
         largest: cython.double = 0
         decided: cython.double = 0
         i: cython.Py_ssize_t
@@ -290,32 +255,35 @@ class Lattice:
                 is_kept: cython.bint = holds & self.keeps_all
             else:
                 holds = not self.keeps_all and (state == 1) | self.foresight.is_sure(state, remaining)
-                is_kept = (state != 0) & (not holds) & is_possible
+                is_kept = (state != 0) & (not holds)
             is_kept &= mass > 0
             decided += mass * holds
             layer.states[layer.entries] = state
             layer.masses[layer.entries] = mass
             layer.entries += is_kept
             largest = max(largest, mass * is_kept)
-        self.accepted += scale * decided * (1 if self.by_worth else rest)
+        rest: cython.longdouble = self.tops.rest(leaders.items) if decided or not self.tops.is_open else 1
+        if not (rest or is_complete):
+            layer.entries = leaders.first
+        self.accepted += scale * decided * (1 if self.tops.by_worth else rest)
         leaders.count = layer.entries - leaders.first
         for i in range(leaders.first, layer.entries):
             layer.masses[i] /= largest
-        leaders.scale = scale * largest / (rest if self.by_worth and not is_complete else 1)
+        leaders.scale = scale * largest / (rest if self.tops.by_worth and not is_complete else 1)
         return 0
 
     @cython.cfunc
-    def _can_grow(self, layer: _Layer, source: cython.pointer[Leaders], item: cython.int) -> cython.bint:
+    def _can_grow(self, layer: _Layer, source: cython.pointer[Leaders], growth: Growth) -> cython.bint:
         entry: cython.Py_ssize_t
-        self._find_ends(item, source.items | _bit(item))
+        self._find_ends(growth.item, growth.leaders)
         for entry in range(source.first, source.first + source.count):
-            if self._after(layer.states[entry], item):
+            if self._after(layer.states[entry], growth.item):
                 return True
         return False
 
     def solve(self, most_work: cython.double) -> tuple[float, float] | None:
         """The probability and its logarithm, or None past `most_work`. A later call goes on from there."""
-        item: cython.int
+        way: cython.int
         checked: cython.double = self.work
         while len(self.sizes) <= self.size and self.sizes[len(self.sizes) - 1][1]:
             old: _Layer = self.layers[len(self.layers) - 1]
@@ -324,20 +292,14 @@ class Lattice:
                 if self.work > most_work:
                     return None
                 source: cython.pointer[Leaders] = old.at(self.next_source)
-                slot: cython.int = 0
-                for item in range(self.size if source.count else 0):
-                    if source.items >> item & 1:
-                        slot += 1
-                    elif (
-                        not self.barred >> item & 1
-                        and (self.by_worth or self.weights[item * self.size + slot] > 0)
-                        and self._can_grow(old, source, item)
-                    ):
-                        target: uint64_t = source.items | _bit(item)
+                for way in range(self.tops.grow(source.items) if source.count else 0):
+                    growth: Growth = self.tops.growths[way]
+                    self.work += 1
+                    if self._can_grow(old, source, growth):
                         known: cython.Py_ssize_t = new.sets.count
-                        if new.sets.add(cython.address(target)) == known:
+                        if new.sets.add(cython.address(growth.leaders)) == known:
                             self._gather(old, new, known)
-                            self.work += 100
+                            self.work += 100 + self.tops.steps_per_item * self.size
                     if self.work > checked + 1e6:
                         checked = self.work
                         limits.checkpoint()
@@ -347,7 +309,7 @@ class Lattice:
                     old.release(source.first)
             self.layers = [*self.layers, new] if self.keeps_all else [new]
             self.sizes.append((new.sets.count, new.entries))
-            self.unfinished, self.next_source = _Layer(), 0
+            self.unfinished, self.next_source = _Layer(new.depth + 1), 0
         return self.accepted, logl(self.accepted)
 
     def marginals(self, want_pairs: cython.bint) -> list[list[float]]:
@@ -377,8 +339,8 @@ class Lattice:
                 if not target.count:
                     continue
                 scale: cython.longdouble = target.scale
-                if self.by_worth and depth < size - 1:
-                    scale *= self._rest(target.items)
+                if self.tops.by_worth and depth < size - 1:
+                    scale *= self.tops.rest(target.items)
                 for entry in range(target.first, target.first + target.count):
                     self.sums[new.states[entry]] = new_shares[entry]
                 for e in range(self._find_edges(old, target.items)):
