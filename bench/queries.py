@@ -128,8 +128,13 @@ def many_sessions(bench, db):
         FROM tenth, generate_series(0, 9) AS n WHERE random() < 0.3 + 0 * (id + n)
     """)
     db.execute("ANALYZE seen")
-    own = bench.time(db, ask("Q() :- tenth(v; l; r), seen(v, l), things(r, 0, _)"), repeats=1)
-    bench.costs("a label for each session, from three rows each", own, "empty calls", floor / 10)
+    own = ask("Q() :- tenth(v; l; r), seen(v, l), things(r, 0, _)")
+    for key, change in [("without", "ANALYZE tenth"), ("with", "ALTER TABLE tenth ADD PRIMARY KEY (id)")]:
+        db.execute(change)
+        with bench.connect() as fresh:
+            seconds = bench.time(fresh, own, repeats=2)
+        work = f"a label for each session, from three rows each, sessions {key} a key"
+        bench.costs(work, seconds, "empty calls", floor / 10, 6)
     by_item = "Q(l) :- tenth(v; l; 'item1'), things(l, 0, _)"
     bench.costs(
         "by an item, 4 answers", bench.time(db, ask(by_item), repeats=2), "empty calls", floor * 0.4, 6

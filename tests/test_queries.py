@@ -325,6 +325,21 @@ def test_a_large_catalogue_with_labels_of_every_kind(db):
     ) == pytest.approx(40 * 2 / 2.625)
 
 
+@pytest.mark.parametrize("label", ["seen(v, a)", "first(x: seen(v, x)) = first(a)"])
+def test_long_labels_of_keyed_sessions_are_never_held_together(db, label):
+    db.execute("""
+        CREATE TABLE p AS
+        SELECT id, pref.mallows(ARRAY[id, 0]::text[], 0.25) AS model FROM generate_series(1, 300) AS id;
+        CREATE TABLE seen AS SELECT id, id + n AS film FROM p, generate_series(0, 299) AS n;
+        SET pref.max_memory = '4MB';
+    """)
+    query = f"Q() :- p(v; a; '0'), {label}"
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="give the sessions a key"):
+        confidence(db, query)
+    db.execute("ALTER TABLE p ADD PRIMARY KEY (id)")
+    assert value(db, "SELECT expected_sessions FROM pref.query(%s)", [query]) == pytest.approx(300 / 1.25)
+
+
 def test_each_session_is_inferred_once_and_in_workers(db):
     db.execute("""
         CREATE TABLE candidates (cand, party, sex, edu)

@@ -27,12 +27,12 @@ def require_at_most(count: int, limit: int, what: str) -> None:
         raise PastLimit(f"{count:,} {what} exceed the limit of {limit:,}")
 
 
-def require_memory(size: float, task: str) -> None:
+def require_memory(size: float, task: str, hint: str = "Raise pref.max_memory.") -> None:
     budget = Host.max_memory()
     if size > budget:
         raise OverBudget(
             f"{task} needs about {format_bytes(size)}, and pref.max_memory is {format_bytes(budget)}",
-            hint="Raise pref.max_memory.",
+            hint=hint,
         )
 
 

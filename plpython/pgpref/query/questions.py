@@ -121,7 +121,8 @@ class Questions:
 
     def __init__(self, text: str) -> None:
         if len(text) > _SMALL_TEXT:
-            limits.require_memory(_BYTES_PER_CHARACTER * len(text), "holding the query's labels")
+            hint = "Raise pref.max_memory. If each session has its own labels, give the sessions a key."
+            limits.require_memory(_BYTES_PER_CHARACTER * len(text), "holding the query's labels", hint)
         with Untrusted():
             data = json.loads(text)
             self.rules = [Rule(rule) for rule in data["rules"]]

@@ -2,7 +2,7 @@
 
 Labels that are the same for every session go into the *question*, a JSON value that is computed once.
 The others go into each row's *binding*: short ones as they are, long ones as a digest under which the
-question lists them. So no row is ever as wide as a catalogue.
+question lists them. So no row is as wide as a catalogue, unless its label is its own.
 """
 
 from __future__ import annotations
@@ -211,9 +211,10 @@ class RuleSql:
             join.add(f"{domain} AS {alias}", [(Value(f"{alias}.value", value.type), Variable(name))])
 
     def _relation(self, block: Block, referenced: bool, shared: bool = False) -> _Relation:
-        """Define the block. Its labels are in the column `_items` and, if `referenced`, `_reference`."""
+        """Define the block. Its labels are in the column `_reference` if `referenced`, or else `_items`."""
         join = self._join(block)
         is_keyed = block.kind in ("filter", "lookup") and self._is_keyed(block)
+        is_own = not shared and self._serves_one_row(block)
         columns = []
         if block.kind == "lookup":
             inner = block.inner[0]
@@ -226,7 +227,9 @@ class RuleSql:
                 self._groundings(join, block) if block.inner or block.grounded else self._items(join, block)
             )
             columns = [f"{items} AS _items"]
-            if referenced:
+            if referenced and is_own:
+                columns = [f"{items}::pg_catalog.text AS _reference"]
+            elif referenced:
                 by_session = not shared and set(block.keys) & set(self.plan.session_variables)
                 columns.append(
                     f"pref._reference({items}, {_INLINE_BYTES if by_session else 0}) AS _reference"
@@ -239,7 +242,7 @@ class RuleSql:
         name = self.statement.define(
             "_".join([block.kind, *block.labels]), select(columns, join.sql, grouping)
         )
-        if referenced and block.kind not in ("filter", "lookup"):
+        if referenced and not is_own and block.kind not in ("filter", "lookup"):
             self.statement.long_labels.append(name)
         return _Relation(name, [(key, Value(_column(key), value.type)) for key, value in keys])
 
@@ -250,11 +253,13 @@ class RuleSql:
             return False
         atom = block.atoms[0]
         compared = {name for comparison in block.comparisons for name in comparison.variables}
-        of_session = {Variable(name) for name in self.plan.session_variables}
-        fixed = {
-            column.name for column, term in atom.terms if isinstance(term, Constant) or term in of_session
-        }
-        return compared <= set(atom.variables) and atom.table.has_key_within(fixed)
+        return compared <= set(atom.variables) and _has_one_row(atom, self.plan.session_variables)
+
+    def _serves_one_row(self, block: Block) -> bool:
+        """Whether each of the block's labels is for one session and answer, so has nothing to share."""
+        rule = self.plan.rule
+        has_one_answer = set(rule.head) <= {*block.keys, *self.plan.session_variables}
+        return has_one_answer and [_has_one_row(each, block.keys) for each in rule.sessions] == [True]
 
     def _items(self, join: Join, block: Block) -> str:
         return f"pg_catalog.json_agg(DISTINCT {join.bound[block.labels[0]].text} {_SORTED})"
@@ -275,6 +280,14 @@ class RuleSql:
 
 def column_values(atom: Atom, alias: str) -> list[tuple[Value, Term]]:
     return [(Value(f"{alias}.{attribute(column.name)}", column.type), term) for column, term in atom.terms]
+
+
+def _has_one_row(atom: Atom, given: Iterable[str]) -> bool:
+    """Whether the atom's constants and these variables fill a unique key."""
+    variables = set(map(Variable, given))
+    return atom.table.has_key_within(
+        {column.name for column, term in atom.terms if isinstance(term, Constant) or term in variables}
+    )
 
 
 def _distinct_list(text: str) -> str:
