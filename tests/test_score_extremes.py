@@ -170,3 +170,13 @@ def test_a_long_shuffled_table(db):
     np.testing.assert_allclose(column(db, "probability", "top_k(%s, 1, true)", crowd), rates / rates.sum())
     expected = 0.5 + 20000 * (1 / (1 + rates) + 2 / (2 + rates))
     np.testing.assert_allclose(column(db, "expected_rank", "expected_rank(%s, true)", crowd), expected, 1e-11)
+
+
+@pytest.mark.parametrize("alpha", [1e-3, 0.5, 0.72, 0.9, 0.99, 1 - 1e-9])
+def test_prf_exp_of_thousands_of_equal_uniforms(db, alpha):
+    source = "SELECT n, pref.uniform(0, 1) FROM generate_series(1, 8000) AS n"
+    extremes = db.execute(
+        "SELECT min(value), max(value) FROM pref.prf_exp(%s, %s)", [source, alpha]
+    ).fetchone()
+    mean_weight = math.fsum(alpha**rank for rank in range(1, 8001)) / 8000
+    assert extremes == pytest.approx([mean_weight] * 2, rel=1e-11)

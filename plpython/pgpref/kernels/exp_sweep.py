@@ -14,6 +14,7 @@ from cython.cimports.pgpref.kernels.panels import densities, is_all_there, narro
 from cython.cimports.pgpref.kernels.pieces import log_lower
 from cython.cimports.pgpref.kernels.score_table import ScoreTable
 from cython.cimports.pgpref.kernels.score_types import (
+    LANES,
     MAX_NODES,
     WIDEST_SPAN,
     Doubles,
@@ -119,19 +120,18 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
             self.extents[level.rough.count] = extent
             self.append(cython.address(level.rough), entry)
         level.base += passed * self.log_alpha
-        level.top = level.base + top + self.parent_field(level, 0)
-        self.bottom = level.base + bottom + self.parent_field(level, 1)
-        return nodes
-
-    @cython.cfunc
-    def parent_field(self, level: LevelRef, position: float) -> float:
-        parent, total = level.parent, 0.0
-        basis = cython.declare(cython.double[MAX_NODES])
+        level.top, self.bottom = level.base + top, level.base + bottom
         if parent.varies:
-            lagrange(parent.rule, level.offset + position * level.fraction, basis, 1)
+            ends = cython.declare(cython.double[2], [level.offset, level.offset + level.fraction])
+            basis = cython.declare(cython.double[MAX_NODES][MAX_NODES])
+            lagrange(parent.rule, ends, 2, basis[0])
+            top = bottom = 0.0
             for j in range(parent.rule.size):
-                total += basis[j] * parent.field[j]
-        return total
+                top += basis[j][0] * parent.field[j]
+                bottom += basis[j][1] * parent.field[j]
+            level.top += top
+            self.bottom += bottom
+        return nodes
 
     @cython.cfunc
     def sort_owed(self, level: LevelRef) -> cython.int:
@@ -172,11 +172,23 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
     def absorb(self, level: LevelRef) -> cython.void:
         density = cython.declare(cython.double[MAX_NODES])
         terms = cython.declare(cython.double[MAX_NODES])
+        product = cython.declare(cython.double[MAX_NODES])
         rule, count, kept = level.rule, level.rough.count, 0
+        # A line that changes by less than this share has a smooth logarithm, so needs no check of its own.
+        gentle = 3 * (self.rate_8 if rule.size == LANES else self.rate_16)
+        for i in range(rule.size):
+            product[i] = 1
         for index in range(count):
             entry, extent = level.rough.items[index], self.extents[index]
             if extent.span <= WIDEST_SPAN:
                 least = self.factor(entry.row, extent.ahead + extent.inside, extent.behind)
+                if extent.span == 0 and extent.inside * (1 - self.alpha) <= gentle * least and least > 1e-100:
+                    self.factors(level, entry.row, extent, density, 1, terms)
+                    for i in range(rule.size):
+                        product[i] *= terms[i]
+                    if product[rule.size - 1] < 1e-100:  # the least
+                        self.add_logs(level, product)
+                    continue
                 if self.sample(level, cython.address(entry), extent, self.tolerance * least, density, terms):
                     self.factors(level, entry.row, extent, density, 1, terms)
                     for i in range(rule.size):
@@ -188,9 +200,17 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
                 entry.stubborn = True
             level.rough.items[kept] = entry
             kept += 1
+        if product[rule.size - 1] < 1:
+            self.add_logs(level, product)
         level.rough.count = kept
         self.set_reach(level, kept < count)
         self.rebase(level)
+
+    @cython.cfunc
+    def add_logs(self, level: LevelRef, product: Doubles) -> cython.void:
+        for i in range(level.rule.size):
+            level.field[i] += log(product[i])
+            product[i] = 1
 
     @cython.cfunc
     def factors(

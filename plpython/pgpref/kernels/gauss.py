@@ -3,7 +3,7 @@
 
 import cython
 from cython.cimports.libc.math import M_PI, cos, fabs, sqrt
-from cython.cimports.pgpref.kernels.score_types import LANES, MAX_BLOCKS, Doubles, Rule, RuleRef
+from cython.cimports.pgpref.kernels.score_types import LANES, MAX_BLOCKS, MAX_NODES, Doubles, Rule, RuleRef
 
 _rules = cython.declare(Rule[MAX_BLOCKS])
 
@@ -41,16 +41,23 @@ def roughness(rule: RuleRef, values: Doubles) -> float:
     return fabs(last) + fabs(other)
 
 
-def lagrange(rule: RuleRef, position: float, basis: Doubles, stride: cython.int) -> cython.void:
-    """Evaluate every Lagrange polynomial of the rule, by the barycentric formula."""
-    total = 0.0
+def lagrange(rule: RuleRef, positions: Doubles, count: cython.int, basis: Doubles) -> cython.void:
+    """Set basis[j * MAX_NODES + i] to the rule's j-th Lagrange polynomial at position i, barycentrically."""
+    totals = cython.declare(cython.double[MAX_NODES])
+    for i in range(count):
+        totals[i] = 0
     for j in range(rule.size):
-        gap = position - rule.nodes[j]
-        basis[j * stride] = rule.barycentric[j] / (gap if gap != 0 else 1e-100)
-        total += basis[j * stride]
-    total = 1 / total
+        node, weight, row = rule.nodes[j], rule.barycentric[j], basis + j * MAX_NODES
+        for i in range(count):
+            # Too small to change any gap but 0.
+            row[i] = weight / (positions[i] - node + 1e-100)
+            totals[i] += row[i]
+    for i in range(count):
+        totals[i] = 1 / totals[i]
     for j in range(rule.size):
-        basis[j * stride] *= total
+        row = basis + j * MAX_NODES
+        for i in range(count):
+            row[i] *= totals[i]
 
 
 @cython.cfunc

@@ -155,13 +155,14 @@ class Sweep:
 
     def choose_rule(self, level: LevelRef, nodes: cython.int) -> cython.void:
         parent = level.parent
+        positions = cython.declare(cython.double[MAX_NODES])
         level.rule = gauss_rule(nodes)
         level.awaited = parent.awaited and level.fraction > 0
         level.varies = parent.varies and level.fraction > 0
         if parent.varies:
             for i in range(nodes):
-                position = level.offset + level.fraction * level.rule.nodes[i]
-                lagrange(parent.rule, position, cython.address(level.transfer[0][i]), MAX_NODES)
+                positions[i] = level.offset + level.fraction * level.rule.nodes[i]
+            lagrange(parent.rule, positions, nodes, level.transfer[0])
 
     def set_reach(self, level: LevelRef, grew: cython.bint) -> cython.void:
         """Note whether the field `grew` by rows that vary, assuming that they only just passed."""
