@@ -208,6 +208,8 @@ def hard(bench, db):
         CREATE TABLE traits AS
         SELECT 'item' || n AS item, n % 4 AS party, n / 4 % 2 AS sex, (random() * 2)::int AS genre
         FROM generate_series(0, 39) AS n;
+        CREATE TABLE three_parties (item, party, sex, genre) AS
+        SELECT item, substr(item, 5)::int % 3, sex, genre FROM traits;
         CREATE TABLE r AS SELECT 'item' || x AS x, 'item' || y AS y
         FROM generate_series(0, 19) AS x, generate_series(0, x - 1) AS y WHERE random() < 0.06;
     """)
@@ -235,6 +237,10 @@ def hard(bench, db):
         (
             "a chain of 5 atoms with every item linked",
             f"Q() :- {five.replace('a; e', 'd; e')}, {alternating}",
+        ),
+        (
+            "the same with 3 parties",
+            f"Q() :- {five.replace('a; e', 'd; e')}, {alternating.replace('traits', 'three_parties')}",
         ),
     ]:
         with bench.connect() as fresh:
