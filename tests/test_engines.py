@@ -1,5 +1,6 @@
 """Each exact engine, alone, against enumeration, the paper's algorithm and closed forms."""
 
+import gc
 import math
 import os
 from fractions import Fraction
@@ -10,7 +11,7 @@ from random import Random
 import pytest
 
 from pgpref.inference import planner, template_engine
-from pgpref.inference.binding import Condition, pose
+from pgpref.inference.binding import Condition, Union, pose
 from pgpref.inference.cases import cases_of
 from pgpref.inference.events import parse_event
 from pgpref.inference.horizons import with_horizons
@@ -166,6 +167,14 @@ def ask(size, phi, event, labels=None):
     model = stored.dump(rankings.mallows([str(n) for n in range(size)], phi))
     labels = {name: [*map(str, members)] for name, members in (labels or {}).items()}
     return Question([(parse_event(event), labels)]).probability(model)
+
+
+def test_large_events_are_not_kept_for_long():
+    for offset in range(20):
+        ask(14, 0.5, "size < 1 or " * 8000 + f"first('0') = 1 or size < -{offset}")
+    gc.collect()
+    kept = [each for each in gc.get_objects() if type(each) is Union and each.parts > 8000]
+    assert 0 < len(kept) < 15
 
 
 def test_a_tiny_probability_keeps_its_digits():

@@ -1,12 +1,15 @@
-"""A cache that is bounded by the size of its keys as well as their number."""
+"""Caches that are bounded by the size of their keys as well as their number."""
 
-from collections.abc import Hashable
-from typing import Generic, TypeVar
+from collections.abc import Callable, Hashable
+from functools import wraps
+from typing import Any, Generic, TypeVar, TypeVarTuple
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
+Arguments = TypeVarTuple("Arguments")
 
 _ENTRY_BYTES = 200
+_PARTS_PER_ENTRY = 100
 
 
 class SizedCache(dict[K, V], Generic[K, V]):
@@ -25,3 +28,25 @@ class SizedCache(dict[K, V], Generic[K, V]):
     def cache_clear(self) -> None:
         self.clear()
         self._free = self._max_bytes
+
+
+def cached(
+    entries: int, count_parts: Callable[..., int]
+) -> Callable[[Callable[[*Arguments], V]], Callable[[*Arguments], V]]:
+    """Keep this many results. One whose arguments have many parts counts as several entries."""
+
+    def decorate(function: Callable[[*Arguments], V]) -> Callable[[*Arguments], V]:
+        cache: SizedCache[tuple[Any, ...], V] = SizedCache(entries * _ENTRY_BYTES)
+
+        @wraps(function)
+        def call(*arguments: *Arguments) -> V:
+            known = cache.get(arguments, cache)
+            if known is not cache:
+                return known  # type: ignore[return-value]
+            size = count_parts(*arguments) // _PARTS_PER_ENTRY * _ENTRY_BYTES
+            return cache.keep(arguments, function(*arguments), size)
+
+        vars(call)["cache_clear"] = cache.cache_clear
+        return call
+
+    return decorate

@@ -5,16 +5,19 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
+from itertools import count
 from typing import NamedTuple
 
 from pgpref import limits
+from pgpref.caches import cached
 from pgpref.errors import UndefinedLabel
 from pgpref.inference import formula as algebra
-from pgpref.inference.events import Comparison, Event, Label, Not, Operand, Pattern, labels_of
+from pgpref.inference.events import Comparison, Event, Label, Not, Operand, Pattern, labels_of, parts_of
 from pgpref.inference.formula import ORIGIN, Formula, Term, bits
 
 MAX_LABELS = 20_000
+
+_serial_numbers = count()
 
 # Each label's items; None stands for every item.
 Labels = Mapping[str, Collection[str] | None]
@@ -25,6 +28,8 @@ class Union:
 
     def __init__(self, events: tuple[Event, ...]) -> None:
         self.events = events
+        self.parts = sum(map(parts_of, events))
+        self.serial_number = next(_serial_numbers)  # for keys that must not keep it alive
         self.bits: list[dict[Label, int]] = []
         self.label_count = 0
         for event in events:
@@ -36,7 +41,7 @@ class Union:
 
 
 # Conditions with the same events share one Union, and through it their bound formulas.
-_union = lru_cache(maxsize=64)(Union)
+_union = cached(256, lambda events: sum(map(parts_of, events)))(Union)
 
 
 class Condition:
@@ -112,7 +117,7 @@ def pose(conditions: Sequence[Condition], items: Sequence[str], prefix: Sequence
     return Problem(formula, alphabet, [letter_of[signature] for signature in uncertain])
 
 
-@lru_cache(maxsize=1024)
+@cached(1024, lambda unions, alphabet: sum([union.parts for union in unions]) + len(alphabet.signatures))
 def bind(unions: tuple[Union, ...], alphabet: Alphabet) -> Formula:
     binder = Binder(alphabet)
     parts = []

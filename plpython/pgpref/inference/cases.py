@@ -4,10 +4,10 @@ Automata handle order. Distances become bounds on the ranks of marks, which filt
 and an order among particular items is followed item by item, which needs no templates.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
 from pgpref import limits
+from pgpref.caches import cached
 from pgpref.inference.formula import (
     ORIGIN,
     Formula,
@@ -18,6 +18,7 @@ from pgpref.inference.formula import (
     gate,
     metric_gaps,
     replace_metric_gaps,
+    size_of,
     split_item_order,
 )
 
@@ -34,7 +35,7 @@ class Case(NamedTuple):
     clauses: tuple[tuple[tuple[int, int, int], ...], ...]
 
 
-@lru_cache(maxsize=256)
+@cached(256, size_of)
 def cases_of(formula: Formula, reported: tuple[Term, ...]) -> list[Case] | None:
     """The marks of each case start with `reported`. None if there would be too many."""
     clauses_for: dict[Formula, list[tuple[Gap, ...]]] = {}

@@ -69,6 +69,16 @@ def labels_of(event: Event) -> Iterator[Label]:
                 yield from labels_of(part)
 
 
+def parts_of(event: Event) -> int:
+    """How many edges and comparisons it has."""
+    match event:
+        case Not(part):
+            return parts_of(part)
+        case Junction(_, parts):
+            return sum(map(parts_of, parts))
+    return len(event.edges) if isinstance(event, Pattern) else 1
+
+
 def parse_event(text: str) -> Event:
     return _parse_whole(text, _junction)
 

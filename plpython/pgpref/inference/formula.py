@@ -87,6 +87,11 @@ def atoms(formula: Formula) -> Iterator[Match | Gap]:
             yield from atoms(part)
 
 
+def size_of(formula: Formula, *_: object) -> int:
+    """How many nodes and gaps it has. It ignores further arguments, so can measure a cached call."""
+    return sum([len(atom.labels) if isinstance(atom, Match) else 1 for atom in atoms(formula)])
+
+
 def metric_gaps(formula: Formula) -> list[Gap]:
     return [atom for atom in atoms(formula) if isinstance(atom, Gap) and atom.is_metric]
 

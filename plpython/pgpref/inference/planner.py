@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable
-from functools import lru_cache
 from typing import NamedTuple
 
 from pgpref import limits
+from pgpref.caches import cached
 from pgpref.errors import OverBudget
 from pgpref.inference.automata import automaton_of
 from pgpref.inference.binding import Problem
-from pgpref.inference.formula import Formula, Match, Term, atoms, leaves_of, metric_gaps, mirror
+from pgpref.inference.formula import Formula, Match, Term, atoms, leaves_of, metric_gaps, mirror, size_of
 from pgpref.inference.subset_engine import SubsetSearch
 from pgpref.inference.template_engine import QUICK, THOROUGH, Mass, TemplatePlan, plan_templates
 from pgpref.kernels import polynomials, tops
@@ -72,7 +72,7 @@ def affordable(methods: list[Method]) -> list[Method]:
     )
 
 
-@lru_cache(maxsize=256)
+@cached(256, size_of)
 def family_of(formula: Formula, letters: int) -> polynomials.Family:
     return polynomials.Family(automaton_of(formula, letters))
 

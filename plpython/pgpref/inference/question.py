@@ -94,7 +94,7 @@ class _Answerer:
         if phi is None or component.evidence:
             return component.probability(self._condition)
         signatures = self._condition.signatures_of(component.items)
-        key = self._condition.union, phi, len(component.prefix), *signatures
+        key = self._condition.union.serial_number, phi, len(component.prefix), *signatures
         known = _answers_by_word.get(key)
         if known is not None:
             return known

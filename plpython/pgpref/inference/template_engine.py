@@ -8,9 +8,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pgpref import limits
+from pgpref.caches import cached
 from pgpref.inference.binding import Problem
 from pgpref.inference.cases import Case, cases_of
-from pgpref.inference.formula import Match, Term, bits, mirror
+from pgpref.inference.formula import Match, Term, bits, mirror, size_of
 from pgpref.inference.horizons import with_horizons
 from pgpref.inference.templates import templates_of
 from pgpref.kernels import updates
@@ -24,7 +25,7 @@ _SECONDS_PER_OPERATION = 0.5e-9
 # Below this, looking for a better plan costs more than it can save.
 _GOOD_ENOUGH_SECONDS = 5e-4
 
-_quick_templates = lru_cache(maxsize=256)(templates_of)
+_quick_templates = cached(256, size_of)(templates_of)
 _thorough_templates = lru_cache(maxsize=4)(templates_of)
 
 
