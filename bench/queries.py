@@ -129,8 +129,9 @@ def many_sessions(bench, db):
     """)
     db.execute("ANALYZE seen")
     own = ask("Q() :- tenth(v; l; r), seen(v, l), things(r, 0, _)")
-    for key, change in [("without", "ANALYZE tenth"), ("with", "ALTER TABLE tenth ADD PRIMARY KEY (id)")]:
-        db.execute(change)
+    for key in ("without", "with"):
+        if key == "with":
+            db.execute("ALTER TABLE tenth ADD PRIMARY KEY (id)")
         with bench.connect() as fresh:
             seconds = bench.time(fresh, own, repeats=2)
         work = f"a label for each session, from three rows each, sessions {key} a key"
@@ -214,6 +215,7 @@ def hard(bench, db):
         FROM generate_series(0, 19) AS x, generate_series(0, x - 1) AS y WHERE random() < 0.06;
     """)
     five = ", ".join(f"twenty(v; {better}; {worse})" for better, worse in ["ab", "bc", "cd", "ae", "ef"])
+    in_line = five.replace("a; e", "d; e")
     alternating = ", ".join(f"traits({x}, p, _, _), traits({y}, _, _, g)" for x, y in ["ab", "cd", "ef"])
     for work, query in [
         ("Q_h, 20 items", "Q() :- r(x, y), twenty(_; x; y)"),
@@ -231,16 +233,16 @@ def hard(bench, db):
         ("the same with every item linked", f"Q() :- {five}, {alternating}"),
         (
             "a chain of 5 atoms with nested links and no other condition",
-            f"Q() :- {five.replace('a; e', 'd; e')}, "
+            f"Q() :- {in_line}, "
             "traits(a, p, _, _), traits(f, p, _, _), traits(b, _, _, g), traits(e, _, _, g)",
         ),
         (
             "a chain of 5 atoms with every item linked",
-            f"Q() :- {five.replace('a; e', 'd; e')}, {alternating}",
+            f"Q() :- {in_line}, {alternating}",
         ),
         (
             "the same with 3 parties",
-            f"Q() :- {five.replace('a; e', 'd; e')}, {alternating.replace('traits', 'three_parties')}",
+            f"Q() :- {in_line}, {alternating.replace('traits', 'three_parties')}",
         ),
     ]:
         with bench.connect() as fresh:

@@ -29,6 +29,15 @@ def close(value):
     return pytest.approx(value, rel=1e-11, abs=1e-300)
 
 
+def search_of(event, labels, model):
+    return SubsetSearch(pose([Condition([(parse_event(event), labels)])], model.items), laws.law_of(model))
+
+
+def chance_in_order(phi, apart):
+    """Under Mallows, for two items this far apart in the reference order."""
+    return (apart + 1) / (1 - phi ** (apart + 1)) - apart / (1 - phi**apart)
+
+
 def answers_of_all_engines(model, event, labels):
     """Every way to the answer, including the plans that the planner would pass over."""
     question = Question([(parse_event(event), labels)])
@@ -96,12 +105,10 @@ def test_unions_that_are_sure_before_any_pattern_matches(seed):
         event = "or", *chains, cases.some_pattern(rng, items)
         distribution = enumeration.insertion_distribution(model.items, rows)
         expected = enumeration.chance(distribution, partial(enumeration.holds, event, labels=labels))
-        problem = pose([Condition([(parse_event(enumeration.text(event)), labels)])], model.items)
-        assert SubsetSearch(problem, laws.law_of(model)).finish().value == close(expected), (event, labels)
-
-
-def search_of(event, labels, model):
-    return SubsetSearch(pose([Condition([(parse_event(event), labels)])], model.items), laws.law_of(model))
+        assert search_of(enumeration.text(event), labels, model).finish().value == close(expected), (
+            event,
+            labels,
+        )
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -122,9 +129,8 @@ def test_under_mallows_a_layer_holds_each_word_once(seed):
 
 @pytest.mark.parametrize("places", [(0, 63), (63, 0), (62, 63), (20, 41)])
 def test_words_reach_sixty_four_items(places):
-    items, phi = [str(n) for n in range(64)], Fraction(9, 10)
-    apart = abs(places[0] - places[1])
-    in_order = (apart + 1) / (1 - phi ** (apart + 1)) - apart / (1 - phi**apart)
+    items = [str(n) for n in range(64)]
+    in_order = chance_in_order(Fraction(9, 10), abs(places[0] - places[1]))
     search = search_of("'{}' > '{}'".format(*places), {}, rankings.mallows(items, 0.9))
     assert search.finish().value == close(float(in_order if places[0] < places[1] else 1 - in_order))
 
@@ -178,8 +184,7 @@ def test_large_events_are_not_kept_for_long():
 
 
 def test_a_tiny_probability_keeps_its_digits():
-    phi, apart = Fraction(1, 10), 250
-    in_order = (apart + 1) / (1 - phi ** (apart + 1)) - apart / (1 - phi**apart)
+    in_order = chance_in_order(Fraction(1, 10), 250)
     assert ask(300, 0.1, "'270' > '20'") == close(float(1 - in_order))
 
 

@@ -120,17 +120,14 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
             self.extents[level.rough.count] = extent
             self.append(cython.address(level.rough), entry)
         level.base += passed * self.log_alpha
-        level.top, self.bottom = level.base + top, level.base + bottom
         if parent.varies:
             ends = cython.declare(cython.double[2], [level.offset, level.offset + level.fraction])
             basis = cython.declare(cython.double[MAX_NODES][MAX_NODES])
             lagrange(parent.rule, ends, 2, basis[0])
-            top = bottom = 0.0
             for j in range(parent.rule.size):
                 top += basis[j][0] * parent.field[j]
                 bottom += basis[j][1] * parent.field[j]
-            level.top += top
-            self.bottom += bottom
+        level.top, self.bottom = level.base + top, level.base + bottom
         return nodes
 
     @cython.cfunc

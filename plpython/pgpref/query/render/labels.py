@@ -214,8 +214,7 @@ class RuleSql:
         """Define the block. Its labels are in the column `_reference` if `referenced`, or else `_items`."""
         join = self._join(block)
         is_keyed = block.kind in ("filter", "lookup") and self._is_keyed(block)
-        is_own = not shared and self._serves_one_row(block)
-        columns = []
+        columns, is_listed = [], False
         if block.kind == "lookup":
             inner = block.inner[0]
             alias = self._add_relation(join, inner, self._relation(inner, referenced=True, shared=True))
@@ -227,9 +226,10 @@ class RuleSql:
                 self._groundings(join, block) if block.inner or block.grounded else self._items(join, block)
             )
             columns = [f"{items} AS _items"]
-            if referenced and is_own:
+            if referenced and not shared and self._serves_one_row(block):
                 columns = [f"{items}::pg_catalog.text AS _reference"]
             elif referenced:
+                is_listed = True
                 by_session = not shared and set(block.keys) & set(self.plan.session_variables)
                 columns.append(
                     f"pref._reference({items}, {_INLINE_BYTES if by_session else 0}) AS _reference"
@@ -242,7 +242,7 @@ class RuleSql:
         name = self.statement.define(
             "_".join([block.kind, *block.labels]), select(columns, join.sql, grouping)
         )
-        if referenced and not is_own and block.kind not in ("filter", "lookup"):
+        if is_listed:
             self.statement.long_labels.append(name)
         return _Relation(name, [(key, Value(_column(key), value.type)) for key, value in keys])
 
