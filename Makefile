@@ -1,5 +1,5 @@
 # make build         the environment in .venv and the compiled kernels; redoes only what changed
-# make test          the tests, on a private server; ARGS='tests/test_load.py -x' goes to pytest
+# make test          the tests, on a private server; ARGS='tests/client -x' goes to pytest
 # make lint          ruff, mypy and the layering of imports
 # make docs          rewrite the docs' ```text blocks with what their SQL prints; ARGS='-k scores' picks pages
 # make demo          example queries on a private server
@@ -22,11 +22,11 @@ PG_CONFIG ?= $(shell ls $(CURDIR)/build/postgres/bin/pg_config 2>/dev/null)
 export PG_CONFIG
 
 VERSION = $(lastword $(shell .venv/bin/pgpref --version))
-KERNELS := $(patsubst %.py,%.abi3.so,$(wildcard plpython/pgpref/kernels/[a-z]*.py))
+KERNELS := $(shell find plpython -name '_[a-z]*.py')
 
 .PHONY: build postgres test test-packaging pgspot lint docs demo psql run acceptance bench fuzz soak release install
 
-build: .venv/ready $(if $(KERNELS),build/kernels)
+build: .venv/ready build/kernels
 	@:
 
 .venv/ready: pyproject.toml
@@ -34,8 +34,8 @@ build: .venv/ready $(if $(KERNELS),build/kernels)
 	.venv/bin/pip install --quiet --editable '.[dev]'
 	@touch $@
 
-build/kernels: setup.py $(wildcard plpython/pgpref/kernels/*.py plpython/pgpref/kernels/*.pxd) | .venv/ready
-	@rm -f $(filter-out $(KERNELS),$(wildcard plpython/pgpref/kernels/*.so))
+build/kernels: setup.py $(KERNELS) $(shell find plpython -name '*.pxd') | .venv/ready
+	@rm -f $(filter-out $(KERNELS:.py=.abi3.so),$(shell find plpython -name '*.so'))
 	.venv/bin/python setup.py --quiet build_ext --inplace
 	@touch $@
 
@@ -62,7 +62,7 @@ lint: .venv/ready
 	.venv/bin/lint-imports
 
 docs: build postgres
-	.venv/bin/pytest tests/test_docs.py tests/test_reference.py --rewrite-docs $(ARGS)
+	.venv/bin/pytest tests/test_docs.py tests/server/test_reference.py --rewrite-docs $(ARGS)
 
 demo: build postgres
 	@.venv/bin/pgpref demo
@@ -80,7 +80,7 @@ bench: build postgres
 	.venv/bin/pgpref run -- python -m bench $(ARGS)
 
 fuzz: build postgres
-	.venv/bin/pytest tests/test_fuzz.py --fuzz-rounds 100000 --fuzz-seed $(shell date +%s) $(ARGS)
+	.venv/bin/pytest tests/server/test_fuzz.py --fuzz-rounds 100000 --fuzz-seed $(shell date +%s) $(ARGS)
 
 soak: build postgres
 	.venv/bin/pgpref run -- python -m bench.soak $(ARGS)

@@ -1,4 +1,4 @@
-"""Compile every module of pgpref.kernels against Python's stable ABI."""
+"""Compile the kernels, whose names start with an underscore, against Python's stable ABI."""
 
 import os
 from pathlib import Path
@@ -8,14 +8,14 @@ from setuptools import Extension, setup
 
 kernels = [
     Extension(
-        f"pgpref.kernels.{path.stem}",
+        ".".join(path.with_suffix("").parts[1:]),
         [str(path)],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,
         # Fused multiply-adds would make results differ between processors.
         extra_compile_args=["-O3", "-g0", "-Wno-unused", "-ffp-contract=off"],
     )
-    for path in sorted(Path("plpython/pgpref/kernels").glob("[a-z]*.py"))
+    for path in sorted(Path("plpython").rglob("_[a-z]*.py"))
 ]
 setup(
     ext_modules=cythonize(

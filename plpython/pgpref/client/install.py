@@ -74,7 +74,7 @@ def readable_by_all() -> Iterator[None]:
 
 
 def _require_kernels() -> None:
-    for source in _PACKAGE.glob("kernels/[a-z]*.py"):
+    for source in _PACKAGE.rglob("_[a-z]*.py"):
         if not source.with_suffix(".abi3.so").exists():
             raise CommandError(f"the kernel {source} is not compiled. Run make build.")
 

@@ -7,14 +7,14 @@ from psycopg.sql import SQL, Identifier
 
 from pgpref.client.database import Connection, require_extension, transaction
 from pgpref.client.errors import CommandError
-from pgpref.client.preflib import FormatError, Order, Profile, read_profile
+from pgpref.client.preflib import FormatError, Order, PreflibFile, read_profile
 from pgpref.client.progress import progress
 from pgpref.models import ballots
 
 _MAX_IDENTIFIER_BYTES = 63
 
 
-def load(path: Path, table: str, unranked: ballots.Unranked | None, dsn: str, replace: bool) -> Profile:
+def load(path: Path, table: str, unranked: ballots.Unranked | None, dsn: str, replace: bool) -> PreflibFile:
     try:
         with (
             open(path, encoding="utf-8-sig", errors="surrogateescape") as file,
@@ -37,7 +37,7 @@ def load(path: Path, table: str, unranked: ballots.Unranked | None, dsn: str, re
     return profile
 
 
-def _require_complete(profile: Profile) -> None:
+def _require_complete(profile: PreflibFile) -> None:
     for order in profile.orders:
         if len(order.items) < len(profile.names):
             raise FormatError(
@@ -76,7 +76,7 @@ def _create_tables(db: Connection, orders: Identifier, items: Identifier, replac
         ) from None
 
 
-def _copy_orders(db: Connection, table: Identifier, profile: Profile, unranked: ballots.Unranked) -> None:
+def _copy_orders(db: Connection, table: Identifier, profile: PreflibFile, unranked: ballots.Unranked) -> None:
     # A candidate whom nobody ranks still stood, and a fit can learn that only from the ballots.
     ranked = {item for order in profile.orders for item in order.items}
     ignored = sorted(set(profile.names.values()) - ranked) if unranked == "last" else []

@@ -32,7 +32,7 @@ class Order(NamedTuple):
     tiers: list[list[str]] | None
 
 
-class Profile(NamedTuple):
+class PreflibFile(NamedTuple):
     names: dict[int, str]
     orders: list[Order]
 
@@ -77,7 +77,7 @@ class _Header:
             )
 
 
-def read_profile(file: Iterable[str]) -> Profile:
+def read_profile(file: Iterable[str]) -> PreflibFile:
     """Read lines that were decoded with errors="surrogateescape"."""
     lines = _significant(file)
     first = next(lines, None)
@@ -95,7 +95,7 @@ def read_profile(file: Iterable[str]) -> Profile:
     name_of = {str(number): name for number, name in header.names.items()}
     orders = [_order(line, separator, name_of) for line in lines if not line.text.startswith("#")]
     header.check("NUMBER VOTERS", sum(order.voters for order in orders), "voters")
-    return Profile(header.names, orders)
+    return PreflibFile(header.names, orders)
 
 
 def _significant(file: Iterable[str]) -> Iterator[_Line]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pgpref import limits
+from pgpref.fitting import _consensus
 from pgpref.fitting.profile import Flags, Floats, Ints
-from pgpref.kernels import consensus
 
 MAX_EXACT = 22
 _QUICKLY_EXACT = 10
@@ -36,13 +36,13 @@ def solve(margins: Floats, start: Order, tolerance: float, thorough: bool) -> Ce
     which the small are solved exactly.
     """
     order, loose = np.array(start, np.int32), np.zeros(len(start), np.uint8)
-    consensus.improve_by_moves(margins, order, tolerance, loose)
+    _consensus.improve_by_moves(margins, order, tolerance, loose)
     if thorough and _longest_block(margins, order, tolerance) > MAX_EXACT:
         _reshuffle_windows(margins, order, tolerance)
-        consensus.improve_by_moves(margins, order, tolerance, loose)
+        _consensus.improve_by_moves(margins, order, tolerance, loose)
 
     is_proven, has_rival = True, np.zeros(len(start), bool)
-    for begin, end in pairwise(consensus.cut_points(margins, order, tolerance)):
+    for begin, end in pairwise(_consensus.cut_points(margins, order, tolerance)):
         if end - begin > (MAX_EXACT if thorough else _QUICKLY_EXACT):
             is_proven = False
         elif end - begin > 1:
@@ -50,12 +50,12 @@ def solve(margins: Floats, start: Order, tolerance: float, thorough: bool) -> Ce
             first, last = block[_extreme_optima(margins[np.ix_(block, block)], tolerance)]
             order[begin:end] = first
             has_rival[first[first != last]] = True
-    consensus.improve_by_moves(margins, order, tolerance, loose)
+    _consensus.improve_by_moves(margins, order, tolerance, loose)
     return Centre(tuple(order.tolist()), is_proven, has_rival | loose.view(bool))
 
 
 def _longest_block(margins: Floats, order: Ints, tolerance: float) -> int:
-    return int(np.diff(consensus.cut_points(margins, order, tolerance)).max())
+    return int(np.diff(_consensus.cut_points(margins, order, tolerance)).max())
 
 
 def _extreme_optima(margins: Floats, tolerance: float) -> Ints:
@@ -63,7 +63,7 @@ def _extreme_optima(margins: Floats, tolerance: float) -> Ints:
     limits.require_memory(8 << size, f"the best order of {size} items")
     halves = np.empty(((1 << size // 2) + (1 << size - size // 2), size))
     orders = np.empty((2, size), np.int32)
-    consensus.best_by_subsets(margins, tolerance, np.full(1 << size, -np.inf), halves, orders)
+    _consensus.best_by_subsets(margins, tolerance, np.full(1 << size, -np.inf), halves, orders)
     return orders
 
 
@@ -80,8 +80,8 @@ def _reshuffle_windows(margins: Floats, order: Ints, tolerance: float) -> None:
         for _ in range(2 + width // 4):
             a, b = int(chance.random() * width), int(chance.random() * width)
             trial[a], trial[b] = trial[b], trial[a]
-        consensus.improve_by_moves(margins, trial, tolerance, loose)
-        if consensus.agreement(margins, trial) >= consensus.agreement(margins, window):
+        _consensus.improve_by_moves(margins, trial, tolerance, loose)
+        if _consensus.agreement(margins, trial) >= _consensus.agreement(margins, window):
             window[:] = trial
         if attempt % size == size - 1:
-            consensus.improve_by_moves(margins, order, tolerance, loose)
+            _consensus.improve_by_moves(margins, order, tolerance, loose)

@@ -2,7 +2,7 @@
 
 from array import array
 
-from pgpref.kernels.extensions import MAX_NAMED, Builder, Lattices
+from pgpref.fitting._extensions import MAX_NAMED, Builder, Lattices
 
 MAX_EDGES_EACH = 500_000
 MAX_EDGES = 10_000_000

@@ -13,7 +13,7 @@ from pgpref.fitting import mixtures, terms
 from pgpref.fitting.kemeny import Centre
 from pgpref.fitting.lattices import LatticeSet
 from pgpref.fitting.mixtures import Em, Estimate
-from pgpref.fitting.objectives import Component, Composite, Exact, Objective
+from pgpref.fitting.objectives import Composite, ExactLikelihood, MallowsPart, Objective
 from pgpref.fitting.profile import Flags, Floats, Profile, reached
 from pgpref.models.rankings import Mallows, Mixture, Model
 
@@ -51,7 +51,7 @@ def fit(
     objective = Objective(covering, split)
     if len(partial.voters):
         objective = Composite(covering, split, terms.ByPairs(partial, size))
-    estimate = _alternate(objective, Component(objective.first_order(voters), 1 / size), voters, progress)
+    estimate = _alternate(objective, MallowsPart(objective.first_order(voters), 1 / size), voters, progress)
     if count > 1:
         em = Em(objective, voters, progress)
         estimate = em.run(em.search(estimate.components[0], count, starts), mixtures.MAX_ITERATIONS, True)
@@ -65,7 +65,7 @@ def fit(
         )
         if exact is not None:
             objective, rest_is_exact = exact, True
-            centre_is_exact = not isinstance(exact, Exact) or exact.patience > 0
+            centre_is_exact = not isinstance(exact, ExactLikelihood) or exact.patience > 0
             refined = _refine(objective, estimate, voters, passes, progress)
             estimate = refined if centre_is_exact else refined._replace(centres=estimate.centres)
 
@@ -87,7 +87,7 @@ def fit(
 
 
 def _alternate(
-    objective: Objective, start: Component, voters: Floats, progress: Callable[[str], None]
+    objective: Objective, start: MallowsPart, voters: Floats, progress: Callable[[str], None]
 ) -> Estimate:
     """One component: improve theta and the centre in turn until the centre stays."""
     order, theta = start.order, objective.best_theta(start, voters, True)
@@ -95,19 +95,21 @@ def _alternate(
     while not converged and rounds < _MAX_ROUNDS:
         rounds += 1
         progress(f"round {rounds} of the search for the centre")
-        centre = objective.best_centre(Component(order, theta), voters, True)
+        centre = objective.best_centre(MallowsPart(order, theta), voters, True)
         converged = centre.order == order or type(objective) is Objective
         if centre.order != order:
-            order, theta = centre.order, objective.best_theta(Component(centre.order, theta), voters, True)
-    value = float(voters @ objective.logs(Component(order, theta)))
-    return Estimate((Component(order, theta),), np.ones(1), value, rounds, converged, (centre,))
+            order, theta = centre.order, objective.best_theta(MallowsPart(centre.order, theta), voters, True)
+    value = float(voters @ objective.logs(MallowsPart(order, theta)))
+    return Estimate((MallowsPart(order, theta),), np.ones(1), value, rounds, converged, (centre,))
 
 
 def _budget(profile: Profile) -> float:
     return _STEPS + _STEPS_PER_BALLOT * len(profile.partial.voters)
 
 
-def _exact(profile: Profile, estimate: Estimate, covering: terms.Covering) -> tuple[Exact | None, float]:
+def _exact(
+    profile: Profile, estimate: Estimate, covering: terms.Covering
+) -> tuple[ExactLikelihood | None, float]:
     """The exact objective, if at least phi can be fitted to it, and how many passes the budget allows."""
     size, count, lattice_set = len(profile.items), len(estimate.components), LatticeSet()
     if not all(lattice_set.add(*ballot) for ballot in profile.partial.each()):
@@ -121,7 +123,7 @@ def _exact(profile: Profile, estimate: Estimate, covering: terms.Covering) -> tu
     touched = min(1, 2 * len(profile.partial.members) / len(profile.partial.voters) / size)
     patience = min(size, int(passes / (6 * size * touched)))
     summed = terms.Summed(lattices, len(profile.partial.voters), count)
-    return Exact(covering, len(profile.covering.voters), summed, patience), passes
+    return ExactLikelihood(covering, len(profile.covering.voters), summed, patience), passes
 
 
 def _refine(
@@ -138,7 +140,7 @@ def _refine(
     best = _alternate(objective, start, voters, progress)
     for _ in range(min(10, int(passes / (20 * size**2)))):
         order = tuple(sorted(start.order, key=lambda _: chance.random()))
-        rival = _alternate(objective, Component(order, start.theta), voters, progress)
+        rival = _alternate(objective, MallowsPart(order, start.theta), voters, progress)
         if rival.value > best.value + 1e-12 * voters.sum():
             best = rival
     return best
@@ -149,9 +151,9 @@ def _try_every_centre(objective: Objective, size: int, voters: Floats) -> Estima
     for order in permutations(range(size)):
         limits.checkpoint()
         curve = objective.curve(order, voters)
-        start = Component(order, max((0.0, 0.3, 1.0, 3.0), key=curve))
+        start = MallowsPart(order, max((0.0, 0.3, 1.0, 3.0), key=curve))
         theta = objective.best_theta(start, voters, True)
-        values[Component(order, theta)] = curve(theta)
+        values[MallowsPart(order, theta)] = curve(theta)
     top = max(values.values())
     best, *rivals = (each for each, value in values.items() if value >= top - 1e-11 * (voters.sum() - top))
     loose = np.zeros(size, bool)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pgpref import limits
 from pgpref.fitting.kemeny import Centre
-from pgpref.fitting.objectives import Component, Objective
+from pgpref.fitting.objectives import MallowsPart, Objective
 from pgpref.fitting.profile import Floats
 
 MAX_ITERATIONS = 3_000
@@ -18,7 +18,7 @@ _MAX_LOOSENINGS = 10
 
 
 class Estimate(NamedTuple):
-    components: tuple[Component, ...]
+    components: tuple[MallowsPart, ...]
     shares: Floats
     value: float = -np.inf
     iterations: int = 0
@@ -26,7 +26,9 @@ class Estimate(NamedTuple):
     centres: tuple[Centre, ...] = ()  # from the last thorough search
 
 
-def expect(objective: Objective, components: tuple[Component, ...], shares: Floats) -> tuple[Floats, Floats]:
+def expect(
+    objective: Objective, components: tuple[MallowsPart, ...], shares: Floats
+) -> tuple[Floats, Floats]:
     """The log-likelihood of each ballot, and each component's part in each ballot."""
     joint = []
     for component, share in zip(components, shares, strict=True):
@@ -64,11 +66,11 @@ class Em:
                     for each in zip(components, weights, strict=True)
                 )
                 components = tuple(
-                    Component(centre.order, old.theta)
+                    MallowsPart(centre.order, old.theta)
                     for centre, old in zip(centres, components, strict=True)
                 )
             components = tuple(
-                Component(old.order, objective.best_theta(old, weight, is_last_check))
+                MallowsPart(old.order, objective.best_theta(old, weight, is_last_check))
                 for old, weight in zip(components, weights, strict=True)
             )
             shares = weights.sum(axis=1) / voters.sum()
@@ -79,7 +81,7 @@ class Em:
             self._progress(f"iteration {estimate.iterations + done}, log-likelihood {value:.10g}")
         return Estimate(components, shares, value, estimate.iterations + done, converged, centres)
 
-    def search(self, pooled: Component, count: int, starts: int) -> Estimate:
+    def search(self, pooled: MallowsPart, count: int, starts: int) -> Estimate:
         """The best of several starts, and then of attempts to replace one component of the best."""
         tried = sorted((self.run(self._seeded(pooled, (), count), 6) for _ in range(starts)), key=_value)
         best = max(map(self._loosen, tried[-(starts // 8 + 1) :]), key=_value)
@@ -97,17 +99,17 @@ class Em:
             for number, (order, theta) in enumerate(estimate.components):
                 _, parts = expect(objective, tuple(components), estimate.shares)
                 moved = objective.covering.best_move(order, theta, parts[number], self._voters)
-                components[number] = Component(moved, theta)
+                components[number] = MallowsPart(moved, theta)
             if tuple(components) == estimate.components:
                 break
             estimate = self.run(estimate._replace(components=tuple(components)), 2)
         return self.run(estimate, 12)
 
-    def _seeded(self, pooled: Component, components: tuple[Component, ...], count: int) -> Estimate:
+    def _seeded(self, pooled: MallowsPart, components: tuple[MallowsPart, ...], count: int) -> Estimate:
         """Add components around ballots drawn at random, favouring those that are explained worst so far."""
         objective, voters = self._objective, self._voters
         theta = min(max(pooled.theta, 2 / len(pooled.order)), 2.0)
-        flat = objective.logs(Component(pooled.order, 0.0))
+        flat = objective.logs(MallowsPart(pooled.order, 0.0))
         best_logs = np.full(len(voters), -np.inf)
         for place in range(count):
             if place == len(components):
@@ -116,7 +118,7 @@ class Em:
                 cumulative = np.cumsum(appeal)
                 weights = 1e-3 * voters / voters.sum()
                 weights[np.searchsorted(cumulative, self._chance.random() * cumulative[-1])] += 1
-                start = Component(objective.first_order(weights), theta)
+                start = MallowsPart(objective.first_order(weights), theta)
                 components += (start,)
             best_logs = np.maximum(best_logs, objective.logs(components[place]))
         return Estimate(components, np.full(count, 1 / count))

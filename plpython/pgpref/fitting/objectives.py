@@ -9,10 +9,10 @@ import numpy as np
 
 from pgpref import limits
 from pgpref.fitting import kemeny
+from pgpref.fitting._consensus import GapSearch
 from pgpref.fitting.kemeny import Centre, Order
 from pgpref.fitting.profile import Floats
 from pgpref.fitting.terms import MAX_THETA, ByPairs, Covering, Curve, Summed
-from pgpref.kernels.consensus import GapSearch
 
 # At theta = 0 every centre is as good as any other, so a search there looks just beside it.
 _LEAST_THETA = 1e-4
@@ -20,7 +20,7 @@ _ROUNDING = 1e-12
 _GAP_PATIENCE = 25
 
 
-class Component(NamedTuple):
+class MallowsPart(NamedTuple):
     order: Order
     theta: float
 
@@ -31,20 +31,20 @@ class Objective:
     def __init__(self, covering: Covering, covering_count: int) -> None:
         self.covering, self.split = covering, covering_count
 
-    def logs(self, component: Component) -> Floats:
+    def logs(self, component: MallowsPart) -> Floats:
         return self.covering.logs(*component)
 
     def curve(self, order: Order, weights: Floats) -> Curve:
         return self.covering.curve(order, weights[: self.split])
 
-    def best_theta(self, component: Component, weights: Floats, thorough: bool) -> float:
+    def best_theta(self, component: MallowsPart, weights: Floats, thorough: bool) -> float:
         return self.covering.best_theta(component.order, weights)
 
     def first_order(self, weights: Floats) -> Order:
         margins = self.covering.margins(weights)
         return kemeny.solve(margins, kemeny.by_score(margins), _ROUNDING * weights.sum(), False).order
 
-    def best_centre(self, component: Component, weights: Floats, thorough: bool) -> Centre:
+    def best_centre(self, component: MallowsPart, weights: Floats, thorough: bool) -> Centre:
         return kemeny.solve(
             self.covering.margins(weights), component.order, _ROUNDING * weights.sum(), thorough
         )
@@ -53,14 +53,14 @@ class Objective:
 class _WithPartial(Objective):
     partial: ByPairs | Summed
 
-    def logs(self, component: Component) -> Floats:
+    def logs(self, component: MallowsPart) -> Floats:
         return np.concatenate([self.covering.logs(*component), self.partial.logs(*component)])
 
     def curve(self, order: Order, weights: Floats) -> Curve:
         covering, partial = super().curve(order, weights), self.partial.curve(order, weights[self.split :])
         return lambda theta: covering(theta) + partial(theta)
 
-    def best_theta(self, component: Component, weights: Floats, thorough: bool) -> float:
+    def best_theta(self, component: MallowsPart, weights: Floats, thorough: bool) -> float:
         return _climb(self.curve(component.order, weights), component.theta, 100 if thorough else 1)
 
     def _direct_margins(self, weights: Floats) -> Floats:
@@ -89,7 +89,7 @@ class Composite(_WithPartial):
             ratings += 0.7 * ((scores + totals @ ratings) / np.maximum(meetings, 1e-300) - ratings)
         return tuple(np.argsort(-ratings.round(12), kind="stable").tolist())
 
-    def best_centre(self, component: Component, weights: Floats, thorough: bool) -> Centre:
+    def best_centre(self, component: MallowsPart, weights: Floats, thorough: bool) -> Centre:
         margins, totals = self.partial.margins_and_totals(weights[self.split :])
         search = GapSearch(totals, margins, self._direct_margins(weights))
         theta = max(component.theta, _LEAST_THETA)
@@ -101,7 +101,7 @@ class Composite(_WithPartial):
         return Centre(tuple(order.tolist()), False, loose.view(bool))
 
 
-class Exact(_WithPartial):
+class ExactLikelihood(_WithPartial):
     """The likelihood of ballots of any kind. With a `patience` of 0 the centre stays where it is."""
 
     partial: Summed
@@ -110,7 +110,7 @@ class Exact(_WithPartial):
         super().__init__(covering, covering_count)
         self.partial, self.patience = partial, patience
 
-    def best_centre(self, component: Component, weights: Floats, thorough: bool) -> Centre:
+    def best_centre(self, component: MallowsPart, weights: Floats, thorough: bool) -> Centre:
         """Walk each item both ways until `patience` steps bring nothing, and leave it at its best place."""
         order, theta = component.order, max(component.theta, _LEAST_THETA)
         loose = np.zeros(len(order), bool)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from pgpref import limits
+from pgpref.fitting._plackett_luce import add_rankings
 from pgpref.fitting.lattices import LatticeSet
-from pgpref.fitting.profile import Floats, Profile, Rows, RowsBuilder, reached
-from pgpref.kernels.worths import add_rankings
+from pgpref.fitting.profile import BallotRows, Floats, Profile, RowsBuilder, reached
 from pgpref.models.rankings import PlackettLuce
 
 MAX_ITERATIONS = 5_000
@@ -43,7 +43,7 @@ class _Likelihood:
                         lone_pairs.add(piece[first : first + 2], voters)
             self.split_ballots += is_split
         self._lattices, self._lattice_voters = lattice_set.lattices(), np.array(lattice_voters)
-        self._rankings: list[tuple[Rows, bool]] = [
+        self._rankings: list[tuple[BallotRows, bool]] = [
             (profile.covering, True),
             (profile.partial.select(~profile.partial.pairwise), False),
             (lone_pairs.rows(), False),

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgpref import limits
-from pgpref.kernels.ballot_rows import Scanner
+from pgpref.fitting._ballot_rows import BallotScanner
 from pgpref.models.ballots import Ballot
 from pgpref.models.rankings import Items
 
@@ -22,7 +22,7 @@ Flags = NDArray[np.bool_]
 Number = TypeVar("Number", np.uint8, np.float64)
 
 
-class Rows(NamedTuple):
+class BallotRows(NamedTuple):
     """Ballot b is the entries starts[b]:starts[b + 1] of `members`: its items, best first.
 
     The next tier begins `below[entry]` entries on. A `pairwise` ballot lists better, worse, better, worse...
@@ -34,17 +34,17 @@ class Rows(NamedTuple):
     pairwise: Flags
     voters: Floats
 
-    def scanner(self) -> Scanner:
-        return Scanner(self.starts, self.members, self.below, self.pairwise.view(np.uint8))
+    def scanner(self) -> BallotScanner:
+        return BallotScanner(self.starts, self.members, self.below, self.pairwise.view(np.uint8))
 
-    def select(self, chosen: Flags) -> Rows:
+    def select(self, chosen: Flags) -> BallotRows:
         if chosen.all():
             return self
         limits.checkpoint()
         lengths = np.diff(self.starts)
         entries = np.repeat(chosen, lengths)
         starts = np.append(0, np.cumsum(lengths[chosen])).astype(np.longlong)
-        return Rows(
+        return BallotRows(
             starts, self.members[entries], self.below[entries], self.pairwise[chosen], self.voters[chosen]
         )
 
@@ -77,17 +77,19 @@ class RowsBuilder:
         self._pairwise.append(is_pairwise)
         self._voters.append(voters)
 
-    def rows(self) -> Rows:
+    def rows(self) -> BallotRows:
         starts, members, below = map(np.asarray, (self._starts, self._members, self._below))
-        return Rows(starts, members, below, np.asarray(self._pairwise).view(bool), np.asarray(self._voters))
+        return BallotRows(
+            starts, members, below, np.asarray(self._pairwise).view(bool), np.asarray(self._voters)
+        )
 
 
 class Profile(NamedTuple):
     """`covering` ballots put every item in a tier, the unranked in the last. `partial` ones do not."""
 
     items: Items
-    covering: Rows
-    partial: Rows
+    covering: BallotRows
+    partial: BallotRows
 
     def voters(self) -> Floats:
         return np.concatenate([self.covering.voters, self.partial.voters])

@@ -9,11 +9,11 @@ from functools import lru_cache, partial
 import numpy as np
 
 from pgpref import limits
+from pgpref.fitting import _consensus
+from pgpref.fitting._ballot_rows import MAX_REACH, BallotScanner, to_margins
+from pgpref.fitting._extensions import Lattices
 from pgpref.fitting.kemeny import Order
-from pgpref.fitting.profile import Floats, Ints, Rows, square_of_zeros
-from pgpref.kernels import consensus
-from pgpref.kernels.ballot_rows import MAX_REACH, Scanner, to_margins
-from pgpref.kernels.extensions import Lattices
+from pgpref.fitting.profile import BallotRows, Floats, Ints, square_of_zeros
 
 # Beyond this, phi is lost in rounding next to 1.
 MAX_THETA = 40.0
@@ -30,7 +30,7 @@ def _masses(theta: float, size: int) -> Floats:
     return np.cumsum(np.exp(-theta * np.arange(size)))
 
 
-def _margins(scanner: Scanner, weights: Floats, size: int, rest_is_last: bool) -> tuple[Floats, Floats]:
+def _margins(scanner: BallotScanner, weights: Floats, size: int, rest_is_last: bool) -> tuple[Floats, Floats]:
     limits.require_memory((8 if rest_is_last else 32) * size**2, f"the pairwise counts of {size:,} items")
     wins, named = square_of_zeros(size, np.float64), np.zeros(size)
     scanner.count_wins(weights, wins, named)
@@ -43,7 +43,7 @@ def _margins(scanner: Scanner, weights: Floats, size: int, rest_is_last: bool) -
 class Covering:
     """Ballots that put every item in a tier: phi^distance times the tiers' [size]!, over [items]!."""
 
-    def __init__(self, rows: Rows, size: int, components: int) -> None:
+    def __init__(self, rows: BallotRows, size: int, components: int) -> None:
         self._scanner, self._size = rows.scanner(), size
         self._distances = lru_cache(2 * components)(partial(_distances, self._scanner, len(rows.voters)))
         # A tie of n items has `below` n, ..., 2, 1, which are just the factors of [n]!.
@@ -75,7 +75,7 @@ class Covering:
         slots[np.abs(slots) < 1e-13 * weights.sum()] = (
             0  # what rounding leaves of ballots that are all one tie
         )
-        return consensus.solve_theta(distance, slots, MAX_THETA)
+        return _consensus.solve_theta(distance, slots, MAX_THETA)
 
     def margins(self, weights: Floats) -> Floats:
         return _margins(self._scanner, weights, self._size, True)[0]
@@ -92,7 +92,7 @@ class Covering:
         return tuple(moved)
 
 
-def _distances(scanner: Scanner, count: int, order: Order) -> Floats:
+def _distances(scanner: BallotScanner, count: int, order: Order) -> Floats:
     distances = np.empty(count)
     scanner.distances(positions(order), distances)
     return distances
@@ -105,7 +105,7 @@ class ByPairs:
     one where a ballot holds one pair.
     """
 
-    def __init__(self, rows: Rows, size: int) -> None:
+    def __init__(self, rows: BallotRows, size: int) -> None:
         self._scanner, self._size, self._count = rows.scanner(), size, len(rows.voters)
 
     def by_gap(self, theta: float) -> Floats:

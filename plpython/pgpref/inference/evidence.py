@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from pgpref import limits
 from pgpref.errors import BadValue
-from pgpref.inference.binding import Condition, Problem, pose
-from pgpref.inference.events import Event, Junction, Label, Not, Pattern, parse_event
+from pgpref.events.binding import Condition, Problem, pose
+from pgpref.events.language import Event, Junction, Label, Not, Pattern, parse_event
 from pgpref.inference.planner import solve
-from pgpref.inference.template_engine import Mass, log_sum
+from pgpref.inference.templates.engine import Mass, log_sum
 from pgpref.models import ballots, laws
 from pgpref.models.ballots import Ballot
 from pgpref.models.laws import Insertion, Law

@@ -8,12 +8,12 @@ from itertools import product
 
 from pgpref import limits
 from pgpref.errors import BadValue, OverBudget
-from pgpref.inference.binding import Binder, Condition, Labels
-from pgpref.inference.events import Comparison, Event, Junction, Label, Not, Operand, Pattern, labels_of
+from pgpref.events.binding import Binder, Condition, Labels
+from pgpref.events.formula import ORIGIN
+from pgpref.events.language import Event, Junction, Label, Not, Operand, Pattern, RankComparison, labels_of
 from pgpref.inference.evidence import Component, components_of
-from pgpref.inference.formula import ORIGIN
 from pgpref.inference.planner import plan_ranks, seconds_for, solved_lattice
-from pgpref.kernels import insertion
+from pgpref.models import _insertion
 from pgpref.models.laws import Insertion
 from pgpref.models.rankings import Model, PlackettLuce
 
@@ -61,7 +61,7 @@ def _table(model: Model, want_pairs: bool) -> Table:
 def _uncertain_table(component: Component, want_pairs: bool) -> Table:
     law = component.law
     if not component.evidence and isinstance(law, Insertion):
-        return insertion.marginals(insertion.Rows(law.shapes, law.windows), want_pairs)
+        return _insertion.marginals(_insertion.InsertionRows(law.shapes, law.windows), want_pairs)
     if not component.evidence and isinstance(law, PlackettLuce) and want_pairs:
         return [[(i != j) * a / (a + b) for j, b in enumerate(law.worths)] for i, a in enumerate(law.worths)]
     try:
@@ -105,7 +105,7 @@ def _joint(
     component: Component, terms: Sequence[Operand], event: Event, labels: Labels
 ) -> dict[Ranks, float]:
     # Comparing each term with itself brings its label into the condition, and changes nothing else.
-    mentioned = Junction("and", (event, *[Comparison(term, "=", term) for term in terms]))
+    mentioned = Junction("and", (event, *[RankComparison(term, "=", term) for term in terms]))
     condition = Condition([(mentioned, labels)])
     problem = component.problem(condition)
     binder = Binder(problem.alphabet)
@@ -121,7 +121,7 @@ def _joint(
         limits.require_at_most(size ** len(marks), MAX_MATCHINGS, "joint ranks under Plackett-Luce")
         for ranks in product(range(1, size + 1), repeat=len(marks)):
             fixed = [
-                Comparison(term, "=", Operand("zero", offset=ranks[marks.index(mark)] + int(offset)))
+                RankComparison(term, "=", Operand("zero", offset=ranks[marks.index(mark)] + int(offset)))
                 for term, (mark, offset) in zip(terms, bound, strict=True)
                 if mark != ORIGIN
             ]

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from pgpref import limits
 from pgpref.caches import cached
 from pgpref.errors import OverBudget
-from pgpref.inference.automata import automaton_of
-from pgpref.inference.binding import Problem
-from pgpref.inference.formula import Formula, Match, Term, atoms, leaves_of, metric_gaps, mirror, size_of
-from pgpref.inference.subset_engine import SubsetSearch
-from pgpref.inference.template_engine import QUICK, THOROUGH, Mass, TemplatePlan, plan_templates
-from pgpref.kernels import polynomials, tops
-from pgpref.kernels.subsets import Lattice
+from pgpref.events.automata import automaton_of
+from pgpref.events.binding import Problem
+from pgpref.events.formula import Formula, Match, Term, atoms, leaves_of, metric_gaps, mirror, size_of
+from pgpref.inference.polynomials import _polynomials
+from pgpref.inference.subsets import _leaders
+from pgpref.inference.subsets._lattice import Lattice
+from pgpref.inference.subsets.engine import SubsetSearch
+from pgpref.inference.templates.engine import QUICK, THOROUGH, Mass, TemplatePlan, plan_templates
 from pgpref.models.laws import Insertion, Law, restricted
 from pgpref.models.rankings import PlackettLuce
 
@@ -73,8 +74,8 @@ def affordable(methods: list[Method]) -> list[Method]:
 
 
 @cached(256, size_of)
-def family_of(formula: Formula, letters: int) -> polynomials.Family:
-    return polynomials.Family(automaton_of(formula, letters))
+def family_of(formula: Formula, letters: int) -> _polynomials.Family:
+    return _polynomials.Family(automaton_of(formula, letters))
 
 
 def methods_for(problem: Problem, law: Law) -> list[Method]:
@@ -88,7 +89,7 @@ def methods_for(problem: Problem, law: Law) -> list[Method]:
     if (
         law.phi is not None
         and (law.phi == 0 or law.phi > 1e-4)
-        and polynomials.is_shared(Counter(word).values())
+        and _polynomials.is_shared(Counter(word).values())
     ):
         family, phi = family_of(formula, len(problem.alphabet.signatures)), law.phi
         return [
@@ -132,8 +133,8 @@ def _by_templates(plan: TemplatePlan) -> Method:
 
 def solved_lattice(problem: Problem, law: Law, most_seconds: float = math.inf) -> Lattice:
     """A lattice that is ready to give marginals and draws."""
-    if len(problem.word) > tops.MAX_SIZE:
-        raise OverBudget(f"this needs the subset engine, whose limit is {tops.MAX_SIZE} items")
+    if len(problem.word) > _leaders.MAX_SIZE:
+        raise OverBudget(f"this needs the subset engine, whose limit is {_leaders.MAX_SIZE} items")
     search = SubsetSearch(problem, law, keeps_all=True)
     method = affordable([_by_search(search, most_seconds)])[0]
     if method.seconds > most_seconds:
@@ -143,7 +144,7 @@ def solved_lattice(problem: Problem, law: Law, most_seconds: float = math.inf) -
 
 
 def _by_subsets(problem: Problem, law: Law, rival_seconds: float) -> list[Method]:
-    if len(problem.word) > tops.MAX_SIZE:
+    if len(problem.word) > _leaders.MAX_SIZE:
         return []
     # The automaton settles a pattern's leaves early, so it should read towards the end that has more.
     if getattr(law, "phi", None) is not None and _has_more_roots(problem.formula):

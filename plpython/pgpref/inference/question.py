@@ -8,11 +8,11 @@ from itertools import count
 
 from pgpref.caches import SizedCache
 from pgpref.errors import OverBudget
-from pgpref.inference.binding import Condition, Labels, alphabet_of, bind
-from pgpref.inference.events import Event
+from pgpref.events.binding import Condition, Labels, alphabet_of, bind
+from pgpref.events.language import Event
 from pgpref.inference.evidence import Component, components_of
 from pgpref.inference.planner import affordable, family_of, methods_for
-from pgpref.kernels import polynomials
+from pgpref.inference.polynomials import _polynomials
 from pgpref.models import stored
 
 _answers: SizedCache[tuple[int, str], float] = SizedCache(16 << 20)
@@ -36,7 +36,7 @@ class Question:
 
     def estimate(self, model: str, voters: int, tolerance: float, seed: int) -> tuple[float, float, bool]:
         """The probability for one voter and for any of them, and whether they come from sampling."""
-        from pgpref.inference.estimates import any_of, estimate
+        from pgpref.inference.sampling.estimates import any_of, estimate
 
         try:
             exact = self.probability(model)
@@ -55,7 +55,7 @@ class Question:
             return f"sampling, which needs a tolerance: {refusal.message}. {refusal.detail or ''}".strip()
 
     def holds(self, ranking: Sequence[str]) -> bool:
-        from pgpref.inference.sampling import judge_of
+        from pgpref.inference.sampling.sources import judge_of
 
         return judge_of([self.condition], ranking).holds(range(len(ranking)))
 
@@ -71,11 +71,11 @@ class _Answerer:
     def per_row(self) -> Callable[[str], float]:
         kind_of = {signature: kind for kind, signature in enumerate(self._signatures)}
         kinds = {item: kind_of[signature] for item, signature in self._condition.signatures.items()}
-        if not polynomials.can_scan(kinds):
+        if not _polynomials.can_scan(kinds):
             return self._general
-        return polynomials.Scanner(kinds, self._family, self._general).probability
+        return _polynomials.MallowsScanner(kinds, self._family, self._general).probability
 
-    def _family(self, counts: list[int]) -> polynomials.Family:
+    def _family(self, counts: list[int]) -> _polynomials.Family:
         common = self._condition.common
         present = {signature | common: n for signature, n in zip(self._signatures, counts, strict=False) if n}
         return family_of(bind((self._condition.union,), alphabet_of(present)), len(present))

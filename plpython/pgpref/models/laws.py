@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from pgpref import limits
-from pgpref.kernels.insertion import Rows
+from pgpref.models._insertion import InsertionRows
 from pgpref.models.rankings import GeneralizedMallows, Items, Mallows, PlackettLuce, Rim
 
 Shape = float | tuple[float, ...]
@@ -17,7 +17,7 @@ Window = tuple[int, int]
 
 
 class Insertion(NamedTuple):
-    """A repeated insertion model, as `kernels.insertion.Rows` takes it. A Mallows model also has `phi`."""
+    """A repeated insertion model, as `_insertion.InsertionRows` takes it. A Mallows model also has `phi`."""
 
     items: Items
     shapes: tuple[Shape, ...]
@@ -34,8 +34,8 @@ def law_of(model: Mallows | GeneralizedMallows | Rim | PlackettLuce) -> Law:
     return model if isinstance(model, PlackettLuce) else Insertion(model.items, model[1])
 
 
-def kernel_form(law: Law) -> Rows | tuple[float, ...]:
-    return law.worths if isinstance(law, PlackettLuce) else Rows(law.shapes, law.windows)
+def kernel_form(law: Law) -> InsertionRows | tuple[float, ...]:
+    return law.worths if isinstance(law, PlackettLuce) else InsertionRows(law.shapes, law.windows)
 
 
 def within_tiers(law: Insertion, tier_of: Mapping[str, int]) -> tuple[Insertion | None, float]:

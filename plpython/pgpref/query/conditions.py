@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pgpref import limits
-from pgpref.inference.events import Comparison, Event, Junction, Label, Not, Operand, Pattern, labels_of
+from pgpref.events.language import Event, Junction, Label, Not, Operand, Pattern, RankComparison, labels_of
 from pgpref.query.plan import Plan, is_above, unique
-from pgpref.query.resolve import ItemSet, Session
+from pgpref.query.resolve import ResolvedSet, Session
 from pgpref.query.tree import Constant, Term, Variable
 
 _PLAIN_LABEL = re.compile(r"(?!(?:and|or|not|size)$)[^\W\d]\w*", re.IGNORECASE)
@@ -20,7 +20,7 @@ _MAX_EDGES = 600
 _Pair = tuple[Term, Term]
 
 
-class Conditions(NamedTuple):
+class RuleEvents(NamedTuple):
     events: list[str]  # one for each session; empty where the session only has to exist
     each: list[str]  # item variables that must be tried one item at a time
     distinct: list[tuple[str, str]]
@@ -28,7 +28,7 @@ class Conditions(NamedTuple):
     hard: bool  # not itemwise
 
 
-def conditions_of(plan: Plan) -> Conditions:
+def conditions_of(plan: Plan) -> RuleEvents:
     rule = plan.rule
     ends = _best_ends(plan)
     distinct, events = list(plan.distinct), []
@@ -36,7 +36,7 @@ def conditions_of(plan: Plan) -> Conditions:
         parts = [_relabelled(condition, plan, ends) for condition in session.conditions]
         nodes = {term for edge in session.edges for term in edge}
         parts += [
-            Comparison(Operand("first", Label(name)), "<=", Operand("size"))  # the model has such an item
+            RankComparison(Operand("first", Label(name)), "<=", Operand("size"))  # the model has such an item
             for name in items_of(plan, session)
             if ends.get(name) and Variable(name) not in nodes
         ]
@@ -48,7 +48,7 @@ def conditions_of(plan: Plan) -> Conditions:
     terms += [term for pair in distinct for term in pair]
     pinned = {_name(term): term for term in terms if _name(term) not in plan.free_items}
     each = [name for name, end in ends.items() if end is None]
-    return Conditions(
+    return RuleEvents(
         events, each, [(_name(a), _name(b)) for a, b in distinct], pinned, bool(plan.links or each)
     )
 
@@ -79,7 +79,7 @@ def _best_ends(plan: Plan) -> dict[str, str | None]:
     low enough, and otherwise None: each must be tried.
     """
     rule = plan.rule
-    wanted: list[tuple[Term | ItemSet, str | None]] = []
+    wanted: list[tuple[Term | ResolvedSet, str | None]] = []
     for session in rule.sessions:
         for condition in session.conditions:
             wanted += [(rule.rank_arguments[int(label.name)], end) for label, end in _ends(condition, True)]
@@ -101,7 +101,7 @@ def _ends(event: Event, positive: bool) -> Iterator[tuple[Label, str | None]]:
         case Junction(_, parts):
             for part in parts:
                 yield from _ends(part, positive)
-        case Comparison(left, symbol, right):
+        case RankComparison(left, symbol, right):
             for operand, other, smaller in ((left, right, ("<", "<=")), (right, left, (">", ">="))):
                 if operand.label and symbol not in ("=", "<>"):
                     yield operand.label, _ENDS[(symbol in smaller) != positive]
@@ -129,8 +129,8 @@ def _name(term: Term) -> str:
     return f"{written}::{term.cast}" if term.cast else written
 
 
-def _label(term: Term | ItemSet) -> Label:
-    if isinstance(term, ItemSet):
+def _label(term: Term | ResolvedSet) -> Label:
+    if isinstance(term, ResolvedSet):
         return Label(term.item)
     if isinstance(term, Constant) and term.kind == "string" and not term.cast:
         return Label(term.text, is_item=True)
@@ -150,14 +150,14 @@ def _relabelled(event: Event, plan: Plan, ends: dict[str, str | None]) -> Event:
             return Not(_relabelled(part, plan, ends))
         case Junction(word, parts):
             return Junction(word, tuple(_relabelled(part, plan, ends) for part in parts))
-        case Comparison(left, symbol, right):
-            return Comparison(relabel(left), symbol, relabel(right))
+        case RankComparison(left, symbol, right):
+            return RankComparison(relabel(left), symbol, relabel(right))
     return event
 
 
 def _text(event: Event, is_part: bool = True) -> str:
     match event:
-        case Comparison(left, symbol, right):
+        case RankComparison(left, symbol, right):
             return f"{_operand_text(left)} {symbol} {_operand_text(right)}"
         case Pattern(edges):
             return ", ".join(f"{_label_text(better)} > {_label_text(worse)}" for better, worse in edges)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from pgpref.query.conditions import conditions_of
 from pgpref.query.plan import Block, Plan, unique
-from pgpref.query.questions import Questions, SessionQuestion
+from pgpref.query.questions import Questionnaire, SessionQuestion
 from pgpref.query.render.shards import obstacle
 from pgpref.query.resolve import Session
 
@@ -39,7 +39,7 @@ def why_not_sessionwise(sessions: Sequence[Session]) -> str:
 
 def describe_methods(question: str, sessions: Sequence[tuple[str, str]]) -> Iterator[str]:
     """`sessions` holds the model and binding of the first that the query reads. The largest are shown."""
-    questions = Questions(question)
+    questions = Questionnaire(question)
     largest = sorted(sessions, key=lambda session: -len(session[0]))[:_SHOWN_SESSIONS]
     questions_of = [SessionQuestion(questions, binding, lambda _: None) for _, binding in largest]
     methods = [

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from pgpref import limits
 from pgpref.errors import BadValue, PastLimit
-from pgpref.inference.events import OPERATORS, Event, Junction, Label, Not, at_rank_function, read_comparison
+from pgpref.events.language import OPERATORS, Event, Junction, Label, Not, at_rank_function, read_comparison
 from pgpref.query.tree import Argument, Atom, Body, Comparison, Constant, ItemSet, Query, Rule, Term, Variable
 from pgpref.syntax import Token, Tokens
 

@@ -12,10 +12,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from pgpref import limits
-from pgpref.query.resolve import Atom, ItemSet, Rule
+from pgpref.query.resolve import ResolvedRule, ResolvedSet, TableAtom
 from pgpref.query.tree import Comparison, Term, Variable
 
-Part = Atom | Comparison | ItemSet
+Part = TableAtom | Comparison | ResolvedSet
 
 
 @dataclass(eq=False)
@@ -32,7 +32,7 @@ class Block:
 
     kind: str
     keys: list[str]
-    atoms: list[Atom]
+    atoms: list[TableAtom]
     comparisons: list[Comparison]
     labels: list[str] = field(default_factory=list)
     inner: list[Block] = field(default_factory=list)
@@ -46,7 +46,7 @@ class Block:
 
 @dataclass
 class Plan:
-    rule: Rule
+    rule: ResolvedRule
     session_variables: list[str]
     free_items: list[str]  # item variables that are neither session nor head variables
     blocks: list[Block]
@@ -55,7 +55,7 @@ class Plan:
     links: list[list[str]]  # paths of variables that join one item variable to another
 
 
-def plan_rule(rule: Rule) -> Plan:
+def plan_rule(rule: ResolvedRule) -> Plan:
     session_variables = _variables(rule.sessions)
     outer = {*session_variables, *rule.head}
     items = unique(term.name for term in rule.item_terms if isinstance(term, Variable))
@@ -73,7 +73,7 @@ def plan_rule(rule: Rule) -> Plan:
     parts: list[Part] = [
         *rule.atoms,
         *(comparison for comparison in rule.comparisons if not is_distinctness(comparison)),
-        *(argument for argument in rule.rank_arguments if isinstance(argument, ItemSet)),
+        *(argument for argument in rule.rank_arguments if isinstance(argument, ResolvedSet)),
     ]
     plan = Plan(rule, session_variables, free_items, [], [], distinct, [])
     for component in _components(parts, outer):
@@ -118,11 +118,11 @@ def _items_of(parts: Sequence[Part], fixed: Collection[str], items: list[str]) -
 
 
 def _has_labels(parts: Sequence[Part], fixed: Collection[str], items: list[str]) -> bool:
-    return bool(_items_of(parts, fixed, items)) or any(isinstance(part, ItemSet) for part in parts)
+    return bool(_items_of(parts, fixed, items)) or any(isinstance(part, ResolvedSet) for part in parts)
 
 
 def _joined(kind: str, parts: Sequence[Part], keys: list[str], labels: list[str]) -> Block:
-    atoms = [part for part in parts if isinstance(part, Atom)]
+    atoms = [part for part in parts if isinstance(part, TableAtom)]
     return Block(kind, keys, atoms, [part for part in parts if isinstance(part, Comparison)], labels)
 
 
@@ -132,12 +132,14 @@ def _block(parts: list[Part], fixed: set[str], anchors: set[str], items: list[st
     own = _items_of(parts, fixed, items)
     if not _has_labels(parts, fixed, items):
         return _joined("filter", parts, keys, [])
-    if isinstance(item_set := parts[0], ItemSet) and len(keys) == len(_variables(parts)):
+    if isinstance(item_set := parts[0], ResolvedSet) and len(keys) == len(_variables(parts)):
         return Block("set", keys, item_set.atoms, item_set.comparisons, [item_set.item])
-    near: list[Part] = [part for part in parts if isinstance(part, Atom) and anchors & set(part.variables)]
+    near: list[Part] = [
+        part for part in parts if isinstance(part, TableAtom) and anchors & set(part.variables)
+    ]
     if near and not _items_of(near, fixed, items):
         return _lookup(parts, near, fixed, anchors, items)
-    if len(own) == 1 and not any(isinstance(part, ItemSet) for part in parts):
+    if len(own) == 1 and not any(isinstance(part, ResolvedSet) for part in parts):
         return _joined("label", parts, keys, own)
     return _groundings(parts, fixed, items)
 
@@ -150,7 +152,7 @@ def _lookup(
     far: list[Part] = []
     for component in _components([part for part in parts if not any(part is atom for atom in near)], reached):
         (far if _has_labels(component, reached, items) else near).extend(component)
-    if any(isinstance(part, ItemSet) for part in far):  # sets that several values reach must stay apart
+    if any(isinstance(part, ResolvedSet) for part in far):  # sets that several values reach must stay apart
         inner = _groundings(far, reached, items)
     else:
         inner = _block(far, reached, reached - fixed | anchors, items)
@@ -176,7 +178,7 @@ def _groundings(parts: list[Part], fixed: set[str], items: list[str]) -> Block:
 def _separator(parts: list[Part], fixed: set[str], items: list[str]) -> list[str]:
     """A minimal set of variables that separates the items. Attributes have fewer values, so are kept."""
     grounded = [name for name in _variables(parts) if name not in fixed]
-    of_sets = _variables(part for part in parts if isinstance(part, ItemSet))
+    of_sets = _variables(part for part in parts if isinstance(part, ResolvedSet))
     uses = Counter(name for part in parts for name in part.variables)
     for name in sorted(grounded, key=lambda name: (name not in items, uses[name])):
         if name in of_sets:
@@ -204,7 +206,7 @@ def _link(parts: list[Part], fixed: set[str], items: list[str]) -> list[str] | N
     return None
 
 
-def _ordered_by_edges(rule: Rule, first: Term, second: Term) -> bool:
+def _ordered_by_edges(rule: ResolvedRule, first: Term, second: Term) -> bool:
     """Whether one session's pattern puts one term above the other, which makes them differ."""
     return any(
         is_above(each.edges, first, second) or is_above(each.edges, second, first) for each in rule.sessions

@@ -18,7 +18,7 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue, PastLimit
-from pgpref.inference.events import Event, Junction, Pattern, labels_of, parse_event
+from pgpref.events.language import Event, Junction, Pattern, labels_of, parse_event
 from pgpref.inference.question import Question
 from pgpref.models import stored
 
@@ -70,7 +70,7 @@ class _Choices:
         return list(by_value.values())
 
 
-class Rule:
+class AskedRule:
     def __init__(self, data: dict[str, Any]) -> None:
         self.events = [parse_event(text) if text else Junction("and", ()) for text in data.get("events", ())]
         self.names = [{label.name for label in labels_of(each) if not label.is_item} for each in self.events]
@@ -85,7 +85,7 @@ class Rule:
 class BoundRule:
     """A rule with the labels of one session, or of one combination of sessions."""
 
-    def __init__(self, rule: Rule, varying: list[_Choices]) -> None:
+    def __init__(self, rule: AskedRule, varying: list[_Choices]) -> None:
         self.rule = rule
         self.choices = [*rule.fixed, *varying]
 
@@ -116,7 +116,7 @@ class BoundRule:
             yield from map(dict, _grounded(ranged, rule))
 
 
-class Questions:
+class Questionnaire:
     """Everything that one statement asks."""
 
     def __init__(self, text: str) -> None:
@@ -125,7 +125,7 @@ class Questions:
             limits.require_memory(_BYTES_PER_CHARACTER * len(text), "holding the query's labels", hint)
         with Untrusted():
             data = json.loads(text)
-            self.rules = [Rule(rule) for rule in data["rules"]]
+            self.rules = [AskedRule(rule) for rule in data["rules"]]
             self._pieces = dict(data.get("by_digest") or {})
         self._shared: dict[tuple[object, ...], _Choices] = {}
 
@@ -163,7 +163,7 @@ class SessionQuestion:
     """
 
     def __init__(
-        self, questions: Questions, binding: str, charge: Callable[[int], None], is_fleeting: bool = False
+        self, questions: Questionnaire, binding: str, charge: Callable[[int], None], is_fleeting: bool = False
     ) -> None:
         self._rules, has_items = questions.bind(binding)
         self._charge = charge
@@ -224,7 +224,7 @@ def _nodes(event: Event) -> set[str]:
     return set()
 
 
-def _grounded(labels: dict[str, Items], rule: Rule) -> Iterator[dict[str, Items]]:
+def _grounded(labels: dict[str, Items], rule: AskedRule) -> Iterator[dict[str, Items]]:
     """Fix variables to single items, until those that must differ have no item in common."""
     limits.checkpoint()
     if not all(labels[name] for name in rule.required):

@@ -9,14 +9,14 @@ from itertools import combinations
 
 from pgpref import limits
 from pgpref.errors import BadSyntax, BadValue, PrefError, UnknownColumn
-from pgpref.inference.events import Event
+from pgpref.events.language import Event
 from pgpref.query import tree
 from pgpref.query.catalog import Column, Table
 from pgpref.query.tree import Comparison, Constant, Term, Variable
 
 
 @dataclass
-class Atom:
+class TableAtom:
     table: Table
     terms: list[tuple[Column, Term]]  # without the blanks
 
@@ -26,7 +26,7 @@ class Atom:
 
 
 @dataclass
-class Session(Atom):
+class Session(TableAtom):
     """All the preference atoms of a rule that read one row."""
 
     position: int = 0
@@ -35,30 +35,30 @@ class Session(Atom):
 
 
 @dataclass
-class ItemSet:
+class ResolvedSet:
     """The values of `item` that satisfy a body, given the `variables` that it shares with its rule."""
 
     item: str
-    atoms: list[Atom]
+    atoms: list[TableAtom]
     comparisons: list[Comparison]
     variables: list[str]
 
 
 @dataclass
-class Rule:
+class ResolvedRule:
     head: list[str]
     sessions: list[Session]
-    atoms: list[Atom]
+    atoms: list[TableAtom]
     comparisons: list[Comparison]
-    rank_arguments: list[Term | ItemSet]
+    rank_arguments: list[Term | ResolvedSet]
 
     @property
     def item_terms(self) -> list[Term]:
-        ranked = [term for term in self.rank_arguments if not isinstance(term, ItemSet)]
+        ranked = [term for term in self.rank_arguments if not isinstance(term, ResolvedSet)]
         return [term for session in self.sessions for edge in session.edges for term in edge] + ranked
 
 
-def resolve(query: tree.Query, tables: Mapping[tuple[str, ...], Table]) -> list[Rule]:
+def resolve(query: tree.Query, tables: Mapping[tuple[str, ...], Table]) -> list[ResolvedRule]:
     return [_Resolver(query.source, tables, rule).resolve() for rule in query.rules]
 
 
@@ -85,7 +85,7 @@ class _Resolver:
     def _error(self, message: str, position: int, hint: str | None, kind: type[PrefError]) -> PrefError:
         return kind(message, hint=hint, source=self._source, position=position)
 
-    def resolve(self) -> Rule:
+    def resolve(self) -> ResolvedRule:
         rule = self._rule
         compared = [term for each in rule.body.comparisons for term in (each.left, each.right)]
         # A name that only first() or last() mentions is far more often an unquoted item than a variable.
@@ -100,7 +100,7 @@ class _Resolver:
         sessions = [atom for atom in atoms if isinstance(atom, Session)]
         comparisons += _merge(sessions)
         self._attach_conditions(sessions)
-        return Rule(
+        return ResolvedRule(
             [term.name for term in head if isinstance(term, Variable)],
             sessions,
             [atom for atom in atoms if not isinstance(atom, Session)],
@@ -145,7 +145,7 @@ class _Resolver:
             return Variable(f"_#{self._blanks}", term.position)
         return self._term(term)
 
-    def _atom(self, atom: tree.Atom, aliases: Mapping[str, Term] | None = None) -> Atom:
+    def _atom(self, atom: tree.Atom, aliases: Mapping[str, Term] | None = None) -> TableAtom:
         limits.checkpoint()
         table = self._tables[atom.table]
         name = table.name.name
@@ -161,7 +161,7 @@ class _Resolver:
             if not (isinstance(term, Variable) and term.is_blank)
         ]
         if not table.models:
-            return Atom(table, terms)
+            return TableAtom(table, terms)
         edges = [(self._item(atom.items[0]), self._item(atom.items[1]))] if atom.items else []
         return Session(table, terms, atom.position, edges)
 
@@ -205,7 +205,7 @@ class _Resolver:
                 raise self._error("this condition could be about several sessions", position, hint, BadSyntax)
             candidates[0].conditions.append(condition)
 
-    def _item_set(self, item_set: tree.ItemSet, number: int) -> ItemSet:
+    def _item_set(self, item_set: tree.ItemSet, number: int) -> ResolvedSet:
         variable, body = item_set.variable, item_set.body
         for atom in body.atoms:
             if self._tables[atom.table].models:
@@ -223,7 +223,7 @@ class _Resolver:
         used = [name for atom in atoms for name in atom.variables]
         self._require_bound(compared, self._bound | set(used))
         shared = [name for name in dict.fromkeys([*used, *sorted(_names(compared))]) if name in self._bound]
-        return ItemSet(item.name, atoms, comparisons, shared)
+        return ResolvedSet(item.name, atoms, comparisons, shared)
 
 
 def _names(terms: Iterable[Term]) -> set[str]:

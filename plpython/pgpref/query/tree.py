@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from pgpref.inference.events import Event
+from pgpref.events.language import Event
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,13 @@ from typing import NamedTuple
 
 from pgpref import limits
 from pgpref.errors import OverBudget
-from pgpref.inference.estimates import any_of, trials_for
-from pgpref.inference.events import Event, Junction
+from pgpref.events.language import Event, Junction
 from pgpref.inference.question import Question, stored_components
-from pgpref.inference.sampling import SECONDS_PER_DRAWN_ITEM, Source
-from pgpref.kernels.draws import Stream
+from pgpref.inference.sampling._draws import Stream
+from pgpref.inference.sampling.estimates import any_of, trials_for
+from pgpref.inference.sampling.sources import SECONDS_PER_DRAWN_ITEM, Source
 from pgpref.models import stored
-from pgpref.query.questions import Items, Questions, require_few, seed_from
+from pgpref.query.questions import Items, Questionnaire, require_few, seed_from
 
 MAX_CLAUSES = 250_000
 _SECONDS_PER_DRAW = 1e-6
@@ -44,7 +44,7 @@ Combination = tuple[str, Sequence[str]]  # a binding, and the row of each of its
 
 
 def estimate_answers(
-    questions: Questions,
+    questions: Questionnaire,
     rows: dict[str, Row],
     answers: Sequence[Sequence[Combination]],
     tolerance: float,
@@ -84,7 +84,7 @@ def _bounds(clauses: dict[_Clause, tuple[float, float]]) -> tuple[float, float]:
 
 
 class _Events:
-    def __init__(self, questions: Questions, rows: dict[str, Row]) -> None:
+    def __init__(self, questions: Questionnaire, rows: dict[str, Row]) -> None:
         self._questions = questions
         self._rows = rows
         self._numbers: dict[_Asked, int] = {}

@@ -8,7 +8,7 @@ import numpy as np
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.query.counts import MAX_SESSIONS, Counts, product
-from pgpref.server.tickets import Tickets
+from pgpref.server.aggregate_states import Tickets
 
 _NO_TICKET = bytes(8)
 _groups = Tickets[Counts]("count_distribution")

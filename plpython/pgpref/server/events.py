@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pgpref import limits
 from pgpref.caches import SizedCache
 from pgpref.errors import UndefinedLabel
-from pgpref.inference.events import parse_event
+from pgpref.events.language import parse_event
 from pgpref.inference.evidence import checked_labels
 from pgpref.inference.question import Question
 from pgpref.models import stored

@@ -8,10 +8,10 @@ import plpy
 
 from pgpref import limits
 from pgpref.errors import BadValue
-from pgpref.fitting.tally import Tally
 from pgpref.models import ballots, stored
+from pgpref.models.distinct_ballots import DistinctBallots
 from pgpref.server import bridge
-from pgpref.server.tickets import Tickets
+from pgpref.server.aggregate_states import Tickets
 
 MAX_COMPONENTS = 100
 _MIN_TOTAL = 1e-100
@@ -25,7 +25,7 @@ class _Group:
             )
         limits.require_at_most(components, MAX_COMPONENTS, "components")
         self.components = components
-        self.tally: Tally | None = Tally()
+        self.tally: DistinctBallots | None = DistinctBallots()
         # A hash aggregate that is scanned again asks for its results again.
         self.result: str | None = None
 
@@ -66,7 +66,7 @@ def _finish(ticket: int, aggregate: str) -> str | None:
     return group.result
 
 
-def _fit(tally: Tally, components: int, aggregate: str) -> str | None:
+def _fit(tally: DistinctBallots, components: int, aggregate: str) -> str | None:
     # These load numpy, which a connection should pay for only when it fits something.
     from pgpref.fitting import mallows, plackett_luce, profile
 

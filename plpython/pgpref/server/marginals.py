@@ -5,8 +5,8 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
+from pgpref.events.language import parse_event, parse_operand
 from pgpref.inference import marginals
-from pgpref.inference.events import parse_event, parse_operand
 from pgpref.models import stored
 from pgpref.server.events import pointing_into, read_labels
 

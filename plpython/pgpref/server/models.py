@@ -107,10 +107,10 @@ def likelihood(model: str, ranking: list[Any]) -> float:
 
 
 def sample(text: str, count: int, seed: int) -> Iterator[list[str]]:
-    from pgpref.inference import sampling
+    from pgpref.inference.sampling import sources
 
     model = stored.load(text)
     if count < 0:
         raise BadValue(f"n must not be negative, not {count}")
     limits.require_at_most(count * len(model.items), MAX_SAMPLED_ITEMS, "sampled items")
-    return sampling.sample(model, count, seed)
+    return sources.sample(model, count, seed)

@@ -5,8 +5,8 @@ from typing import Any
 
 import plpy
 
+from pgpref.elections import positional
 from pgpref.errors import BadValue, UnknownTable
-from pgpref.fitting import positional
 from pgpref.query.render.sql import attribute, qualified
 from pgpref.server import catalog
 

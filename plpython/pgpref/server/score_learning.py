@@ -3,8 +3,8 @@
 from typing import Any
 
 from pgpref.errors import BadValue
-from pgpref.ranking import learning
-from pgpref.ranking.functions import Method
+from pgpref.scores import learning
+from pgpref.scores.functions import RankingOptions
 from pgpref.server.score_sources import from_query
 
 
@@ -16,12 +16,12 @@ def _training_set(source: str | None, preferred_ids: list[Any] | None) -> tuple[
 
 
 def fit_prf(source: str | None, ids: Any, max_rank: int | None, ascending: bool) -> tuple[list[float], float]:
-    method = Method(ascending).checked()
+    method = RankingOptions(ascending).checked()
     return learning.fit_weights(*_training_set(source, ids), max_rank, method)
 
 
 def fit_prf_exp(source: str | None, ids: Any, ascending: bool) -> tuple[float, float]:
-    method = Method(ascending).checked()
+    method = RankingOptions(ascending).checked()
     return learning.fit_alpha(*_training_set(source, ids), method)
 
 

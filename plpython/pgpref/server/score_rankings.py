@@ -7,8 +7,8 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
-from pgpref.ranking import functions
-from pgpref.ranking.functions import Method, Ranker
+from pgpref.scores import functions
+from pgpref.scores.functions import Ranker, RankingOptions
 from pgpref.server.score_sources import Group, from_arrays, from_query
 
 BYTES_PER_RESULT = 200
@@ -17,7 +17,7 @@ BATCH = 64
 Row = tuple[Any, ...]
 
 
-def _ranked_group(group: Group, ranker: Ranker, method: Method) -> Iterator[Row]:
+def _ranked_group(group: Group, ranker: Ranker, method: RankingOptions) -> Iterator[Row]:
     name, ids, scores = group
     if method.samples is not None:
         # A seed must give the same draws in whatever order a plan delivers the rows.
@@ -35,7 +35,7 @@ def _ranked_group(group: Group, ranker: Ranker, method: Method) -> Iterator[Row]
     return chain.from_iterable(map(rows, range(0, len(order), BATCH)))
 
 
-def _ranked(groups: list[Group], ranker: Ranker, method: Method) -> Iterable[Row]:
+def _ranked(groups: list[Group], ranker: Ranker, method: RankingOptions) -> Iterable[Row]:
     """Rank every group now: PL/Python garbles an error that is raised between rows."""
     if len(groups) == 1:
         return _ranked_group(groups[0], ranker, method)
@@ -53,7 +53,7 @@ def _ranked(groups: list[Group], ranker: Ranker, method: Method) -> Iterable[Row
 
 def _over_query(make_ranker: Callable[..., Ranker]) -> Callable[..., Iterable[Row]]:
     def rank(source: str | None, *arguments: Any) -> Iterable[Row]:
-        method = Method(*arguments[-3:]).checked()
+        method = RankingOptions(*arguments[-3:]).checked()
         ranker = make_ranker(*arguments[:-3], method)
         return _ranked(from_query(source), ranker, method)
 
@@ -69,7 +69,7 @@ rank_summary = _over_query(functions.rank_summary)
 
 
 def knn(source: str | None, point: list[Any], k: int, *options: Any) -> Iterable[Row]:
-    method = Method(*options).checked()
+    method = RankingOptions(*options).checked()
     ranker = functions.knn(point, k, method)
     return _ranked(from_query(source, "location"), ranker, method)
 
@@ -78,7 +78,7 @@ def over_arrays(
     name: str, ids: Any, scores: Any, numbers: Any, number: Any, count: Any, *options: Any
 ) -> Iterable[Row]:
     """Any of the rankings, with each id's place in its array, and five columns for the results."""
-    method = Method(*options).checked()
+    method = RankingOptions(*options).checked()
     rankers: dict[str, Callable[[], Ranker]] = {
         "prf": lambda: functions.prf(numbers, method),
         "top_k": lambda: functions.top_k(count, method),

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from pgpref.errors import BadValue
-from pgpref.kernels.location_format import read_distances
-from pgpref.kernels.score_format import read_scores
-from pgpref.kernels.score_readers import Distribution
-from pgpref.models import scores
+from pgpref.scores import stored
+from pgpref.scores._distribution import Distribution
+from pgpref.scores._location_format import read_distances
+from pgpref.scores._score_format import read_scores
 
 
 def stored_bytes(text: str) -> bytes:
@@ -31,35 +31,35 @@ def check_location(data: bytes) -> bool:
     return True
 
 
-discrete = _returning_text(scores.discrete)
-histogram = _returning_text(scores.histogram)
-piecewise = _returning_text(scores.piecewise)
-from_interval = _returning_text(scores.from_interval)
-point = _returning_text(scores.point)
-box = _returning_text(scores.box)
-disc = _returning_text(scores.disc)
-round_gaussian = _returning_text(scores.round_gaussian)
+discrete = _returning_text(stored.discrete)
+histogram = _returning_text(stored.histogram)
+piecewise = _returning_text(stored.piecewise)
+from_interval = _returning_text(stored.from_interval)
+point = _returning_text(stored.point)
+box = _returning_text(stored.box)
+disc = _returning_text(stored.disc)
+round_gaussian = _returning_text(stored.round_gaussian)
 
 
 @_returning_text
 def mixture(components: list[Any], weights: list[Any]) -> bytes:
     if not all(isinstance(component, str) for component in components):
         raise BadValue("the scores of a mixture must be a one-dimensional array with no NULL")
-    return scores.mixture(list(map(stored_bytes, components)), weights)
+    return stored.mixture(list(map(stored_bytes, components)), weights)
 
 
 @_returning_text
 def spline(score: str, pieces: int) -> bytes:
-    from pgpref.models import score_transforms
+    from pgpref.scores import transforms
 
-    return score_transforms.spline(stored_bytes(score), pieces)
+    return transforms.spline(stored_bytes(score), pieces)
 
 
 @_returning_text
 def discretize(score: str, points: int) -> bytes:
-    from pgpref.models import score_transforms
+    from pgpref.scores import transforms
 
-    return score_transforms.discretize(stored_bytes(score), points)
+    return transforms.discretize(stored_bytes(score), points)
 
 
 def describe(value: str) -> str:
@@ -67,7 +67,7 @@ def describe(value: str) -> str:
 
     data = stored_bytes(value)
     check_location(data)
-    return json.dumps(scores.describe(data))
+    return json.dumps(stored.describe(data))
 
 
 def cdf(score: str, x: float) -> float:

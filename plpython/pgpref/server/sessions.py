@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from pgpref.errors import NotExact, OverBudget
-from pgpref.query.questions import Questions, SessionQuestion, seed_from
+from pgpref.query.questions import Questionnaire, SessionQuestion, seed_from
 
 _MAX_STATEMENTS = 32
 _MAX_TOKENS = 1000
@@ -13,7 +13,7 @@ _MAX_CHARGE = 1_000_000  # roughly, items in the labels of all the questions tha
 
 class _Statement:
     def __init__(self, text: str) -> None:
-        self.questions = Questions(text)
+        self.questions = Questionnaire(text)
         self.bound: dict[str, SessionQuestion] = {}
         self.solvers: dict[str, Callable[[str], float]] = {}
         self._charged = 0

@@ -5,7 +5,7 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue, PastLimit
-from pgpref.query.questions import Questions, Untrusted
+from pgpref.query.questions import Questionnaire, Untrusted
 from pgpref.query.worlds import MAX_CLAUSES, Row, estimate_answers
 
 
@@ -29,7 +29,7 @@ def across_sessions(
         rows = {row: Row(model, _count(voters)) for row, model, voters in map(_load, sessions or ())}
         lines = (answer.split("\n") for answer in answers or ())
         listed = {answer: [*map(_load, others)] for answer, *others in lines}
-        estimates = estimate_answers(Questions(question), rows, list(listed.values()), tolerance, seed)
+        estimates = estimate_answers(Questionnaire(question), rows, list(listed.values()), tolerance, seed)
     return [(answer, estimate, tolerance) for answer, estimate in zip(listed, estimates, strict=True)]
 
 

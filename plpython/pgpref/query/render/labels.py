@@ -32,7 +32,7 @@ from pgpref.query.render.sql import (
     quoted,
     select,
 )
-from pgpref.query.resolve import Atom, ItemSet, Session
+from pgpref.query.resolve import ResolvedSet, Session, TableAtom
 from pgpref.query.tree import Constant, Term, Variable
 
 # Labels that may differ for every session travel with it up to this size, to keep the question small.
@@ -77,7 +77,7 @@ class RuleSql:
         self._aliases: list[str] = []
         rule = plan.rule
         uses = Counter(name for atom in [*rule.sessions, *rule.atoms] for name in atom.variables)
-        sets = [argument for argument in rule.rank_arguments if isinstance(argument, ItemSet)]
+        sets = [argument for argument in rule.rank_arguments if isinstance(argument, ResolvedSet)]
         self._nullable = {name for item_set in sets for name in item_set.variables if uses[name] == 1}
 
     def alias(self, stem: str) -> str:
@@ -86,7 +86,7 @@ class RuleSql:
         self._aliases.append(letter)
         return f"{letter}{self._aliases.count(letter)}"
 
-    def add_atom(self, join: Join, atom: Atom, relation: str | None = None) -> str:
+    def add_atom(self, join: Join, atom: TableAtom, relation: str | None = None) -> str:
         limits.checkpoint()
         alias = self.alias(atom.table.name.name)
         join.add(f"{relation or qualified(atom.table.name)} AS {alias}", column_values(atom, alias))
@@ -200,11 +200,11 @@ class RuleSql:
             if atom := next((atom for atom in [*rule.atoms, *rule.sessions] if name in atom.variables), None):
                 own = [entry for entry in atom.terms if isinstance(entry[1], Constant)]
                 own.append(next(entry for entry in atom.terms if entry[1] == Variable(name)))
-                self.add_atom(inner, Atom(atom.table, own))
+                self.add_atom(inner, TableAtom(atom.table, own))
                 value = inner.bound[name]
             else:
                 table = next(each.table for each in rule.sessions if name in items_of(self.plan, each))
-                model = f"{self.add_atom(inner, Atom(table, []))}.{attribute(table.models[0])}"
+                model = f"{self.add_atom(inner, TableAtom(table, []))}.{attribute(table.models[0])}"
                 value = Value(f"pg_catalog.unnest(pref.items({model}))", TEXT)
             alias = self.alias("domain")
             domain = nested(select([f"{value.sql} AS value"], inner.sql, distinct=True))
@@ -278,11 +278,11 @@ class RuleSql:
         return f"pg_catalog.concat('[', {_distinct_list(grounding)}, ']')::pg_catalog.json"
 
 
-def column_values(atom: Atom, alias: str) -> list[tuple[Value, Term]]:
+def column_values(atom: TableAtom, alias: str) -> list[tuple[Value, Term]]:
     return [(Value(f"{alias}.{attribute(column.name)}", column.type), term) for column, term in atom.terms]
 
 
-def _has_one_row(atom: Atom, given: Iterable[str]) -> bool:
+def _has_one_row(atom: TableAtom, given: Iterable[str]) -> bool:
     """Whether the atom's constants and these variables fill a unique key."""
     variables = set(map(Variable, given))
     return atom.table.has_key_within(

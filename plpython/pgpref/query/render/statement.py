@@ -23,7 +23,7 @@ from pgpref.query.render.sql import (
     qualified,
     select,
 )
-from pgpref.query.resolve import Atom, Session
+from pgpref.query.resolve import Session, TableAtom
 from pgpref.query.tree import Constant
 
 # Python keeps the question under a random token, so that it is read once and no other role can ask for it.
@@ -264,7 +264,9 @@ class Rewriter:
 
     def _constant_filter(self, session: Session) -> str:
         join = Join(self._writer)
-        constants = Atom(session.table, [entry for entry in session.terms if isinstance(entry[1], Constant)])
+        constants = TableAtom(
+            session.table, [entry for entry in session.terms if isinstance(entry[1], Constant)]
+        )
         join.add("", column_values(constants, "r"))
         return " AND ".join(join.conditions)
 

@@ -1,0 +1,99 @@
+"""Expected scores under a positional rule, summed over sessions. The highest is the most expected winner."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from operator import mul
+from typing import Any
+
+from pgpref import limits
+from pgpref.elections._positional import Sums, expected_points
+from pgpref.errors import BadValue
+from pgpref.inference.evidence import components_of
+from pgpref.inference.marginals import positions
+from pgpref.models import stored
+from pgpref.models._insertion import InsertionRows
+from pgpref.models.distinct_ballots import sorted_in_steps
+from pgpref.models.laws import Insertion, Law
+from pgpref.models.rankings import Items, Model
+
+MAX_POINTS = 1e100
+_CACHED_CHARACTERS = 1 << 22
+
+Rule = Callable[[int], list[float]]  # the points of each rank, given the number of items
+Scores = tuple[Items, list[float]]
+
+
+def borda(size: int) -> list[float]:
+    return [*map(float, range(size - 1, -1, -1))]
+
+
+def named_rule(name: str) -> Rule:
+    match name.lower():
+        case "borda":
+            return borda
+        case "plurality":
+            return rule_of([1.0])
+        case "veto":
+            return lambda size: [1.0] * (size - 1) + [0.0]
+        case other if approval := re.fullmatch(r"([1-9][0-9]{0,8})-approval", other):
+            return rule_of([1.0] * min(int(approval[1]), limits.MAX_ITEMS))
+    raise BadValue(
+        f'unknown rule "{name}"',
+        hint="Use 'plurality', 'borda', 'veto', '3-approval' or the like, or points as in ARRAY[3, 2, 1].",
+    )
+
+
+def rule_of(points: Sequence[Any]) -> Rule:
+    """Ranks past the end of `points` get none."""
+    if not points or not all(type(each) is float and abs(each) <= MAX_POINTS for each in points):
+        raise BadValue("points must be a one-dimensional array of at least one finite number, without NULL")
+    return lambda size: [*points[:size], *[0.0] * (size - len(points))]
+
+
+def expected_scores(sessions: Iterable[tuple[str, float]], rule: Rule) -> list[tuple[str, float]]:
+    """`sessions` holds stored models and their voters. The best item comes first."""
+    sums, cached_characters = Sums(rule, rule is borda), 0
+    cache: dict[str, list[Scores]] = {}
+    for text, voters in sessions:
+        if sums.add_mallows(text, voters):
+            continue
+        limits.checkpoint()
+        if text not in cache:
+            if (cached_characters := cached_characters + len(text)) > _CACHED_CHARACTERS:
+                cache, cached_characters = {}, len(text)
+            cache[text] = _scores(stored.load(text), rule)
+        for items, scores in cache[text]:
+            sums.add(items, scores, voters)
+    return list(sorted_in_steps(sums.totals(), key=lambda each: (-each[1], each[0])))
+
+
+def _scores(model: Model, rule: Rule) -> list[Scores]:
+    """Parts that add up to each item's expected score."""
+    points, parts = rule(len(model.items)), []
+    for component in components_of(model):
+        weight, known = math.exp(component.log_weight), len(component.prefix)
+        rest = (
+            None if component.evidence else _without_positions(component.law, points[known:], rule is borda)
+        )
+        if rest is None:
+            return [(model.items, [math.fsum(map(mul, row, points)) for row in positions(model)])]
+        parts.append((component.items, [weight * score for score in points[:known] + rest]))
+    return parts
+
+
+def _without_positions(law: Law, points: list[float], is_borda: bool) -> list[float] | None:
+    """The scores, where there is a way that costs less than the chance of every item at every rank."""
+    if isinstance(law, Insertion):
+        return expected_points(InsertionRows(law.shapes, law.windows), points)
+    if is_borda:
+        return [_expected_wins(worth, law.worths) for worth in law.worths]
+    if len(set(points[1:])) > 1:
+        return None
+    total = math.fsum(law.worths)
+    return [points[-1] + (points[0] - points[-1]) * (worth / total) for worth in law.worths]
+
+
+def _expected_wins(worth: float, worths: Sequence[float]) -> float:
+    limits.checkpoint()
+    return math.fsum([worth / (worth + other) for other in worths]) - 0.5

@@ -1,0 +1,194 @@
+"""Bind an event's labels to the items of one model."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from pgpref import limits
+from pgpref.caches import cached
+from pgpref.errors import UndefinedLabel
+from pgpref.events import formula as algebra
+from pgpref.events.formula import ORIGIN, Formula, Term, bits
+from pgpref.events.language import Event, Label, Not, Operand, Pattern, RankComparison, labels_of, parts_of
+
+MAX_LABELS = 20_000
+
+_serial_numbers = count()
+
+# Each label's items; None stands for every item.
+Labels = Mapping[str, Collection[str] | None]
+
+
+class Union:
+    """Events of which one must hold. Each event's labels have bits; an item's bits are its signature."""
+
+    def __init__(self, events: tuple[Event, ...]) -> None:
+        self.events = events
+        self.parts = sum(map(parts_of, events))
+        self.serial_number = next(_serial_numbers)  # for keys that must not keep it alive
+        self.bits: list[dict[Label, int]] = []
+        self.label_count = 0
+        for event in events:
+            limits.checkpoint()
+            own = dict.fromkeys(labels_of(event))
+            self.bits.append({label: bit for bit, label in enumerate(own, self.label_count)})
+            self.label_count += len(own)
+            limits.require_at_most(self.label_count, MAX_LABELS, "labels")
+
+
+# Conditions with the same events share one Union, and through it their bound formulas.
+_union = cached(256, lambda events: sum(map(parts_of, events)))(Union)
+
+
+class Condition:
+    """A union of events with the members of their labels."""
+
+    def __init__(self, alternatives: Sequence[tuple[Event, Labels]]) -> None:
+        self.union = _union(tuple([event for event, _ in alternatives]))
+        self.common = 0
+        self.signatures: dict[str, int] = {}
+        for label_bits, (_, labels) in zip(self.union.bits, alternatives, strict=True):
+            for label, bit in label_bits.items():
+                limits.checkpoint()
+                members = (label.name,) if label.is_item else _members(labels, label.name)
+                flag = 1 << bit
+                if members is None:
+                    self.common |= flag
+                for item in members or ():
+                    self.signatures[item] = self.signatures.get(item, 0) | flag
+
+    def signatures_of(self, items: Sequence[str]) -> list[int]:
+        return [self.signatures.get(item, 0) | self.common for item in items]
+
+
+def _members(labels: Labels, name: str) -> Collection[str] | None:
+    if name not in labels:
+        known = ", ".join(sorted(labels)[:20]) or "none"
+        raise UndefinedLabel(
+            name,
+            hint=f"Add it to labels (defined: {known}), or write '{name}' in single quotes if it is an item.",
+        )
+    return labels[name]
+
+
+class Alphabet(NamedTuple):
+    """All that a formula needs to know of a model's items.
+
+    `prefix` holds the signatures of items that are known to take the top ranks. Formulas speak of the
+    `size` others, whose letters number the `signatures`.
+    """
+
+    signatures: tuple[int, ...]
+    sole: int
+    size: int
+    prefix: tuple[int, ...] = ()
+
+
+class Problem(NamedTuple):
+    """A formula and the reference order spelled in its letters."""
+
+    formula: Formula
+    alphabet: Alphabet
+    word: list[int]
+
+
+def alphabet_of(counts: Mapping[int, int], prefix: Sequence[int] = ()) -> Alphabet:
+    signatures = tuple(sorted(counts))
+    sole = sum([1 << letter for letter, signature in enumerate(signatures) if counts[signature] == 1])
+    return Alphabet(signatures, sole, sum(counts.values()), tuple(prefix))
+
+
+def pose(conditions: Sequence[Condition], items: Sequence[str], prefix: Sequence[str] = ()) -> Problem:
+    """The problem that all the conditions hold. Their signatures are laid end to end."""
+    everything = [*prefix, *items]
+    signatures = [0] * len(everything)
+    for condition in reversed(conditions):
+        width = condition.union.label_count
+        own = condition.signatures_of(everything)
+        signatures = [high << width | low for high, low in zip(signatures, own, strict=True)]
+    uncertain = signatures[len(prefix) :]
+    alphabet = alphabet_of(Counter(uncertain), signatures[: len(prefix)])
+    letter_of = {signature: letter for letter, signature in enumerate(alphabet.signatures)}
+    formula = bind(tuple([condition.union for condition in conditions]), alphabet)
+    return Problem(formula, alphabet, [letter_of[signature] for signature in uncertain])
+
+
+@cached(1024, lambda unions, alphabet: sum([union.parts for union in unions]) + len(alphabet.signatures))
+def bind(unions: tuple[Union, ...], alphabet: Alphabet) -> Formula:
+    binder = Binder(alphabet)
+    parts = []
+    shift = 0
+    for union in unions:
+        alternatives = [
+            binder.event(event, {label: bit + shift for label, bit in label_bits.items()})
+            for event, label_bits in zip(union.events, union.bits, strict=True)
+        ]
+        parts.append(algebra.gate(False, alternatives))
+        shift += union.label_count
+    return algebra.gate(True, parts)
+
+
+class Binder:
+    def __init__(self, alphabet: Alphabet) -> None:
+        self._alphabet = alphabet
+        self._letters: dict[int, int] = {}
+        for letter, signature in enumerate(alphabet.signatures):
+            limits.checkpoint()
+            for bit in bits(signature):
+                self._letters[bit] = self._letters.get(bit, 0) | 1 << letter
+
+    def event(self, event: Event, bit_of: Mapping[Label, int]) -> Formula:
+        limits.checkpoint()
+        if isinstance(event, Pattern):
+            return self._pattern([(bit_of[better], bit_of[worse]) for better, worse in event.edges])
+        if isinstance(event, RankComparison):
+            return self._comparison(event, bit_of)
+        if isinstance(event, Not):
+            return algebra.negate(self.event(event.part, bit_of))
+        return algebra.gate(event.operator == "and", [self.event(part, bit_of) for part in event.parts])
+
+    def rank(self, operand: Operand, bit_of: Mapping[Label, int]) -> tuple[Term, float]:
+        """The operand as a rank among the uncertain items, plus an offset. An empty label's is infinite."""
+        _, sole, size, prefix = self._alphabet
+        if operand.label is None:
+            return ORIGIN, operand.offset + (size + len(prefix) if operand.base == "size" else 0)
+        bit, is_last = bit_of[operand.label], operand.base == "last"
+        letters = self._letters.get(bit, 0)
+        known = [rank for rank, signature in enumerate(prefix, 1) if signature >> bit & 1]
+        if letters and (is_last or not known):
+            return Term(letters, is_last and not algebra.is_sole(letters, sole)), operand.offset + len(prefix)
+        fixed = max(known, default=-math.inf) if is_last else min(known, default=math.inf)
+        return ORIGIN, operand.offset + fixed
+
+    def _pattern(self, edges: list[tuple[int, int]]) -> Formula:
+        unmatched = {bit for edge in edges for bit in edge}
+        for signature in self._alphabet.prefix:
+            if ready := unmatched.intersection(bits(signature)):
+                limits.checkpoint()
+                unmatched -= ready - {worse for _, worse in edges}
+                edges = [edge for edge in edges if edge[0] in unmatched]
+        node_of = {bit: node for node, bit in enumerate(sorted(unmatched))}
+        return algebra.match(
+            [self._letters.get(bit, 0) for bit in node_of],
+            [(node_of[better], node_of[worse]) for better, worse in edges],
+            self._alphabet.sole,
+        )
+
+    def _comparison(self, comparison: RankComparison, bit_of: Mapping[Label, int]) -> Formula:
+        left, right = self.rank(comparison.left, bit_of), self.rank(comparison.right, bit_of)
+        at_most, at_least = self._at_most(left, right), self._at_most(right, left)
+        holds = {"<=": at_most, ">": at_most, ">=": at_least, "<": at_least}.get(comparison.operator)
+        if holds is None:
+            holds = algebra.gate(True, [at_most, at_least])
+        return algebra.negate(holds) if comparison.operator in ("<", ">", "<>") else holds
+
+    def _at_most(self, left: tuple[Term, float], right: tuple[Term, float]) -> Formula:
+        if math.isinf(left[1]) or math.isinf(right[1]):
+            return left[1] <= right[1]
+        return algebra.gap(
+            left[0], right[0], int(right[1] - left[1]), self._alphabet.sole, self._alphabet.size
+        )

@@ -1,0 +1,186 @@
+"""Events on one ranking: their tree and their parser."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+from pgpref.syntax import Tokens
+
+OPERATORS = ("<", "<=", "=", "<>", "!=", ">=", ">")
+
+T = TypeVar("T")
+
+
+class Label(NamedTuple):
+    """A named set of items or, with `is_item`, the one item of that name."""
+
+    name: str
+    is_item: bool = False
+
+
+class Pattern(NamedTuple):
+    """One item can be chosen per label so that in each edge the first is ranked above the second."""
+
+    edges: tuple[tuple[Label, Label], ...]
+
+
+class Operand(NamedTuple):
+    """`base + offset`, where base is "first" or "last" of the label, "size" or "zero"."""
+
+    base: str
+    label: Label | None = None
+    offset: int = 0
+
+
+class RankComparison(NamedTuple):
+    left: Operand
+    operator: str
+    right: Operand
+
+
+class Not(NamedTuple):
+    part: Event
+
+
+class Junction(NamedTuple):
+    """ "and" or "or" over the parts. An "and" of nothing always holds."""
+
+    operator: str
+    parts: tuple[Event, ...]
+
+
+Event = Pattern | RankComparison | Not | Junction
+LabelReader = Callable[[Tokens], Label]
+
+
+def labels_of(event: Event) -> Iterator[Label]:
+    match event:
+        case Pattern(edges):
+            for edge in edges:
+                yield from edge
+        case RankComparison(left, _, right):
+            yield from (operand.label for operand in (left, right) if operand.label is not None)
+        case Not(part):
+            yield from labels_of(part)
+        case Junction(_, parts):
+            for part in parts:
+                yield from labels_of(part)
+
+
+def parts_of(event: Event) -> int:
+    """How many edges and comparisons it has."""
+    match event:
+        case Not(part):
+            return parts_of(part)
+        case Junction(_, parts):
+            return sum(map(parts_of, parts))
+    return len(event.edges) if isinstance(event, Pattern) else 1
+
+
+def parse_event(text: str) -> Event:
+    return _parse_whole(text, _junction)
+
+
+def parse_operand(text: str) -> Operand:
+    return _parse_whole(text, lambda tokens: _operand(tokens, read_label))
+
+
+def read_label(tokens: Tokens) -> Label:
+    if tokens.peek().kind not in ("name", "quoted_name", "string") or tokens.at("and", "or", "not"):
+        raise tokens.expected("a label or a 'quoted' item")
+    token = tokens.take()
+    return Label(token.text, token.kind == "string")
+
+
+def at_rank_function(tokens: Tokens) -> bool:
+    return tokens.at("first", "last") and tokens.at("(", ahead=1)
+
+
+def read_comparison(tokens: Tokens, label_reader: LabelReader = read_label) -> Event:
+    """Read `a < b` or a run such as `a < b <= c`. `label_reader` reads the argument of first and last."""
+    left = _operand(tokens, label_reader)
+    if not tokens.at(*OPERATORS):
+        raise tokens.expected("a comparison operator")
+    links: list[Event] = []
+    while tokens.at(*OPERATORS):
+        operator = tokens.take().text.replace("!=", "<>")
+        right = _operand(tokens, label_reader)
+        links.append(RankComparison(left, operator, right))
+        left = right
+    return _joined("and", links)
+
+
+def _parse_whole(text: str, read: Callable[[Tokens], T]) -> T:
+    tokens = Tokens(text)
+    result = read(tokens)
+    if tokens.peek().kind != "end":
+        raise tokens.expected("the end")
+    return result
+
+
+def _joined(operator: str, parts: list[Event]) -> Event:
+    return parts[0] if len(parts) == 1 else Junction(operator, tuple(parts))
+
+
+def _junction(tokens: Tokens, operator: str = "or") -> Event:
+    parts: list[Event] = []
+    while not parts or tokens.accept(operator):
+        parts.append(_junction(tokens, "and") if operator == "or" else _negation(tokens))
+    return _joined(operator, parts)
+
+
+def _negation(tokens: Tokens) -> Event:
+    tokens.descend()
+    event = Not(_negation(tokens)) if tokens.accept("not") else _comma_list(tokens)
+    tokens.ascend()
+    return event
+
+
+def _comma_list(tokens: Tokens) -> Event:
+    """All the chains of one list form one pattern; its other members are conditions beside it."""
+    edges: list[tuple[Label, Label]] = []
+    parts: list[Event] = []
+    while not (edges or parts) or tokens.accept(","):
+        if tokens.accept("("):
+            parts.append(_junction(tokens))
+            tokens.expect(")")
+        elif at_rank_function(tokens) or tokens.at("size", "-", "+") or tokens.peek().kind == "number":
+            parts.append(read_comparison(tokens))
+        else:
+            edges += _chain(tokens)
+    return _joined("and", [Pattern(tuple(edges)), *parts] if edges else parts)
+
+
+def _chain(tokens: Tokens) -> Iterator[tuple[Label, Label]]:
+    labels = [read_label(tokens)]
+    while tokens.accept(">"):
+        labels.append(read_label(tokens))
+    if len(labels) == 1:
+        raise tokens.expected('">"', "Write a > b for a above b, or compare ranks as in first(a) <= 3.")
+    return pairwise(labels)
+
+
+def _operand(tokens: Tokens, label_reader: LabelReader) -> Operand:
+    base, label, offset = "zero", None, 0
+    while True:
+        negative = tokens.accept("-")
+        if not negative:
+            tokens.accept("+")
+        token = tokens.peek()
+        if token.kind == "number" and token.text.isdigit() and len(token.text) < 19:
+            offset += int(tokens.take().text) * (-1 if negative else 1)
+        elif negative or base != "zero":
+            raise tokens.expected("an integer")
+        elif tokens.accept("size"):
+            base = "size"
+        elif at_rank_function(tokens):
+            base = tokens.take().text.lower()
+            tokens.expect("(")
+            label = label_reader(tokens)
+            tokens.expect(")")
+        else:
+            raise tokens.expected("first(...), last(...), size or an integer")
+        if not tokens.at("+", "-"):
+            return Operand(base, label, offset)

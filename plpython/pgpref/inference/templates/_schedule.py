@@ -1,0 +1,85 @@
+# mypy: allow-untyped-decorators, no-warn-return-any
+"""The template engine's array updates for each inserted item, listed and costed before any is run."""
+
+from collections.abc import Sequence
+
+import cython
+from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref.inference.templates._schedule import Move, Node
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def cell_count(dimensions: cython.int, span: cython.int) -> cython.double:
+    count: cython.double = 1
+    d: cython.int
+    for d in range(1, dimensions + 1):
+        count = count * (span + d) / d
+    return count
+
+
+@cython.final
+@cython.cclass
+class Schedule:
+    """Layer i holds the arrays after i items. `endings` has the marks at each cut of each last array."""
+
+    def __init__(self) -> None:
+        self.node_memory = Buffer()
+        self.move_memory = Buffer()
+        self.node_count = self.move_count = self.dimensions = 0
+        self.operations = self.peak_cells = 0.0
+        self.first_node = [0]
+        self.first_move: list[int] = []
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def add_node(self, dimensions: cython.int, span: cython.int) -> cython.int:
+        self.nodes = cython.cast(
+            cython.pointer[Node], self.node_memory.reserve((self.node_count + 1) * cython.sizeof(Node))
+        )
+        self.nodes[self.node_count] = Node(dimensions, span, False, 0)
+        self.node_count += 1
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def add_move(self, move: cython.pointer[Move]) -> cython.int:
+        self.moves = cython.cast(
+            cython.pointer[Move], self.move_memory.reserve((self.move_count + 1) * cython.sizeof(Move))
+        )
+        self.moves[self.move_count] = move[0]
+        self.move_count += 1
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def end_layer(self) -> cython.int:
+        self.first_node.append(self.node_count)
+        self.first_move.append(self.move_count)
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def finish(self, endings: Sequence[Sequence[int]]) -> cython.int:
+        """Drop what cannot reach the end, and count the work and the memory."""
+        i: cython.int
+        self.endings = endings
+        for i in range(self.node_count - len(endings), self.node_count):
+            self.nodes[i].is_useful = True
+        for i in range(self.move_count - 1, -1, -1):
+            move: cython.pointer[Move] = self.moves + i
+            if self.nodes[move.target].is_useful:
+                self.nodes[move.source].is_useful = True
+                self.dimensions = max(self.dimensions, move.cuts)
+                span: cython.int = self.nodes[move.source].span
+                # Starting a run of adjacent cells costs as much as several cells.
+                self.operations += cell_count(move.cuts, span) + 8 * cell_count(move.cuts - 1, span) + 30
+        for layer in range(len(self.first_move)):
+            cells: cython.double = 0
+            for i in range(self.first_node[layer], self.first_node[layer + 1]):
+                if self.nodes[i].is_useful:
+                    self.nodes[i].offset = cython.cast(cython.Py_ssize_t, min(cells, 1e18))
+                    cells += cell_count(self.nodes[i].dimensions, self.nodes[i].span)
+            self.peak_cells = max(self.peak_cells, cells)
+            self.operations += cells
+        return 0

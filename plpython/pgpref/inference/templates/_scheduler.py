@@ -1,0 +1,376 @@
+# mypy: allow-untyped-decorators, no-warn-return-any
+"""The symbolic half of the template engine: which arrays exist after each item is inserted.
+
+A template is `block, pin, block, ..., block`. A residual is what a template still asks of the items to come.
+Equal residuals share one array, whichever templates they came from, and a cut between two blocks costs a
+dimension only while it matters:
+
+- it starts *virtual*, every place for it being equally likely, until an item tells its sides apart;
+- it dissolves once its pin is placed and no later item can tell its sides apart.
+
+An item that must rank above or below particular others adds a cut of its own, until the last of them comes.
+"""
+
+from collections.abc import Sequence
+
+import cython
+from cython.cimports.libc.stdint import uint64_t
+from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.pgpref._memory import Buffer, HashTable
+from cython.cimports.pgpref.inference.templates._schedule import MAX_DIMENSIONS, Move, Schedule
+from cython.cimports.pgpref.inference.templates._scheduler import Cut
+
+from pgpref import limits
+
+_PLACED = cython.declare(cython.int, -1)  # as a pin
+_CONTINUED = cython.declare(cython.int, -2)  # as a block: the rest of the one above
+_DEAD = cython.declare(cython.int, -1)  # as a piece
+_NO_ITEM = cython.declare(cython.int, -1)
+_VIRTUAL = cython.declare(cython.int, -2)  # as an item
+
+
+@cython.final
+@cython.cclass
+class Templates:
+    """Each is (block, pin, marks, block, ...). `moves[piece][letter]` is -1 or a piece numbered no higher."""
+
+    pieces: cython.int
+    letters: cython.int
+    count: cython.Py_ssize_t
+    most_pins: cython.int
+    moves: cython.p_int
+    is_final: cython.p_int
+    templates: cython.p_int
+    memory: Buffer
+
+    def __init__(
+        self, moves: Sequence[Sequence[int]], is_final: Sequence[bool], templates: Sequence[Sequence[int]]
+    ) -> None:
+        self.pieces = len(moves)
+        self.letters = len(moves[0])
+        self.count = len(templates)
+        self.most_pins = max(map(len, templates), default=1) // 3
+        self.memory = Buffer(True)
+        length = self.pieces * (self.letters + 1) + sum(map(len, templates)) + self.count
+        at: cython.p_int = cython.cast(cython.p_int, self.memory.reserve(4 * length))
+        self.moves = at
+        for row in moves:
+            at = _copy(row, at)
+        self.is_final = at
+        self.templates = at = _copy(is_final, at)
+        for template in templates:
+            at[0] = len(template) // 3
+            at = _copy(template, at + 1)
+
+
+@cython.cfunc
+def _copy(values: Sequence[int], at: cython.p_int) -> cython.p_int:
+    for value in values:
+        at[0] = value
+        at += 1
+    return at
+
+
+def plan(
+    templates: Templates,
+    word: Sequence[int],
+    above: dict[int, int],
+    needed_until: dict[int, int],
+    most_moves: int,
+) -> Schedule | None:
+    """Plan the insertion of a word, or give up past `most_moves`.
+
+    `above[i]` has a bit for each item that must rank above item i, which keeps its cut until item
+    `needed_until[i]` is inserted.
+    """
+    return _Planner(templates, word, above, needed_until).plan(most_moves)
+
+
+@cython.final
+@cython.cclass
+class _Planner:
+    templates: Templates
+    size: cython.int
+    step: cython.int
+    room: cython.int
+    overflowed: cython.bint
+    above: dict[int, int]
+    word: cython.p_int
+    needed_until: cython.p_int
+    side: cython.p_int  # per tracked item: 1 if it must be above the new item, -1 if below
+    last_use: cython.p_int  # per letter
+    same_as: cython.p_int  # per piece: the first that treats the letters to come alike, or _DEAD
+    is_plain: cython.p_int  # per piece: it is satisfied, and no letter to come changes it
+    current: cython.pointer[Cut]
+    draft: cython.pointer[Cut]
+    source: cython.int
+    first_target: cython.int
+    old: HashTable
+    new: HashTable
+    signatures: HashTable
+    signature: cython.p_int
+    schedule: Schedule
+    memory: Buffer
+
+    def __init__(
+        self, templates: Templates, word: Sequence[int], above: dict[int, int], needed_until: dict[int, int]
+    ) -> None:
+        if not word or max(word) >= templates.letters:
+            raise ValueError("the word does not fit the templates")
+        self.templates = templates
+        self.size = len(word)
+        self.above = above
+        self.room = templates.most_pins + min(len(above), MAX_DIMENSIONS) + 2
+        self.memory = Buffer()
+        signature_words: cython.int = templates.letters // 2 + 1
+        ints: cython.Py_ssize_t = 3 * self.size + templates.letters + 2 * templates.pieces
+        self.current = cython.cast(
+            cython.pointer[Cut], self.memory.zeros(32 * self.room + 8 * signature_words + 4 * ints)
+        )
+        self.draft = self.current + self.room
+        self.signature = cython.cast(cython.p_int, self.draft + self.room)
+        self.word = self.signature + 2 * signature_words
+        self.needed_until = _copy(word, self.word)
+        self.side = self.needed_until + self.size
+        self.last_use = self.side + self.size
+        self.same_as = self.last_use + templates.letters
+        self.is_plain = self.same_as + templates.pieces
+        i: cython.int
+        for i in range(self.size):
+            self.last_use[self.word[i]] = i + 1
+            self.needed_until[i] = needed_until.get(i, 0) if needed_until else 0
+        self.old = HashTable(2 * self.room - 2)
+        self.new = HashTable(2 * self.room - 2)
+        self.signatures = HashTable(signature_words, 1)
+        self.schedule = Schedule()
+
+    def plan(self, most_moves: cython.double) -> Schedule | None:
+        step: cython.int
+        number: cython.int
+        self.step = -1
+        self._compare_pieces()
+        self._start()
+        for step in range(self.size):
+            self.step = step
+            self.schedule.end_layer()
+            self.old, self.new = self.new, self.old
+            self.new.clear()
+            self.first_target = self.schedule.node_count
+            if self.last_use[self.word[step]] == step + 1:
+                self._compare_pieces()
+            is_ordered: cython.bint = step in self.above
+            if is_ordered:
+                self._find_sides(step)
+            for number in range(self.old.count):
+                self.source = self.first_target - self.old.count + number
+                if self.source & 4095 == 4095:
+                    limits.checkpoint()
+                memcpy(self.current, self.old.records + number * self.old.width, 8 * self.old.width)
+                self._insert(is_ordered)
+                if self.overflowed or self.schedule.move_count > most_moves:
+                    return None
+        self.schedule.end_layer()
+        endings = []
+        for number in range(self.new.count):
+            cuts: cython.pointer[Cut] = cython.cast(
+                cython.pointer[Cut], self.new.records + number * self.new.width
+            )
+            endings.append([cuts[i].marks for i in range(1, cuts[0].pin + 1)])
+        self.schedule.finish(endings)
+        return self.schedule
+
+    def _find_sides(self, item: int) -> None:
+        limits.checkpoint()
+        for other, betters in self.above.items():
+            self.side[other] = (self.above[item] >> other & 1) - (betters >> item & 1)
+
+    @cython.cfunc
+    def _compare_pieces(self) -> cython.int:
+        templates: Templates = self.templates
+        piece: cython.int
+        letter: cython.int
+        self.signatures.clear()
+        for piece in range(templates.pieces):
+            self.signature[templates.letters] = templates.is_final[piece]
+            can_change: cython.bint = False
+            for letter in range(templates.letters):
+                target: cython.int = templates.moves[piece * templates.letters + letter]
+                if target == _DEAD or self.last_use[letter] <= self.step + 1:
+                    self.signature[letter] = _DEAD
+                elif target == piece:
+                    self.signature[letter] = _CONTINUED
+                else:
+                    self.signature[letter] = self.same_as[target]
+                    can_change |= self.same_as[target] != _DEAD
+            self.is_plain[piece] = not can_change
+            self.same_as[piece] = _DEAD
+            if can_change or templates.is_final[piece]:
+                known: cython.Py_ssize_t = self.signatures.count
+                entry: cython.Py_ssize_t = self.signatures.add(
+                    cython.cast(cython.pointer[uint64_t], self.signature)
+                )
+                first: cython.pointer[uint64_t] = (
+                    self.signatures.records + (entry + 1) * self.signatures.width - 1
+                )
+                if entry == known:
+                    first[0] = piece
+                self.same_as[piece] = first[0]
+        if templates.pieces * templates.letters > 10_000:
+            limits.checkpoint()
+        return 0
+
+    @cython.cfunc
+    def _start(self) -> cython.int:
+        """Templates are disjoint, so none of those that can be met starts out equal to another."""
+        at: cython.p_int = self.templates.templates
+        i: cython.int
+        for _ in range(self.templates.count):
+            memset(self.draft, 0, 16 * self.room)
+            self.draft[0] = Cut(at[0], 0, _NO_ITEM, at[1])
+            for i in range(1, at[0] + 1):
+                self.draft[i] = Cut(at[3 * i - 1], at[3 * i], _VIRTUAL, at[3 * i + 1])
+            at += 2 + 3 * at[0]
+            if self._canonical():
+                self._node(0, 0)
+        return 0
+
+    @cython.cfunc
+    def _node(self, dimensions: cython.int, span: cython.int) -> cython.int:
+        number: cython.int = self.first_target + self.new.add(
+            cython.cast(cython.pointer[uint64_t], self.draft)
+        )
+        if number == self.schedule.node_count:
+            self.schedule.add_node(dimensions, span)
+        return number
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _canonical(self) -> cython.bint:
+        """Rename the draft's pieces, and say whether the items to come can still satisfy each."""
+        i: cython.int
+        for i in range(self.draft[0].pin + 1):
+            cut: cython.pointer[Cut] = self.draft + i
+            if i and cut.pin != _PLACED:
+                cut.pin = self.same_as[cut.pin]
+                if cut.pin == _DEAD:
+                    return False
+            if cut.block != _CONTINUED:
+                cut.block = self.same_as[cut.block]
+                if cut.block == _DEAD:
+                    return False
+        return True
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _after(self, piece: cython.int) -> cython.int:
+        """The piece once it has taken the new item, if the items to come can still satisfy it."""
+        target: cython.int = self.templates.moves[piece * self.templates.letters + self.word[self.step]]
+        return _DEAD if target == _DEAD or self.same_as[target] == _DEAD else target
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _absorbs(self, piece: cython.int) -> cython.bint:
+        """Whether the piece takes the new item and is none the different for it."""
+        return self._after(piece) != _DEAD and self.same_as[self._after(piece)] == self.same_as[piece]
+
+    @cython.cfunc
+    def _insert(self, is_ordered: cython.bint) -> cython.int:
+        """Try the new item as each pin, and in each run of blocks that it cannot tell apart."""
+        cuts: cython.pointer[Cut] = self.current
+        top: cython.int = 0
+        bottom: cython.int = cuts[0].pin
+        i: cython.int
+        for i in range(1, cuts[0].pin + 1):
+            if is_ordered and cuts[i].item >= 0:
+                if self.side[cuts[i].item] > 0:
+                    top = i
+                elif self.side[cuts[i].item] < 0:
+                    bottom = min(bottom, i - 1)
+        is_tracked: cython.bint = self.needed_until[self.step] > self.step
+        for i in range(top + 1, bottom + 1):
+            if cuts[i].pin != _PLACED and self._after(cuts[i].pin) != _DEAD:
+                memcpy(self.draft, cuts, 16 * self.room)
+                self.draft[i].pin = _PLACED
+                self.draft[i].item = self.step
+                self._emit(i, i)
+
+        i = top
+        while i <= bottom:
+            first: cython.int = i
+            owner: cython.int = i
+            while cuts[owner].block == _CONTINUED:
+                owner -= 1
+            if not is_tracked and self._absorbs(cuts[owner].block):
+                while i < bottom and cuts[i + 1].item == _VIRTUAL and self._absorbs(cuts[i + 1].block):
+                    i += 1
+            i += 1
+            if self._after(cuts[owner].block) == _DEAD:
+                continue
+            memcpy(self.draft, cuts, 16 * self.room)
+            self.draft[owner].block = self._after(cuts[owner].block)
+            if not is_tracked:
+                self._emit(first, i)
+            elif cuts[0].pin + 2 >= self.room:
+                self.overflowed = True
+            else:
+                memcpy(self.draft + i + 1, cuts + i, 16 * (cuts[0].pin + 1 - i))
+                self.draft[i] = Cut(_PLACED, 0, self.step, _CONTINUED)
+                self.draft[0].pin += 1
+                self._emit(i, i)
+        return 0
+
+    @cython.cfunc
+    def _emit(self, upper: cython.int, lower: cython.int) -> cython.int:
+        """Record the move to the draft, in which the item lies between two cuts, or is the pin of one."""
+        if not self._canonical():
+            return 0
+        cuts: cython.pointer[Cut] = self.draft
+        count: cython.int = cuts[0].pin
+        move: Move = Move(self.source, 0, 0, 0, upper == lower, 0, 0, 0, 0, 0)
+        kept: cython.int = 0
+        dimensions: cython.int = 0
+        pins: cython.int = 0
+        block: cython.int = cuts[0].block
+        i: cython.int
+        for i in range(1, count + 1):
+            cut: Cut = cuts[i]
+            was_real: cython.bint = cut.item != _VIRTUAL
+            if upper == lower == i:
+                was_real = count == self.current[0].pin and self.current[i].item != _VIRTUAL
+            elif cut.item == _VIRTUAL and (i == upper or i == lower):
+                cut.item = _NO_ITEM
+            if cut.item >= 0 and self.needed_until[cut.item] <= self.step:
+                cut.item = _NO_ITEM
+            if cut.item != _VIRTUAL:
+                move.cuts += 1
+                if move.cuts > MAX_DIMENSIONS:
+                    self.overflowed = True
+                    return 0
+                move.in_source |= was_real << move.cuts
+                move.grows |= (upper < lower <= i) << move.cuts
+                move.pins_above += cut.pin == _PLACED and i < lower
+                if i == upper:
+                    move.at = move.cuts
+                if (
+                    cut.pin == _PLACED
+                    and cut.item == _NO_ITEM
+                    and not cut.marks
+                    and (cut.block == _CONTINUED or (cut.block == block and self.is_plain[block]))
+                    # A virtual neighbour would no longer be equally likely everywhere.
+                    and cuts[kept].item != _VIRTUAL
+                    and (i == count or cuts[i + 1].item != _VIRTUAL or i + 1 == upper or i + 1 == lower)
+                ):
+                    move.dissolves |= 1 << move.cuts
+                    continue
+                move.in_target |= 1 << move.cuts
+                dimensions += 1
+                pins += cut.pin == _PLACED
+            if cut.block != _CONTINUED:
+                block = cut.block
+            kept += 1
+            cuts[kept] = cut
+        memset(cuts + kept + 1, 0, 16 * (count - kept))
+        cuts[0].pin = kept
+        move.target = self._node(dimensions, self.step + 1 - pins)
+        return self.schedule.add_move(cython.address(move))

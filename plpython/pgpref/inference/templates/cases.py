@@ -1,0 +1,80 @@
+"""Split a formula into disjoint cases in the terms of the template engine.
+
+Automata handle order. Distances become bounds on the ranks of marks, which filter the engine's last cells,
+and an order among particular items is followed item by item, which needs no templates.
+"""
+
+from typing import NamedTuple
+
+from pgpref import limits
+from pgpref.caches import cached
+from pgpref.events.formula import (
+    ORIGIN,
+    Formula,
+    Gap,
+    Gate,
+    Match,
+    Term,
+    gate,
+    metric_gaps,
+    replace_metric_gaps,
+    size_of,
+    split_item_order,
+)
+
+_MAX_CLAUSES = 2_000
+_MAX_MARKS = 24
+
+
+class Case(NamedTuple):
+    """`formula` and `item_order` hold, and so does a clause: bounds (a, b, most) on rank[a] - rank[b]."""
+
+    formula: Formula
+    item_order: Match | None
+    marks: tuple[Term, ...]
+    clauses: tuple[tuple[tuple[int, int, int], ...], ...]
+
+
+@cached(256, size_of)
+def cases_of(formula: Formula, reported: tuple[Term, ...]) -> list[Case] | None:
+    """The marks of each case start with `reported`. None if there would be too many."""
+    clauses_for: dict[Formula, list[tuple[Gap, ...]]] = {}
+    open_cases: list[tuple[Formula, tuple[Gap, ...]]] = [(formula, ())]
+    for visited, (rest, clause) in enumerate(open_cases):
+        if visited > _MAX_CLAUSES:
+            return None
+        limits.checkpoint()
+        gaps = metric_gaps(rest)
+        if not gaps:
+            clauses_for.setdefault(rest, []).append(clause)
+            continue
+        a, b, _ = gaps[0]
+        steps = sorted({gap.most for gap in gaps if gap[:2] == (a, b)})
+        for low, high in zip([None, *steps], [*steps, None], strict=True):
+            bounds = [] if high is None else [Gap(a, b, high)]
+            bounds += [] if low is None else [Gap(b, a, -low - 1)]
+            open_cases.append((_assume(rest, a, b, high), (*clause, *bounds)))
+    clauses_for.pop(False, None)
+    cases = [_case(rest, clauses, reported) for rest, clauses in clauses_for.items()]
+    return None if any(len(case.marks) > _MAX_MARKS for case in cases) else cases
+
+
+def _assume(formula: Formula, a: Term, b: Term, high: int | None) -> Formula:
+    """Decide the metric gaps from a to b, given the tightest of them that holds."""
+    return replace_metric_gaps(
+        formula, lambda gap: high is not None and high <= gap.most if gap[:2] == (a, b) else gap
+    )
+
+
+def _case(formula: Formula, clauses: list[tuple[Gap, ...]], reported: tuple[Term, ...]) -> Case:
+    bounded = (term for clause in clauses for bound in clause for term in (bound.a, bound.b))
+    number = {term: n for n, term in enumerate(dict.fromkeys([ORIGIN, *reported, *bounded]), -1)}
+    orders, rest = split_item_order(
+        formula.parts if isinstance(formula, Gate) and formula.is_and else [formula]
+    )
+    return Case(
+        gate(True, rest),
+        orders[0] if orders else None,
+        tuple(number)[1:],
+        tuple([tuple([(number[a], number[b], most) for a, b, most in clause]) for clause in clauses]),
+    )

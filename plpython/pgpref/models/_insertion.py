@@ -1,0 +1,120 @@
+# mypy: allow-untyped-decorators, no-warn-return-any
+"""The insertion probabilities of a repeated insertion model, and its marginals."""
+
+from collections.abc import Sequence
+
+import cython
+from cython.cimports.libc.math import ldexpl
+from cython.cimports.libc.string import memset
+from cython.cimports.pgpref._memory import Buffer
+
+from pgpref import limits
+
+# Arithmetic on subnormal long doubles is a hundred times slower.
+_NEGLIGIBLE = cython.declare(cython.longdouble, ldexpl(1, -16300))
+
+
+@cython.final
+@cython.cclass
+class InsertionRows:
+    """Item i may take the slots of its window, (start, width), or else any of its i + 1 slots.
+
+    Its shape is either phi, the ratio of each slot's weight to the next one's, or a weight per slot.
+    """
+
+    def __init__(
+        self, shapes: Sequence[float | Sequence[float]], windows: Sequence[tuple[int, int]] | None
+    ) -> None:
+        self.size = len(shapes)
+        self.shapes = shapes
+        self.windows = windows
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=True)
+    def fill(self, item: cython.Py_ssize_t, row: cython.p_longdouble) -> cython.int:
+        start: cython.Py_ssize_t = 0
+        width: cython.Py_ssize_t = item + 1
+        slot: cython.Py_ssize_t
+        if self.windows is not None:
+            start, width = self.windows[item]
+        if start < 0 or width < 1 or start + width > item + 1:
+            raise ValueError("a window lies outside its row")
+        memset(row, 0, (item + 1) * cython.sizeof(cython.longdouble))
+        row += start
+        total: cython.longdouble = 0
+        shape = self.shapes[item]
+        if isinstance(shape, float):
+            # Normalised powers: the closed form of their sum cancels near phi = 1.
+            phi: cython.double = shape
+            power: cython.longdouble = 1
+            for slot in range(width - 1, -1, -1):
+                row[slot] = power
+                total += power
+                power *= phi
+                if power < _NEGLIGIBLE:
+                    break
+        else:
+            for slot in range(width):
+                row[slot] = cython.cast(cython.double, shape[slot])
+                total += row[slot]
+        total = 1 / total
+        for slot in range(width):
+            row[slot] *= total
+        return 0
+
+
+def marginals(rows: InsertionRows, want_pairs: cython.bint) -> list[list[float]]:
+    """`[item][rank - 1]` or, with `want_pairs`, `[better][worse]`, by following each item down."""
+    size: cython.Py_ssize_t = rows.size
+    memory = [Buffer() for _ in range(3)]
+    row: cython.p_longdouble = cython.cast(
+        cython.p_longdouble, cython.cast(Buffer, memory[0]).reserve(16 * size)
+    )
+    above: cython.p_double = cython.cast(
+        cython.p_double, cython.cast(Buffer, memory[1]).zeros(24 * (size + 1))
+    )
+    below: cython.p_double = above + size + 1
+    before: cython.p_double = below + size + 1
+    places: cython.p_double = cython.cast(
+        cython.p_double, cython.cast(Buffer, memory[2]).zeros(16 * size * size)
+    )
+    pairs: cython.p_double = places + size * size
+    new: cython.Py_ssize_t
+    old: cython.Py_ssize_t
+    p: cython.Py_ssize_t
+    for new in range(size):
+        if new > 100:
+            limits.checkpoint()
+        rows.fill(new, row)
+        # The chances that the new item goes above, and below, the item at place p.
+        total: cython.longdouble = 0
+        for p in range(new):
+            total += row[p]
+            above[p] = total
+        total = 0
+        for p in range(new, 0, -1):
+            total += row[p]
+            below[p - 1] = total
+        for old in range(new):
+            place: cython.p_double = places + old * size
+            if want_pairs:
+                overtaken: cython.double = 0
+                kept: cython.double = 0
+                for p in range(new):
+                    overtaken += place[p] * above[p]
+                    kept += place[p] * below[p]
+                pairs[new * size + old] = overtaken
+                pairs[old * size + new] = kept
+            for p in range(new):
+                before[p] = place[p] * above[p]
+                place[p] *= below[p]
+            for p in range(new):
+                place[p + 1] += before[p]
+        for p in range(new + 1):
+            places[new * size + p] = row[p]
+    table: cython.p_double = pairs if want_pairs else places
+    result = []
+    for old in range(size):
+        limits.checkpoint()
+        result.append([table[old * size + p] for p in range(size)])
+    return result

@@ -1,0 +1,146 @@
+"""Monte Carlo rankings: draw every score, sort, and average."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgpref import limits
+from pgpref.scores import _distribution as families
+from pgpref.scores._score_table import ScoreTable
+from pgpref.scores.sweep._rank_results import RankChances, RankSummaries
+
+DRAWS_PER_BATCH = 1 << 17
+SECONDS_PER_DRAW = 5e-8
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+
+class Sampled:
+    """Estimates of what `Exact` computes."""
+
+    def __init__(self, table: ScoreTable, samples: int, seed: int) -> None:
+        limits.require_seconds(SECONDS_PER_DRAW * samples * table.rows, f"drawing {samples:,} samples")
+        limits.require_memory(300.0 * table.count + 600.0 * table.rows, "this ranking")
+        self.table, self.samples, self.seed = table, samples, seed % 2**64
+        self.presence = np.array(table.presences())
+        columns = np.empty((9, table.count))
+        families.piece_columns(table, columns)
+        row, before, self.family, self.origin, self.scale, self.a, self.b, self.low, self.high = columns
+        self.thresholds = row + np.minimum(before, 1)
+        self.last_pieces = np.searchsorted(row, np.arange(table.rows), side="right") - 1
+
+    def _draw(self, random: np.random.Generator, family: float, pieces: Integers, tries: int = 5) -> Floats:
+        """Draw from the whole family, and again where that falls outside the piece; at last, by inversion."""
+        count, a = len(pieces), self.a[pieces]
+        standard: Any
+        match family if tries else None:
+            case families.ATOM:
+                standard = 0.0
+            case families.FLAT:
+                standard = random.random(count)
+            case families.NORMAL:
+                standard = random.standard_normal(count)
+            case families.LOGNORMAL:
+                standard = random.lognormal(0, a)
+            case families.GAMMA:
+                standard = random.standard_gamma(a)
+            case families.BETA:
+                standard = random.beta(a, self.b[pieces])
+            case families.STUDENT:
+                standard = random.standard_t(a)
+            case _:
+                levels = random.random(count)
+                families.invert_pieces(self.table, pieces, levels)
+                return levels
+        scores: Floats = self.origin[pieces] + self.scale[pieces] * standard
+        if (outside := (scores < self.low[pieces]) | (scores > self.high[pieces])).any():
+            scores[outside] = self._draw(random, family, pieces[outside], tries - 1)
+        return scores
+
+    def _batches(self) -> Iterator[Integers]:
+        """For each sample and row, how many of the other rows exist and are ahead."""
+        random, rows = np.random.default_rng(self.seed), self.table.rows
+        kinds, batch = np.unique(self.family), max(DRAWS_PER_BATCH // rows, 1)
+        for done in range(0, self.samples, batch):
+            shape = (min(batch, self.samples - done), rows)
+            pieces = np.broadcast_to(self.last_pieces, shape)
+            if self.table.count > rows:
+                levels = np.arange(rows) + random.random(shape)
+                pieces = np.minimum(np.searchsorted(self.thresholds, levels, side="right") - 1, pieces)
+            scores, family = np.empty(shape), self.family[pieces]
+            for kind in kinds:
+                limits.checkpoint()
+                chosen = family == kind
+                scores[chosen] = self._draw(random, kind, pieces[chosen])
+            order = np.argsort(scores, axis=1)
+            if not np.diff(np.take_along_axis(scores, order, axis=1), axis=1).all():
+                limits.checkpoint()
+                shuffle = random.permuted(order, axis=1)
+                within = np.argsort(np.take_along_axis(scores, shuffle, axis=1), axis=1, kind="stable")
+                order = np.take_along_axis(shuffle, within, axis=1)
+            limits.checkpoint()
+            exists = (
+                random.random(shape) < self.presence[order]
+                if self.presence.min() < 1
+                else np.ones(rows, bool)
+            )
+            ahead = np.empty(shape, np.int64)
+            np.put_along_axis(ahead, order, np.cumsum(exists, axis=-1) - exists, axis=1)
+            yield ahead
+
+    def expected_weights(self, weights: list[float]) -> list[float]:
+        padded, total = np.zeros(self.table.rows), np.zeros(self.table.rows)
+        padded[: len(weights)] = weights[: self.table.rows]
+        for ahead in self._batches():
+            total += padded[ahead].sum(axis=0)
+        return _listed(total / self.samples)
+
+    def log_exponential_values(self, alpha: float) -> list[float]:
+        total = np.full(self.table.rows, -np.inf)
+        for ahead in self._batches():
+            best = ahead.min(axis=0)
+            total = np.logaddexp(
+                total, np.log((alpha ** (ahead - best)).sum(axis=0)) + best * math.log(alpha)
+            )
+        with np.errstate(divide="ignore"):
+            return _listed(total + np.log(self.presence) + math.log(alpha) - math.log(self.samples))
+
+    def mean_ranks(self) -> list[float]:
+        return self.expected_weights(_listed(np.arange(1.0, self.table.rows + 1)))
+
+    def chances(self, limit: int) -> RankChances:
+        result = RankChances(self.table, False, limit)
+        self._count_into(result, min(limit, self.table.rows))
+        return result
+
+    def summaries(self, level: float) -> RankSummaries:
+        result = RankSummaries(self.table, False, level)
+        self._count_into(result, self.table.rows)
+        return result
+
+    def _count_into(self, result: RankChances, limit: int) -> None:
+        rows = self.table.rows
+        low, high = np.zeros(rows, np.int64), np.full(rows, limit)
+        if rows * limit > 1 << 22:
+            # A first pass over the same samples finds the ranks that need a counter.
+            low, high = high, low
+            for ahead in self._batches():
+                low, high = np.minimum(low, ahead.min(axis=0)), np.maximum(high, ahead.max(axis=0) + 1)
+            high = np.minimum(high, limit)
+        starts = np.concatenate([[0], np.cumsum(high - low)])
+        limits.require_memory(20.0 * starts[-1], "this ranking")
+        counts = np.zeros(starts[-1], np.int64)
+        for ahead in self._batches():
+            np.add.at(counts, (ahead + starts[:-1] - low)[ahead < limit], 1)
+        for row in range(rows):
+            limits.checkpoint()
+            result.supply(row, int(low[row]), _listed(counts[starts[row] : starts[row + 1]] / self.samples))
+
+
+def _listed(values: NDArray[Any]) -> list[float]:
+    result: list[float] = values.tolist()
+    return result
