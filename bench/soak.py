@@ -51,7 +51,7 @@ CHECKS = """
     EXCEPTION WHEN query_canceled THEN
     END $$;
 """
-LONG = [long_work.STATEMENTS[name] for name in ("templates", "query", "fit, partial", "sweep", "Monte Carlo")]
+LONG = [workload.LONG[name] for name in ("templates", "query", "fit, partial", "sweep", "Monte Carlo")]
 SCRIPTS = {
     ("read", 700): f"\\set n random(1, {len(workload.CALLS)})\nCALL read(:n);",
     ("write", 295): "\\set phi random(1, 999999999) / 1e9\nCALL write(:client_id, :phi);",

@@ -7,8 +7,9 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.long_work import SETUP, STATEMENTS, overrun
+from tests.long_work import SETUP, overrun
 from tests.support import value
+from tests.workload import LONG
 
 PATIENCE = 2.0
 
@@ -38,11 +39,11 @@ def wait_until(db, condition):
         time.sleep(0.01)
 
 
-@pytest.mark.parametrize("name", STATEMENTS)
+@pytest.mark.parametrize("name", LONG)
 def test_a_timeout_stops_every_engine(db, name):
-    late = overrun(db, STATEMENTS[name], 0.7)
+    late = overrun(db, LONG[name], 0.7)
     if late is None:  # a fast machine
-        late = overrun(db, STATEMENTS[name], 0.05)
+        late = overrun(db, LONG[name], 0.05)
     assert late < PATIENCE
     assert_healthy(db)
 
@@ -50,7 +51,7 @@ def test_a_timeout_stops_every_engine(db, name):
 @pytest.mark.parametrize("level", ["debug1", "error", "panic"])
 def test_whatever_the_log_level(db, level):
     db.execute(f"SET log_min_messages = {level}; SET client_min_messages = error")
-    assert overrun(db, STATEMENTS["templates"], 0.3) < PATIENCE
+    assert overrun(db, LONG["templates"], 0.3) < PATIENCE
     assert_healthy(db)
 
 
@@ -69,7 +70,7 @@ def test_another_session_can_stop_it(server, db, signal, error, in_workers):
     working = f"EXISTS (SELECT FROM pg_stat_activity WHERE {'leader_pid' if in_workers else 'pid'} = {pid}"
     working += " AND state = 'active')"
     with ThreadPoolExecutor() as pool, server.connect() as other:
-        running = pool.submit(db.execute, STATEMENTS["templates"])
+        running = pool.submit(db.execute, LONG["templates"])
         wait_until(other, working)
         time.sleep(0.5)
         start = time.monotonic()
@@ -84,7 +85,7 @@ def test_another_session_can_stop_it(server, db, signal, error, in_workers):
 def test_stopped_work_gives_its_memory_back(db):
     def megabytes_after(count):
         for _ in range(count):
-            overrun(db, STATEMENTS["sweep"], 0.3)
+            overrun(db, LONG["sweep"], 0.3)
         status = Path(f"/proc/{db.info.backend_pid}/status").read_text()
         return int(status.split("RssAnon:")[1].split()[0]) / 1024
 

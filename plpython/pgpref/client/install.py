@@ -14,7 +14,7 @@ from pathlib import Path
 from pgpref import __version__
 from pgpref.client.errors import CommandError
 from pgpref.client.postgres import Installation
-from pgpref.client.script import build_script
+from pgpref.client.script import build_scripts
 
 _CLIENT = Path(__file__).parent
 _PACKAGE = _CLIENT.parent
@@ -45,8 +45,8 @@ def install(target: Installation, *, cached: bool = False) -> Path:
                 _fetch_dependencies(target, staging)
         for file in (_CLIENT / "extension").iterdir():
             shutil.copyfile(file, extension / file.name)
-        script = build_script(_CLIENT / "sql")
-        (extension / f"pgpref--{__version__}.sql").write_text(script, encoding="utf-8")
+        for name, script in build_scripts(_CLIENT / "sql", _CLIENT / "extension").items():
+            (extension / name).write_text(script, encoding="utf-8")
     return home
 
 

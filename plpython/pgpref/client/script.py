@@ -1,4 +1,4 @@
-"""Build the extension's install script from the numbered files of sql/."""
+"""Build the extension's install and upgrade scripts from the numbered files of sql/."""
 
 import re
 from pathlib import Path
@@ -20,6 +20,9 @@ if not SD:
 return SD["call"](*args)
 $python$"""
 
+_ROUTINE = re.compile(r"CREATE (?:FUNCTION|AGGREGATE)\s")
+_IRREPLACEABLE = re.compile(r"CREATE (?:DOMAIN|TABLE|TRIGGER|EVENT TRIGGER) \S+")
+
 
 def build_script(sources: Path) -> str:
     """Join the sources, turning each `$python$ module.function $python$` into a call of that function."""
@@ -29,3 +32,39 @@ def build_script(sources: Path) -> str:
         lambda match: _BODY.format(version=__version__, target=match[1]),
         text,
     )
+
+
+def _build_upgrade(sources: Path, released: Path, version: str) -> str:
+    """The script from a released version to this one.
+
+    It is every statement of the install script that the released one lacks, with routines replaced in place,
+    so that users' views and indexes keep their functions. What cannot be derived so, such as a rename or a
+    change to a table, is written in `upgrade/VERSION/`, to run `before` or `after` those statements.
+    """
+    old = set(_statements((released / f"pgpref--{version}.sql").read_text(encoding="utf-8")))
+    created = {name[0] for statement in old if (name := _IRREPLACEABLE.match(statement))}
+    steps = ['\\echo Use "ALTER EXTENSION pgpref UPDATE" to load this file. \\quit']
+    steps += _statements(build_script(sources / "upgrade" / version / "before"))
+    for statement in _statements(build_script(sources)):
+        if _ROUTINE.match(statement):
+            steps.append(statement.replace("CREATE", "CREATE OR REPLACE", 1))
+        elif statement.startswith("COMMENT") or not (
+            statement in old or ((name := _IRREPLACEABLE.match(statement)) and name[0] in created)
+        ):
+            steps.append(statement)
+    steps += _statements(build_script(sources / "upgrade" / version / "after"))
+    return "\n\n".join(steps) + "\n"
+
+
+def build_scripts(sources: Path, released: Path) -> dict[str, str]:
+    """This version's install script and the upgrades to it, by file name."""
+    return {f"pgpref--{__version__}.sql": build_script(sources)} | {
+        f"pgpref--{folder.name}--{__version__}.sql": _build_upgrade(sources, released, folder.name)
+        for folder in (sources / "upgrade").iterdir()
+    }
+
+
+def _statements(script: str) -> list[str]:
+    """A statement starts in the first column, where no line of a body starts with these words."""
+    starts = r"(?m)^(?=(?:CREATE|COMMENT|GRANT|REVOKE|ALTER|DROP|DO|SELECT|INSERT|UPDATE|DELETE)\s)"
+    return [statement.strip() for statement in re.split(starts, re.sub(r"(?m)^--.*\n", "", script))[1:]]
