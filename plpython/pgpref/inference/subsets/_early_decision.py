@@ -48,7 +48,7 @@ class EarlyDecision:
     @cython.cfunc
     @cython.exceptval(check=False)
     def _edge_bit(self, betters: uint64_t, worses: uint64_t) -> uint64_t:
-        """Edges past the 64th have no bit, which only shortens the foresight."""
+        """Edges past the 64th have no bit, so the decision may come later."""
         edge: cython.int = 0
         while edge < self.edge_count and (self.betters[edge] != betters or self.worses[edge] != worses):
             edge += 1

@@ -77,8 +77,8 @@ class Lattice:
     sizes = cython.declare(list, visibility="readonly")
     work = cython.declare(cython.double, visibility="readonly")
     automaton: Automaton
-    foresight: EarlyDecision
-    tops: LeaderSets
+    early_decision: EarlyDecision
+    leader_sets: LeaderSets
     size: cython.int
     keeps_all: cython.bint
     accepted: cython.longdouble
@@ -99,17 +99,17 @@ class Lattice:
     def __init__(
         self,
         automaton: Automaton,
-        foresight: EarlyDecision,
+        early_decision: EarlyDecision,
         word: Sequence[int],
-        tops: LeaderSets,
+        leader_sets: LeaderSets,
         keeps_all: cython.bint,
     ) -> None:
         """`keeps_all` keeps what `marginals` and `draw` need, which tell every set from every other."""
-        if len(word) != tops.size or max(word) >= automaton.letters:
+        if len(word) != leader_sets.size or max(word) >= automaton.letters:
             raise ValueError("the word does not fit the lattice")
         size: cython.int = len(word)
         self.automaton, self.size, self.keeps_all = automaton, size, keeps_all
-        self.foresight, self.tops = foresight, tops
+        self.early_decision, self.leader_sets = early_decision, leader_sets
         self.memory, self.sum_memory, self.touched_memory = Buffer(), Buffer(), Buffer()
         self.holders = cython.cast(cython.pointer[uint64_t], self.memory.zeros(12 * automaton.labels + 4))
         self.ends = cython.cast(cython.p_int, self.holders + automaton.labels)
@@ -149,9 +149,9 @@ class Lattice:
         item: cython.int
         for item in range(self.size):
             if target >> item & 1:
-                before: uint64_t = self.tops.without(target, item)
+                before: uint64_t = self.leader_sets.without(target, item)
                 number: cython.Py_ssize_t = layer.sets.find(cython.address(before))
-                weight: cython.longdouble = self.tops.weight(item, slot, layer.depth)
+                weight: cython.longdouble = self.leader_sets.weight(item, slot, layer.depth)
                 if number >= self.next_source and layer.at(number).count and weight > 0:
                     self.edges[count] = Edge(weight * layer.at(number).scale, layer.at(number), item)
                     count += 1
@@ -244,7 +244,7 @@ class Lattice:
         i: cython.Py_ssize_t
         layer.make_room(count)
         if not self.keeps_all:
-            self.foresight.catch_up(self.holders)
+            self.early_decision.catch_up(self.holders)
         self.work += 8 * count
         leaders.first = layer.entries
         for i in range(count):
@@ -255,7 +255,7 @@ class Lattice:
                 holds: cython.bint = self.automaton.accepts(state)
                 is_kept: cython.bint = holds & self.keeps_all
             else:
-                holds = not self.keeps_all and (state == 1) | self.foresight.is_sure(state, remaining)
+                holds = not self.keeps_all and (state == 1) | self.early_decision.is_sure(state, remaining)
                 is_kept = (state != 0) & (not holds)
             is_kept &= mass > 0
             decided += mass * holds
@@ -263,14 +263,16 @@ class Lattice:
             layer.masses[layer.entries] = mass
             layer.entries += is_kept
             largest = max(largest, mass * is_kept)
-        rest: cython.longdouble = self.tops.rest(leaders.items) if decided or not self.tops.is_open else 1
+        rest: cython.longdouble = (
+            self.leader_sets.rest(leaders.items) if decided or not self.leader_sets.is_open else 1
+        )
         if not (rest or is_complete):
             layer.entries = leaders.first
-        self.accepted += scale * decided * (1 if self.tops.by_worth else rest)
+        self.accepted += scale * decided * (1 if self.leader_sets.by_worth else rest)
         leaders.count = layer.entries - leaders.first
         for i in range(leaders.first, layer.entries):
             layer.masses[i] /= largest
-        leaders.scale = scale * largest / (rest if self.tops.by_worth and not is_complete else 1)
+        leaders.scale = scale * largest / (rest if self.leader_sets.by_worth and not is_complete else 1)
         return 0
 
     @cython.cfunc
@@ -293,14 +295,14 @@ class Lattice:
                 if self.work > most_work:
                     return None
                 source: cython.pointer[Leaders] = old.at(self.next_source)
-                for way in range(self.tops.grow(source.items) if source.count else 0):
-                    growth: Growth = self.tops.growths[way]
+                for way in range(self.leader_sets.grow(source.items) if source.count else 0):
+                    growth: Growth = self.leader_sets.growths[way]
                     self.work += 1
                     if self._can_grow(old, source, growth):
                         known: cython.Py_ssize_t = new.sets.count
                         if new.sets.add(cython.address(growth.leaders)) == known:
                             self._gather(old, new, known)
-                            self.work += 100 + self.tops.steps_per_item * self.size
+                            self.work += 100 + self.leader_sets.steps_per_item * self.size
                     if self.work > checked + 1e6:
                         checked = self.work
                         limits.checkpoint()
@@ -340,8 +342,8 @@ class Lattice:
                 if not target.count:
                     continue
                 scale: cython.longdouble = target.scale
-                if self.tops.by_worth and depth < size - 1:
-                    scale *= self.tops.rest(target.items)
+                if self.leader_sets.by_worth and depth < size - 1:
+                    scale *= self.leader_sets.rest(target.items)
                 for entry in range(target.first, target.first + target.count):
                     self.sums[new.states[entry]] = new_shares[entry]
                 for e in range(self._find_edges(old, target.items)):

@@ -46,10 +46,10 @@ class SubsetSearch:
         words = _subword_counts(problem.word) if getattr(law, "phi", None) and not keeps_all else self._widths
         if sum(words) < _WORTHWHILE_SHARE * sum(self._widths):
             self._widths = words
-            self._tops: LeaderSets = LeaderWords(self._law, problem.word)
+            self._leader_sets: LeaderSets = LeaderWords(self._law, problem.word)
         else:
-            self._tops = LeaderSets(self._law)
-        self.lattice = self._new_lattice(self._tops, keeps_all)
+            self._leader_sets = LeaderSets(self._law)
+        self.lattice = self._new_lattice(self._leader_sets, keeps_all)
         self._keeps_all = keeps_all
 
     def estimate(self, trial_seconds: float, rival_seconds: float = math.inf) -> tuple[float, float]:
@@ -79,7 +79,7 @@ class SubsetSearch:
         growth = [wider / narrower for narrower, wider in pairwise(self._widths)]
         share = min(sets[-1] / sets[-2] / growth[len(sets) - 2], 1) if len(sets) > 1 else 1
         widest = self._widths.index(max(self._widths))
-        to_widest = widest - len(sets) + 1 if isinstance(self._tops, LeaderWords) else 0
+        to_widest = widest - len(sets) + 1 if isinstance(self._leader_sets, LeaderWords) else 0
         for depth in range(len(sets), self._size + 1):
             # Words grow fastest while the rare letters last, so what holds those back soon matters less.
             fading = max(widest - depth, 0) / to_widest if to_widest > 0 else 1
@@ -90,7 +90,7 @@ class SubsetSearch:
         """Seconds and bytes, if the sets of the layers past `states` have as many states as its last."""
         layers = list(zip_longest(sets, states, fillvalue=states[-1]))
         steps = sum([depth * count * (_STEPS_PER_EDGE + each) for depth, (count, each) in enumerate(layers)])
-        steps += self._tops.steps_per_item * self._size * sum(sets)
+        steps += self._leader_sets.steps_per_item * self._size * sum(sets)
         # Two layers of sets are held at a time, but the older one's entries are freed as the newer's grow.
         overlap = 1 if self._keeps_all else 1.5
         memory = [count * (overlap * _BYTES_PER_SET + _BYTES_PER_ENTRY * each) for count, each in layers]

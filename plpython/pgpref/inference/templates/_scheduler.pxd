@@ -1,4 +1,8 @@
-# A residual is an array of these: a cut and the block below it. Entry 0 has only a block, and its `pin`
-# holds the number of cuts. `pin` and `block` are pieces, the states of small automata over letters.
+# A cut and the block below it. `pin` and `block` are stages, the states of small automata over letters.
 cdef struct Cut:
     int pin, marks, item, block
+
+# The cuts count from 1, and run past the end of the struct. Cut 0 is the top, and has only a block.
+cdef struct Residual:
+    Py_ssize_t length
+    Cut cuts[1]

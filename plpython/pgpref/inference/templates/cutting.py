@@ -136,10 +136,10 @@ class _Minimal:
 class _Builder:
     def __init__(self, minimal: _Minimal) -> None:
         self._minimal = minimal
-        # Piece 0 is a pin that has been placed.
+        # Stage 0 is a pin that has been placed.
         self.moves: list[list[int]] = [[_DEAD] * minimal.letters]
         self.is_final = [True]
-        self._pieces: dict[object, int] = {}
+        self._stages: dict[object, int] = {}
         self._from_state: dict[int, list[tuple[int, ...]]] = {}
         self._conflicts: dict[tuple[int, int], int] = {}
         self._loops: list[int] = []
@@ -226,9 +226,9 @@ class _Builder:
         return self._conflicts[state, symbol]
 
     def _block(self, state: int, free: int, ends: frozenset[int]) -> int:
-        """The piece that takes the free letters from this state and must stop at one of the ends."""
+        """The stage that takes the free letters from this state and must stop at one of the ends."""
         key = state, free, ends
-        if key not in self._pieces:
+        if key not in self._stages:
             self._minimal.spend(self._minimal.letters // 4 + 1)
             row = self._minimal.rows[state][: self._minimal.letters]
             moves = [_DEAD] * len(row)
@@ -236,15 +236,15 @@ class _Builder:
                 moves[letter] = self._block(row[letter], free, ends)
             for letter in bits(self._loops[state]):
                 moves[letter] = len(self.moves)
-            self._add_piece(key, moves, state in ends)
-        return self._pieces[key]
+            self._add_stage(key, moves, state in ends)
+        return self._stages[key]
 
     def _pin(self, letters: int) -> int:
-        if letters not in self._pieces:
-            self._add_piece(letters, [(letters >> n & 1) - 1 for n in range(self._minimal.letters)], False)
-        return self._pieces[letters]
+        if letters not in self._stages:
+            self._add_stage(letters, [(letters >> n & 1) - 1 for n in range(self._minimal.letters)], False)
+        return self._stages[letters]
 
-    def _add_piece(self, key: object, moves: list[int], is_final: bool) -> None:
-        self._pieces[key] = len(self.moves)
+    def _add_stage(self, key: object, moves: list[int], is_final: bool) -> None:
+        self._stages[key] = len(self.moves)
         self.moves.append(moves)
         self.is_final.append(is_final)
