@@ -1,6 +1,5 @@
 """What stands between a PL/Python body and the package: errors, cancels and settings."""
 
-import ctypes
 import os
 import re
 import sys
@@ -13,10 +12,8 @@ import plpy
 
 from pgpref import __version__, limits
 from pgpref.errors import BadValue, PrefError
-
-_backend = ctypes.PyDLL(None)
-_backend.GetConfigOption.restype = ctypes.c_char_p
-_interrupt_pending = ctypes.c_int.in_dll(_backend, "InterruptPending")
+from pgpref.server import backend
+from pgpref.server.backend import interrupt_pending
 
 # As for work_mem, a bare number is in kB.
 _BYTES: dict[str, float] = {"": 1 << 10, "kB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30, "TB": 1 << 40}
@@ -83,10 +80,10 @@ def _sql_error(error: PrefError) -> Exception:
 def _poll() -> None:
     # Emitting any message makes the server act on the interrupt, and plpy raises the outcome. INFO is
     # the one level that no setting suppresses, but it reaches the client, so it is the second resort.
-    if _interrupt_pending.value:
+    if interrupt_pending.value:
         try:
             plpy.log("pgpref is checking for a cancel")
-            if _interrupt_pending.value:
+            if interrupt_pending.value:
                 plpy.info("pgpref is checking for a cancel")
         except plpy.Error as outcome:
             cancel = PrefError(
@@ -96,8 +93,7 @@ def _poll() -> None:
 
 
 def setting(name: str, default: float, units: dict[str, float]) -> float:
-    """Read a setting without SPI, which parallel plans forbid before PostgreSQL 17."""
-    text = (_backend.GetConfigOption(name.encode(), True, False) or b"").decode(errors="replace")
+    text = backend.setting(name)
     if not text:
         return default
     parts = re.fullmatch(r"\s*([0-9]*\.?[0-9]+(?:e[-+]?[0-9]{1,2})?)\s*([A-Za-z]*)\s*", text)
