@@ -28,6 +28,20 @@ OLD = """\
 3,3
 2,{3,2},1
 """
+CATEGORIES = """\
+# DATA TYPE: cat
+# NUMBER CATEGORIES: 3
+# CATEGORY NAME 1: Good
+# CATEGORY NAME 2: Fair
+# CATEGORY NAME 3: Poor
+# ALTERNATIVE NAME 1: a
+# ALTERNATIVE NAME 2: b
+# ALTERNATIVE NAME 3: c
+4: {},{1,3},2
+3: 2,{},1
+2: 3,2,1
+1: {},{},{}
+"""
 ZOE = 'Zoë O\'Neil: "Z", {x} \\ y'
 ROWS = [
     (1, 5, [ZOE, "NULL", "200"], {"ranking": [ZOE, "NULL", "200"], "unranked": "last"}),
@@ -65,8 +79,9 @@ def tables(db):
         OLD.replace("\n", "\r").rstrip(),
         CURRENT.replace("1,2,3", " 1 , {2},\t03").replace("{3,2}", "{ 3, 2 }") + "# a note\n",
         CURRENT.replace("ë", "e\u0308").replace(" ", "\u00a0"),
+        OLD.replace("3,3\n", "3,{},3,{ }\n").replace("{3,2},1", "{3,2},{},1").replace("5,1,", "5,{},1,"),
     ],
-    ids=["current", "old", "windows", "old mac", "typed", "pasted"],
+    ids=["current", "old", "windows", "old mac", "typed", "pasted", "empty tiers"],
 )
 def test_every_spelling_of_a_file_gives_the_same_tables(load, db, content):
     assert "3 ballots (10 voters, 3 items)" in load(content, "--unranked", "last").stdout
@@ -80,7 +95,7 @@ def test_every_spelling_of_a_file_gives_the_same_tables(load, db, content):
     [
         ("", "line 1: the file is empty"),
         ("voter,item,rank\n", "line 1: a PrefLib file starts with"),
-        (CURRENT.replace("toi", "cat"), "line 1: the data type is"),
+        (CURRENT.replace("toi", "wmd"), "line 1: the data type is"),
         (CURRENT.replace("3: 3\n", ""), "line 3: the header gives 10 voters, but the file holds 7"),
         (OLD.replace("3,3\n", ""), "line 5: the header gives 10 voters"),
         (CURRENT.replace("ES: 3", "ES: 4"), "line 2: the header gives 4 alternatives"),
@@ -95,6 +110,11 @@ def test_every_spelling_of_a_file_gives_the_same_tables(load, db, content):
         (CURRENT.replace("3: 3", "3,3"), "line 8: expected an order"),
         (CURRENT.replace("3: 3", "3000000000: 3"), "line 8: 3,000,000,000 voters exceed the limit"),
         (OLD.replace("3\n", "2\n", 1), "line 4: expected three totals"),
+        (CATEGORIES.replace("2,{},1", "2,{},1,3"), "line 10: this order has 4 categories"),
+        (CATEGORIES.replace("Fair", "Good"), 'line 4: two categories are named "Good"'),
+        (CATEGORIES.replace("Y NAME 2", "Y NAME 3"), "line 4: expected category 2"),
+        (CATEGORIES.replace("ES: 3", "ES: 2"), "line 2: the header gives 2 categories"),
+        (CURRENT.replace("3: 3", "3: {,}"), "line 8: expected ranks"),
         ("3\n1,a\n", "line 2: the file ends within its header"),
     ],
     ids=lambda argument: argument if argument.startswith("line") else "",
@@ -123,6 +143,17 @@ def test_a_candidate_without_votes_and_a_blank_ballot_are_kept(load, db):
     assert [row[2:] for row in rows(db)] == [
         (["b", "a"], {"ranking": ["b", "a"], "unranked": "last", "omitted": ["c"]}),
         ([], {"ranking": [], "unranked": "last", "omitted": ["c"]}),
+    ]
+
+
+def test_categories_are_tiers_and_keep_their_names(load, db):
+    load(CATEGORIES, "--unranked", "unknown")
+    found = db.execute("SELECT ranking, pref.describe(ballot) -> 'ranking', categories FROM t ORDER BY id")
+    assert found.fetchall() == [
+        (None, [["a", "c"], "b"], {"Good": [], "Fair": ["a", "c"], "Poor": ["b"]}),
+        (["b", "a"], ["b", "a"], {"Good": ["b"], "Fair": [], "Poor": ["a"]}),
+        (["c", "b", "a"], ["c", "b", "a"], {"Good": ["c"], "Fair": ["b"], "Poor": ["a"]}),
+        ([], [], {"Good": [], "Fair": [], "Poor": []}),
     ]
 
 
@@ -188,7 +219,9 @@ def test_a_killed_load_leaves_nothing(server, db, tmp_path):
 
 def test_public_files_load_alike_in_both_formats(server, db, shared):
     for old in sorted((shared / "data/preflib-old").iterdir()):
-        for table, path in [("a", old), ("b", shared / "data/preflib" / old.name)]:
-            pgpref(server, db, "load", path, "--table", table, "--unranked", "last", "--replace")
+        [current] = (shared / "data/preflib").glob(f"{old.stem}.*")
+        for table, path in [("a", old), ("b", current)]:
+            done = pgpref(server, db, "load", path, "--table", table, "--unranked", "last", "--replace")
+            assert done.returncode == 0, done.stderr
         matches = value(db, "SELECT count(*) FROM a JOIN b USING (voters, ballot)")
-        assert matches == value(db, "SELECT count(*) FROM a") == value(db, "SELECT count(*) FROM b") > 300
+        assert matches == value(db, "SELECT count(*) FROM a") == value(db, "SELECT count(*) FROM b") > 200

@@ -29,6 +29,8 @@ def load(path: Path, table: str, unranked: ballots.Unranked | None, dsn: str, re
         require_extension(db)
         orders, items = _table_names(db, table)
         _create_tables(db, orders, items, replace)
+        if profile.categories:
+            db.execute(SQL("ALTER TABLE {} ADD categories jsonb").format(orders))
         with db.cursor().copy(SQL("COPY {} FROM STDIN").format(items)) as copy:
             for row in profile.names.items():
                 copy.write_row(row)
@@ -90,6 +92,7 @@ def _copy_orders(db: Connection, table: Identifier, profile: PreflibFile, unrank
         db.cursor().copy(SQL("COPY {} FROM STDIN (FORMAT binary)").format(table)) as copy,
         progress(profile.orders, "Loading ballot", len(profile.orders)) as orders,
     ):
-        copy.set_types(["int4", "int4", "text[]", "text"])
+        copy.set_types(["int4", "int4", "text[]", "text", *(["jsonb"] if profile.categories else [])])
         for number, order in enumerate(orders, 1):
-            copy.write_row((number, order.voters, None if order.tiers else order.items, stored_ballot(order)))
+            row = (number, order.voters, None if order.tiers else order.items, stored_ballot(order))
+            copy.write_row((*row, order.categories) if profile.categories else row)

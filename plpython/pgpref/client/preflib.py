@@ -1,4 +1,4 @@
-"""Read PrefLib's ordinal files (soc, soi, toc, toi), in the current format and in the one before 2022."""
+"""Read PrefLib's soc, soi, toc, toi and cat files, in the current format and in the one before 2022."""
 
 import re
 import unicodedata
@@ -13,9 +13,10 @@ from pgpref.client.errors import CommandError
 MAX_VOTERS = 2**31 - 1
 
 _NUMBER = "[0-9]{1,18}"
-_RANK = rf"\s*(?:{_NUMBER}|\{{\s*{_NUMBER}\s*(?:,\s*{_NUMBER}\s*)*+\}})\s*"
+_RANK = rf"\s*(?:{_NUMBER}|\{{\s*+(?:{_NUMBER}\s*(?:,\s*{_NUMBER}\s*)*+)?\}})\s*"
 _ORDER = re.compile(rf"{_RANK}(?:,{_RANK})*+")
 _TIER = re.compile(r"\{[^}]*\}|[0-9]+")
+_DATA_TYPES = ("soc", "soi", "toc", "toi", "cat")
 
 
 class FormatError(CommandError):
@@ -24,17 +25,22 @@ class FormatError(CommandError):
 
 
 class Order(NamedTuple):
-    """`items` run from best to worst. `tiers` groups them, and is None unless some are tied."""
+    """`items` run from best to worst. `tiers` groups them, and is None unless some are tied.
+
+    `categories` holds the items of each of a categorical file's categories, the empty ones too.
+    """
 
     line: int
     voters: int
     items: list[str]
     tiers: list[list[str]] | None
+    categories: dict[str, list[str]] | None
 
 
 class PreflibFile(NamedTuple):
     names: dict[int, str]
     orders: list[Order]
+    categories: list[str]
 
 
 class _Line(NamedTuple):
@@ -48,11 +54,11 @@ class _Header:
     def __init__(self) -> None:
         self.names: dict[int, str] = {}
         self.numbers: dict[str, int] = {}
+        self.categories: list[str] = []
         self.claims: dict[str, _Line] = {}
 
     def add_name(self, line: int, number: int, name: str) -> None:
-        # A name must match what is typed in a query, however an editor spelt its accents and spaces.
-        name = unicodedata.normalize("NFC", name).replace("\N{NO-BREAK SPACE}", " ")
+        name = _as_typed(name)
         if not name:
             raise FormatError(line, f"alternative {number} has no name")
         if number in self.names:
@@ -68,6 +74,14 @@ class _Header:
         self.names[number] = name
         self.numbers[name] = number
 
+    def add_category(self, line: int, number: int, name: str) -> None:
+        if number != len(self.categories) + 1:
+            raise FormatError(line, f"expected category {len(self.categories) + 1}, found {number}")
+        name = _as_typed(name) or str(number)
+        if name in self.categories:
+            raise FormatError(line, f'two categories are named "{name}"')
+        self.categories.append(name)
+
     def check(self, key: str, actual: int, what: str) -> None:
         if (claim := self.claims.get(key)) and _integer(claim.number, claim.text, what) != actual:
             raise FormatError(
@@ -75,6 +89,11 @@ class _Header:
                 f"the header gives {claim.text} {what}, but the file holds {actual}. "
                 "If nothing is missing from it, correct the header.",
             )
+
+
+def _as_typed(name: str) -> str:
+    """A name must match what is typed in a query, however an editor spelt its accents and spaces."""
+    return unicodedata.normalize("NFC", name).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def read_profile(file: Iterable[str]) -> PreflibFile:
@@ -92,10 +111,14 @@ def read_profile(file: Iterable[str]) -> PreflibFile:
     if not header.names:
         raise FormatError(first.number, 'the header has no line such as "# ALTERNATIVE NAME 1: Ann"')
     header.check("NUMBER ALTERNATIVES", len(header.names), "alternatives")
+    if header.categories:
+        header.check("NUMBER CATEGORIES", len(header.categories), "categories")
     name_of = {str(number): name for number, name in header.names.items()}
-    orders = [_order(line, separator, name_of) for line in lines if not line.text.startswith("#")]
+    orders = [
+        _order(line, separator, name_of, header.categories) for line in lines if not line.text.startswith("#")
+    ]
     header.check("NUMBER VOTERS", sum(order.voters for order in orders), "voters")
-    return PreflibFile(header.names, orders)
+    return PreflibFile(header.names, orders, header.categories)
 
 
 def _significant(file: Iterable[str]) -> Iterator[_Line]:
@@ -117,8 +140,13 @@ def _current_header(lines: Iterator[_Line]) -> tuple[_Header, Iterator[_Line]]:
         if key.startswith("ALTERNATIVE NAME"):
             number = _integer(line.number, key.removeprefix("ALTERNATIVE NAME"), "the alternative")
             header.add_name(line.number, number, value)
-        elif key == "DATA TYPE" and value.lower() not in ("soc", "soi", "toc", "toi"):
-            raise FormatError(line.number, f'the data type is "{_excerpt(value)}", not soc, soi, toc or toi')
+        elif key.startswith("CATEGORY NAME"):
+            number = _integer(line.number, key.removeprefix("CATEGORY NAME"), "the category")
+            header.add_category(line.number, number, value)
+        elif key == "DATA TYPE" and value.lower() not in _DATA_TYPES:
+            raise FormatError(
+                line.number, f'the data type is "{_excerpt(value)}", not one of {", ".join(_DATA_TYPES)}'
+            )
         elif value:
             header.claims[key] = _Line(line.number, value)
     return header, lines
@@ -145,7 +173,7 @@ def _old_header(first: _Line, lines: Iterator[_Line]) -> _Header:
     raise FormatError(line.number, "the file ends within its header")
 
 
-def _order(line: _Line, separator: str, name_of: dict[str, str]) -> Order:
+def _order(line: _Line, separator: str, name_of: dict[str, str], categories: list[str]) -> Order:
     count, found, ranks = line.text.partition(separator)
     if not found and separator == ":":
         raise FormatError(line.number, f'expected an order such as "12: 3,1,2", found "{_excerpt(count)}"')
@@ -160,14 +188,24 @@ def _order(line: _Line, separator: str, name_of: dict[str, str]) -> Order:
         items = list(chain(*tiers))
     if len(set(items)) != len(items):
         raise FormatError(line.number, f'"{Counter(items).most_common(1)[0][0]}" is ranked more than once')
-    return Order(line.number, voters, items, tiers if tiers and len(tiers) < len(items) else None)
+    by_category: dict[str, list[str]] | None = None
+    if categories:
+        places = tiers or [[item] for item in items]
+        if len(places) > len(categories):
+            raise FormatError(
+                line.number,
+                f"this order has {len(places)} categories, but the header names {len(categories)}",
+            )
+        by_category = {name: [] for name in categories} | dict(zip(categories, places, strict=False))
+    filled = [tier for tier in tiers or () if tier]
+    return Order(line.number, voters, items, filled if 0 < len(filled) < len(items) else None, by_category)
 
 
 def _tiers(line: int, ranks: str, name_of: dict[str, str]) -> list[list[str]]:
     if ranks and not _ORDER.fullmatch(ranks):
         raise FormatError(line, f'expected ranks such as 3,{{1,4}},2, found "{_excerpt(ranks.strip())}"')
     try:
-        return [[name_of[str(int(n))] for n in tier.strip("{}").split(",")] for tier in _TIER.findall(ranks)]
+        return [[name_of[str(int(n))] for n in re.findall("[0-9]+", tier)] for tier in _TIER.findall(ranks)]
     except KeyError as error:
         raise FormatError(line, f"the header names no alternative {error.args[0]}") from None
 
