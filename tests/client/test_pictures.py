@@ -49,6 +49,39 @@ def test_names_stay_text_and_run_from_best_to_worst(server, db, tmp_path, kind):
     assert [text for text in texts if text in NAMES][-3:] == NAMES
 
 
+def drawn_names(server, db, tmp_path, kind, query, names):
+    """Those of `names` that the picture shows, from top to bottom."""
+    done = pgpref(server, db, "plot", kind, query, "-o", tmp_path / "out.svg")
+    assert (done.returncode, done.stderr) == (0, "")
+    texts = [
+        text for text in ElementTree.parse(tmp_path / "out.svg").findall(".//{*}text") if text.text in names
+    ]
+    return [text.text for text in sorted(texts, key=lambda text: float(text.get("y")))]
+
+
+@pytest.mark.parametrize(
+    ("kind", "function"), [("ranks", "rank_distribution"), ("intervals", "rank_summary")]
+)
+def test_each_group_has_a_panel_of_its_own(server, db, tmp_path, kind, function):
+    query = f"""SELECT * FROM pref.{function}($$
+        SELECT id, pref.normal(mean, 1), league
+        FROM (VALUES ('a', 1, 'east'), ('b', 2, 'east'), ('c', 0, 'west'), ('a', 5, 'west'))
+            v (id, mean, league)
+    $$)"""
+    expected = ["east", "b", "a", "west", "a", "c"]
+    assert drawn_names(server, db, tmp_path, kind, query, expected) == expected
+
+
+def test_cutting_ranks_off_does_not_promote_a_long_shot(server, db, tmp_path):
+    query = """SELECT * FROM pref.rank_distribution($$
+        SELECT id, pref.normal(mean, sd)
+        FROM (VALUES ('wild', 0, 10), ('a', 5, 0.1), ('b', 4, 0.1), ('c', 3, 0.1), ('d', -9, 0.1))
+            v (id, mean, sd)
+    $$, max_rank => 3)"""
+    expected = ["a", "b", "c", "wild"]
+    assert drawn_names(server, db, tmp_path, "ranks", query, expected) == expected
+
+
 def test_png(server, db, tmp_path):
     pgpref(server, db, "plot", "ranks", QUERIES["ranks"], "-o", tmp_path / "out.png")
     red, _, blue, _ = matplotlib.image.imread(tmp_path / "out.png").T
@@ -64,6 +97,7 @@ def test_png(server, db, tmp_path):
         ("SELECT 'a', 0 AS rank, 1 AS probability", "column rank holds 0"),
         ("SELECT 'a', 1 AS rank, NULL AS probability", "column probability holds NULL"),
         ("SELECT n, 1 AS rank, 1 AS probability FROM generate_series(1, 301) n", "limit of 300"),
+        ("SELECT 'a', 1 AS rank, 1 AS probability, generate_series(1, 21) AS grp", "21 groups exceed"),
         ("CREATE TABLE t ()", "read-only transaction"),
     ],
 )

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Options = argparse.Namespace
 
 _CLIENT = Path(__file__).parent
+_PICTURES = ("ranks", "pairwise", "intervals")  # modules of pgpref.client.plot
 
 
 def main() -> int:
@@ -65,7 +66,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("words", nargs="+", metavar="COMMAND", help="with its arguments, after --")
 
     load = add(_load, database, "load a PrefLib file of rankings into new tables")
-    load.add_argument("file", type=Path, metavar="FILE", help="a .soc, .soi, .toc or .toi file")
+    load.add_argument("file", type=Path, metavar="FILE", help="a .soc, .soi, .toc, .toi or .cat file")
     load.add_argument("--table", required=True, metavar="NAME", help="creates NAME and NAME_items")
     load.add_argument(
         "--unranked",
@@ -75,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     load.add_argument("--replace", action="store_true", help="drop the two tables if they exist")
 
     plot = add(_plot, database, "draw the rows of a query")
-    plot.add_argument("kind", choices=["ranks", "pairwise", "intervals"])
+    plot.add_argument("kind", choices=_PICTURES)
     plot.add_argument("query", metavar="SQL")
     plot.add_argument("-o", "--output", required=True, type=Path, metavar="FILE", help="a .png or .svg file")
     plot.add_argument("--title")
@@ -132,7 +133,7 @@ def _run(options: Options) -> int:
 def _load(options: Options) -> None:
     from pgpref.client.load import load
 
-    names, orders = load(options.file, options.table, options.unranked, options.dsn, options.replace)
+    names, orders, _ = load(options.file, options.table, options.unranked, options.dsn, options.replace)
     voters = sum(order.voters for order in orders)
     print(f"Loaded {len(orders):,} ballots ({voters:,} voters, {len(names):,} items) into {options.table}")
     if tied := sum(order.tiers is not None for order in orders):

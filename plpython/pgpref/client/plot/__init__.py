@@ -1,0 +1,79 @@
+"""Draw the rows of a query. Each kind of picture is a module here that defines a `PICTURE`."""
+
+import importlib
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib import font_manager
+
+from pgpref.client.database import transaction
+from pgpref.client.errors import CommandError
+from pgpref.client.plot.canvas import Canvas, label
+from pgpref.client.plot.picture import Picture, Row
+
+MAX_GROUPS = 20
+
+_FALLBACK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Droid Sans Fallback", "WenQuanYi Zen Hei")
+
+
+def plot(kind: str, query: str, output: Path, dsn: str, title: str | None = None) -> None:
+    if output.suffix.lower() not in (".png", ".svg"):
+        raise CommandError(f"cannot write {output}: the name must end in .png or .svg")
+    picture: Picture = importlib.import_module(f"{__name__}.{kind}").PICTURE
+    groups = _fetch(kind, picture, query, dsn)
+    installed = font_manager.get_font_names()
+    style: Any = {
+        "text.parse_math": False,  # names are text, whatever dollar signs they hold
+        "text.usetex": False,
+        "svg.fonttype": "none",
+        "font.size": 9,
+        "font.family": [
+            "DejaVu Sans",
+            *(font for font in _FALLBACK_FONTS if font in installed),
+            "sans-serif",
+        ],
+    }
+    with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as complaints:
+        warnings.simplefilter("always")
+        canvas = Canvas()
+        for group, rows in groups.items():
+            heading = [title]
+            if group is not None or len(groups) > 1:
+                heading.append(label("NULL" if group is None else group))
+            axes = picture.draw(canvas, rows)
+            axes.set_title(": ".join(filter(None, heading)), loc="left", fontsize=12, pad=12)
+        canvas.save(output)
+    if output.suffix.lower() == ".png" and any("missing from" in str(c.message) for c in complaints):
+        print("pgpref: no font here has every letter of the names; an .svg keeps them", file=sys.stderr)
+
+
+def _fetch(kind: str, picture: Picture, query: str, dsn: str) -> dict[str | None, list[Row]]:
+    """The rows of each group. Groups were ranked apart, so they never share a panel."""
+    with transaction(dsn) as db:
+        db.read_only = True
+        cursor = db.execute(query.encode())
+        names = [column.name for column in cursor.description or []]
+        first = int(picture.starts_with_name)
+        if not picture.columns.keys() <= set(names[first:]):
+            raise CommandError(
+                f"plot {kind} needs {'a name and then ' * first}{', '.join(picture.columns)}, as "
+                f"{picture.source} returns them. The query returned: {', '.join(names) or 'no columns'}"
+            )
+        rows = cursor.fetchall()
+    if not rows:
+        raise CommandError("the query returned no rows")
+    readers = [(names.index(name, first), name, read) for name, read in picture.columns.items()]
+    group_at = names.index("grp", first) if "grp" in names[first:] else None
+    groups: dict[str | None, list[Row]] = {}
+    for row in rows:
+        group = None if group_at is None or row[group_at] is None else str(row[group_at])
+        cells = (*map(str, row[:first]), *(read(row[place], name) for place, name, read in readers))
+        groups.setdefault(group, []).append(cells)
+    if len(groups) > MAX_GROUPS:
+        raise CommandError(
+            f"{len(groups):,} groups exceed the limit of {MAX_GROUPS} for a picture. Select fewer."
+        )
+    return groups
