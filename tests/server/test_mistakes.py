@@ -88,3 +88,24 @@ def test_plotting_without_the_extension(server, db, tmp_path):
         server, db, "plot", "ranks", query, "-o", tmp_path / "out.png", "--dsn", "dbname=postgres"
     )
     assert "CREATE EXTENSION pgpref CASCADE" in refused.stderr
+
+
+def test_an_error_carries_no_python_frames(db):
+    diagnosis = failure(db, "SELECT pref.mallows('{a,a}', 0.5)")
+    assert "line " not in diagnosis.context
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("LATIN1", "café"), ("EUC_JP", "東京都"), ("UTF8", "café")])
+def test_an_error_reads_the_same_in_any_encoding(server, new_db, encoding, name):
+    dbname = new_db(f"TEMPLATE template0 ENCODING {encoding} LOCALE 'C'").info.dbname
+    with server.connect(dbname, client_encoding="UTF8") as db:
+        db.execute("CREATE EXTENSION pgpref CASCADE")
+        misspelt = "SELECT pref.given(pref.mallows(%s, 0.5), pref.ballot(%s, 'last'))"
+        diagnosis = failure(db, misspelt, [name, "b"], [f"{name}x"])
+        assert (diagnosis.sqlstate, f'"{name}"' in diagnosis.message_hint) == ("22023", True)
+
+        diagnosis = failure(db, f"SELECT pref.prob({MODEL}, %s)", f"'a' > > '{name}'")
+        assert (diagnosis.sqlstate, diagnosis.internal_query) in [
+            ("42601", f"'a' > > '{name}'"),
+            ("42601", None),
+        ]

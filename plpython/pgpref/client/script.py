@@ -6,6 +6,7 @@ from pathlib import Path
 from pgpref import __version__
 
 # The package's directory comes from the server's own path, never from a setting that a role could change.
+# Errors that are meant for the user lose their traceback, to which a bare `raise` adds nothing.
 _BODY = """$python$
 if not SD:
     import ctypes, os, sys
@@ -17,7 +18,11 @@ if not SD:
         sys.path.insert(0, home)
     from pgpref.server.bridge import entry
     SD["call"] = entry("{version}", "{target}")
-return SD["call"](*args)
+try:
+    return SD["call"](*args)
+except (plpy.SPIError, plpy.Error) as error:
+    error.__traceback__ = None
+    raise
 $python$"""
 
 _ROUTINE = re.compile(r"CREATE (?:FUNCTION|AGGREGATE)\s")

@@ -20,7 +20,8 @@ _BYTES: dict[str, float] = {"": 1 << 10, "kB": 1 << 10, "MB": 1 << 20, "GB": 1 <
 SECONDS: dict[str, float] = {"": 1, "ms": 0.001, "s": 1, "min": 60, "h": 3600}
 
 # PL/Python prints an exception's qualified class name before its message.
-_SqlError = type("pgpref", (plpy.SPIError,), {"__module__": "builtins"})
+_PointingError = type("pgpref", (plpy.SPIError,), {"__module__": "builtins"})
+_RecodedError = type("pgpref", (plpy.Error,), {"__module__": "builtins"})
 
 
 def entry(version: str, target: str) -> Callable[..., Any]:
@@ -63,18 +64,28 @@ def _reported(error: Exception) -> Exception:
         return _sql_error(error)
     if isinstance(error, plpy.SPIError):
         # An error of the caller's own SQL would start with "spiexceptions.UndefinedTable:" or the like.
-        plain: Exception = _SqlError(str(error).removeprefix("pgpref: "))
-        vars(plain).update(vars(error))
-        return plain
+        return _with_fields(str(error).removeprefix("pgpref: "), error.spidata)
     return error
 
 
 def _sql_error(error: PrefError) -> Exception:
     code = sum((ord(char) - ord("0")) << 6 * place for place, char in enumerate(error.sqlstate))
     position = error.position + 1 if error.source is not None else 0
-    converted: Exception = _SqlError(error.message)
-    vars(converted)["spidata"] = (code, error.detail, error.hint, error.source, position, *[None] * 5)
-    return converted
+    return _with_fields(error.message, (code, error.detail, error.hint, error.source, position, *[None] * 5))
+
+
+def _with_fields(message: str, fields: tuple[Any, ...]) -> Exception:
+    """Only an SPIError can point into a text, but PL/Python sends its fields as UTF-8 in any database."""
+    code, detail, hint, source, *_ = fields
+    error: Exception
+    if f"{detail}{hint}{source}".isascii() or backend.setting("server_encoding") in ("UTF8", "SQL_ASCII"):
+        error = _PointingError(message)
+        vars(error).update(spidata=fields)
+    else:
+        error = _RecodedError(message)
+        sqlstate = "".join([chr(ord("0") + (code >> 6 * place & 63)) for place in range(5)])
+        vars(error).update(sqlstate=sqlstate, detail=detail, hint=hint)
+    return error
 
 
 def _poll() -> None:
