@@ -5,7 +5,7 @@ import subprocess
 
 import psycopg
 
-from tests.workload import CALLS, SETUP
+from tests.workload import CALLS, SETUP, answers, nearly
 
 # What a value means must outlive its release, so the answers are stored beside it.
 READINGS = {
@@ -48,6 +48,13 @@ def readings_of(db):
         name
         for (name,) in db.execute("SELECT viewname FROM pg_views WHERE viewname ~ '^reading_' ORDER BY 1")
     ]
+
+
+def assert_meanings_are_kept(db):
+    views = readings_of(db)
+    assert len(views) >= 8
+    for view in views:
+        assert answers(db, [f"TABLE {view}"]) == nearly(answers(db, [f"TABLE {view}_then"])), view
 
 
 if __name__ == "__main__":

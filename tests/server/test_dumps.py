@@ -8,7 +8,7 @@ from pgpref.client.postgres import find_installation
 from pgpref.client.private import private_server
 from tests import stored_kinds
 from tests.support import ROOT, psql, run, value
-from tests.workload import answers, nearly
+from tests.workload import answers
 
 TABLES = [f"{kind}s" for kind in stored_kinds.READINGS]
 CONTENTS = [
@@ -26,16 +26,9 @@ def original(db):
     return db
 
 
-def assert_meanings_are_kept(db):
-    views = stored_kinds.readings_of(db)
-    assert len(views) >= 8
-    for view in views:
-        assert answers(db, [f"TABLE {view}"]) == nearly(answers(db, [f"TABLE {view}_then"])), view
-
-
 def assert_same(copy, original):
     assert answers(copy, CONTENTS) == answers(original, CONTENTS)
-    assert_meanings_are_kept(copy)
+    stored_kinds.assert_meanings_are_kept(copy)
 
 
 @pytest.mark.parametrize("options", [[], ["--inserts"]], ids=["copy", "inserts"])
@@ -81,4 +74,4 @@ def test_what_a_release_stored_still_opens(server, new_db, fixture):
     if db.info.server_version < 150000:
         pytest.skip("the fixtures are dumps of PostgreSQL 15")
     psql(server, db, "--file", fixture)
-    assert_meanings_are_kept(db)
+    stored_kinds.assert_meanings_are_kept(db)

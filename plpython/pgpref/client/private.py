@@ -124,8 +124,8 @@ class Server(testing.postgresql.Postgresql):  # type: ignore[misc]
         }
 
     def initialize(self) -> None:
-        self.initdb = self._launcher("initdb")
-        self.postgres = self._launcher("postgres")
+        self.initdb = self.launcher("initdb")
+        self.postgres = self.launcher("postgres")
         # Only PostgreSQL's own clients: conda's bin holds a python, too.
         clients = Path(self.base_dir, "bin")
         clients.mkdir()
@@ -152,7 +152,7 @@ class Server(testing.postgresql.Postgresql):  # type: ignore[misc]
     def poststart(self) -> None:
         """The base class would create a database, over TCP."""
 
-    def _launcher(self, program: str) -> str:
+    def launcher(self, program: str) -> str:
         """A script that runs a program unprivileged, deaf to Ctrl-C, and never after we have exited."""
         words = ["setpriv", "--pdeathsig=INT"]
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root
@@ -161,7 +161,9 @@ class Server(testing.postgresql.Postgresql):  # type: ignore[misc]
         words += ["setsid", "env", "-i", f"PATH={self.installation.search_path}", "LANG=C.UTF-8"]
         words.append(str(self.installation.bindir / program))
         script = Path(self.base_dir, program)
-        script.write_text(f'#!/bin/sh\ncd / && exec {shlex.join(words)} "$@"\n', encoding="utf-8")
+        script.write_text(
+            f'#!/bin/sh\ncd {shlex.quote(self.host)} && exec {shlex.join(words)} "$@"\n', encoding="utf-8"
+        )
         script.chmod(0o700)
         return str(script)
 

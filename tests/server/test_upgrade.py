@@ -1,0 +1,165 @@
+"""A database of the released 0.1.0 goes through ALTER EXTENSION UPDATE, a dump and pg_upgrade."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pgpref.client.install import install
+from pgpref.client.postgres import find_installation
+from pgpref.client.private import Server, private_installation
+from tests import stored_kinds
+from tests.support import ROOT, psql, run, value
+from tests.workload import answers, nearly
+
+RELEASE = ROOT / "build/release-0.1.0"
+INSTALL_RELEASE = """
+import json, sys
+from pgpref.client.install import install
+from pgpref.client.postgres import Installation
+from tests.workload import CALLS
+install(Installation.read(sys.argv[1]), cached=True)
+print(json.dumps([call.sql for call in CALLS]))
+"""
+# Their wording, their random draws or, as the changelog says, their answers have changed.
+CHANGED = r"explain|rewrite|describe|approximate_prf|fit_|sample\(|1::bigint"
+
+USERS_OBJECTS = """
+    CREATE TABLE kept (
+        id int PRIMARY KEY, bloc int, model pref.model, score pref.score UNIQUE, scores pref.score[],
+        place pref.location, ballot pref.ballot,
+        chance float8 GENERATED ALWAYS AS (pref.prob(model, $$'a' > 'b'$$)) STORED,
+        CHECK (pref.mean(score) < 100)
+    );
+    CREATE INDEX kept_by_chance ON kept (pref.prob(model, 'x > y', '{"x": ["b"], "y": ["a"]}'));
+    CREATE INDEX ON kept (model);
+    CREATE INDEX ON kept USING hash (place);
+    SELECT pref.register('kept', ARRAY['id'], voters => 'bloc');
+    CREATE VIEW distinct_scores AS SELECT DISTINCT score, place FROM kept;
+    CREATE VIEW same_scores AS SELECT a.id FROM kept AS a JOIN kept AS b ON a.score = b.score;
+    CREATE MATERIALIZED VIEW ranks AS SELECT id, p.* FROM kept, pref.positions(model) AS p;
+    CREATE FUNCTION pairs_in(m pref.model) RETURNS bigint RETURN (SELECT count(*) FROM pref.pairwise(m));
+    CREATE FUNCTION add(n int) RETURNS void LANGUAGE sql AS $$
+        INSERT INTO kept SELECT n, 10, pref.mallows('{a,b}', 0.25), pref.normal(n, 1), ARRAY[pref.certain(n)],
+            pref.point('{1,2}'), pref.ballot('{a}', 'last')
+    $$;
+    SELECT add(1);
+"""
+
+
+@pytest.fixture(scope="module")
+def released():
+    """A server that has both versions, and the calls of the release's own workload."""
+    if subprocess.run(["make", "--silent", "-C", ROOT, RELEASE.relative_to(ROOT)]).returncode:
+        pytest.skip("needs the release's commit in git's history")
+    with private_installation(find_installation(os.environ.get("PG_CONFIG"))) as installation:
+        command = [sys.executable, "-c", INSTALL_RELEASE, installation.bindir / "pg_config"]
+        paths = {"PYTHONPATH": f"{RELEASE}/plpython"}
+        calls = json.loads(subprocess.check_output(command, cwd=RELEASE, env=os.environ | paths))
+        install(installation, cached=True)
+        with Server(installation) as server:
+            yield server, calls
+
+
+def new_database(server, name, version=""):
+    with server.connect() as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    db = server.connect(name)
+    if version is not None:
+        db.execute(f"CREATE EXTENSION pgpref {version} CASCADE")
+    return db
+
+
+@pytest.fixture(scope="module")
+def upgraded(released):
+    """The server, whose database `upgraded` holds a view of each call, and what those views answered."""
+    server, calls = released
+    with new_database(server, "upgraded", "VERSION '0.1.0'") as db:
+        fixture = (ROOT / "tests/fixtures/stored-0.1.0.sql").read_text("utf-8")
+        if db.info.server_version < 150000:
+            fixture = fixture.replace(" WITH (security_invoker='true')", "")
+        psql(server, db, input=fixture)
+        db.execute(USERS_OBJECTS)
+        for number, call in enumerate(calls):
+            db.execute(f"CREATE VIEW call_{number} AS {call}")
+        views = {f"TABLE call_{number}": call for number, call in enumerate(calls)}
+        before = dict(zip(views.items(), answers(db, views), strict=True))
+        # This connection has loaded the release, so the script must not call Python.
+        db.execute("ALTER EXTENSION pgpref UPDATE")
+    return server, before
+
+
+def assert_all_is_kept(db, before):
+    stored_kinds.assert_meanings_are_kept(db)
+    for (view, call), rows in before.items():
+        [now], [typed_anew] = answers(db, [view]), answers(db, [call])
+        assert len(now) == len(typed_anew), call
+        assert re.search(CHANGED, call) or now == nearly(rows), call
+    with db.transaction(force_rollback=True):
+        db.execute("SELECT add(2); REFRESH MATERIALIZED VIEW ranks; SET LOCAL enable_seqscan = off")
+        assert value(db, "SELECT sum(chance) FROM kept") == pytest.approx(1.6)
+        indexed = """SELECT id FROM kept WHERE pref.prob(model, 'x > y', '{"x": ["b"], "y": ["a"]}') < 0.3"""
+        assert "kept_by_chance" in str(db.execute(f"EXPLAIN {indexed}").fetchall())
+        assert len(db.execute(indexed).fetchall()) == 2
+        counts = ["count(*) FROM ranks", "count(*) FROM distinct_scores", "count(*) FROM same_scores"]
+        assert [value(db, f"SELECT {count}") for count in counts] == [8, 2, 2]
+        assert value(db, "SELECT sum(pairs_in(model)) FROM kept") == 4
+        weighed = "SELECT expected_sessions FROM pref.query($$Q() :- kept(_; 'a'; 'b')$$)"
+        assert value(db, weighed) == pytest.approx(16)
+
+
+def members(server, db):
+    """The extension's own objects, which only this kind of dump spells out."""
+    dump = run(server, db, "pg_dump", "--binary-upgrade", "--schema-only")
+    noise = r"(?m)^(--.*|\\.*|SELECT pg_catalog\.binary_upgrade_set_.*|(UPDATE|SET|WHERE oid) .*)\n"
+    dump = re.sub(r"(?<=false, '\d\.\d\.\d', )'\{[\d,]*\}'", "tables", re.sub(noise, "", dump))
+    return {statement.strip() for statement in re.split(r"(?m)^(?=CREATE|ALTER|COMMENT|GRANT|REVOKE)", dump)}
+
+
+def test_an_upgraded_extension_equals_a_fresh_one(released):
+    server, _ = released
+    with new_database(server, "old", "VERSION '0.1.0'") as old, new_database(server, "fresh") as fresh:
+        old.execute("ALTER EXTENSION pgpref UPDATE")
+        ours, theirs = members(server, old), members(server, fresh)
+    assert len(theirs) > 500
+    assert (sorted(ours - theirs), sorted(theirs - ours)) == ([], [])
+
+
+def test_an_upgrade_keeps_what_users_made(upgraded):
+    server, before = upgraded
+    with server.connect("upgraded") as db:
+        assert_all_is_kept(db, before)
+
+
+def test_an_upgraded_database_can_be_dumped_and_restored(upgraded):
+    server, before = upgraded
+    with server.connect("upgraded") as db, new_database(server, "restored", None) as copy:
+        psql(server, copy, input=run(server, db, "pg_dump"))
+        assert_all_is_kept(copy, before)
+
+
+def test_pg_upgrade(upgraded):
+    """To PGPREF_NEWER_PG_CONFIG's PostgreSQL if that is set, or else to the same one. It ends the server."""
+    server, before = upgraded
+    new_database(server, "never_upgraded").close()
+    target = find_installation(os.environ.get("PGPREF_NEWER_PG_CONFIG") or os.environ.get("PG_CONFIG"))
+    with private_installation(target) as installation, Server(installation) as newer:
+        server.terminate()
+        newer.terminate()
+        data = [each.get_data_directory() for each in (server, newer)]
+        checksums = "--enable" if server.installation.version >= 18 else "--disable"
+        subprocess.run(
+            [installation.bindir / "pg_checksums", checksums, "--no-sync", data[1]], capture_output=True
+        )
+        options = ["-U", "postgres", "-s", newer.host, "-d", data[0], "-D", data[1]]
+        options += ["-b", server.installation.bindir, "-B", installation.bindir]
+        done = subprocess.run([newer.launcher("pg_upgrade"), *options], capture_output=True, text=True)
+        logs = [path.read_text()[-1000:] for path in Path(data[1]).rglob("pg_upgrade_dump_*.log")]
+        assert done.returncode == 0, [done.stdout, done.stderr, *logs]
+        newer.start()
+        with newer.connect("upgraded") as db:
+            assert_all_is_kept(db, before)
