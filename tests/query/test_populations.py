@@ -85,3 +85,17 @@ def test_groups_and_windows(db):
     running = "SELECT n, pref.count_distribution(0.5) OVER (ORDER BY n) FROM generate_series(1, 300) AS n"
     for sessions, counts in db.execute(running):
         np.testing.assert_allclose(counts, stats.binom.pmf(np.arange(sessions + 1), sessions, 0.5))
+
+
+def test_finished_groups_are_not_charged(db):
+    db.execute("SET pref.max_memory = '1MB'")
+    db.execute("""DO $$ BEGIN FOR k IN 1..200 LOOP
+        PERFORM pref.count_distribution(0.5, 9) FROM generate_series(1, 250); END LOOP; END $$""")
+    groups = "SELECT pref.count_distribution(0.5, 9) FROM generate_series(1, 250) AS n, generate_series(1, 200) AS g"
+    db.execute("SET enable_hashagg = off")
+    assert (
+        db.execute(f"SELECT FROM ({groups} GROUP BY g) AS s (d) WHERE cardinality(d) = 2251").rowcount == 200
+    )
+    db.execute("SET enable_hashagg = on; SET enable_sort = off")
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded):
+        db.execute(f"{groups} GROUP BY g")

@@ -1,61 +1,130 @@
 """Aggregate states that stay in Python.
 
 PostgreSQL copies an aggregate's state at every row unless it is a C pointer, so a state that grows
-would cost quadratic time. Such a state is a ticket instead, for a value that is kept here.
+would cost quadratic time. SQL holds a handle instead, a bigint, for a state that is kept here.
+
+Nothing tells us when PostgreSQL is done with a handle: a window goes on after its final function, and a
+hash aggregate that is scanned again asks for its results again. So a finished state is kept while there
+is room, but it is not charged to the aggregates that come after it.
 """
 
-import ctypes
 import os
+from collections import OrderedDict
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from pgpref import limits
 from pgpref.errors import BadValue, OverBudget
+from pgpref.server import backend
 
 T = TypeVar("T")
 
-_BYTES_PER_TICKET = 400
+_BYTES_PER_STATE = 500
 _BYTES_BETWEEN_CHECKS = 1 << 18
-
-# Read without SPI, which parallel plans forbid before PostgreSQL 17.
-_transaction_start = ctypes.PyDLL(None).GetCurrentTransactionStartTimestamp
-_transaction_start.restype = ctypes.c_int64
+_MAX_FINISHED_BYTES = 32 << 20
 
 
-class Tickets(Generic[T]):
-    """The values of this transaction. No aggregate outlives one, so the next drops whatever is left."""
+@dataclass(slots=True)
+class _SizedState(Generic[T]):
+    state: T
+    size: int = 0
+
+
+class AggregateStates(Generic[T]):
+    """The states of one kind of aggregate. None outlives its transaction."""
 
     def __init__(self, task: str) -> None:
         self._task = task
-        self._transaction = 0
+        self._transaction = self._statement = 0
         self._clear()
 
     def _clear(self) -> None:
-        self._values: dict[int, T] = {}
-        self._size = self._size_checked = 0
+        self._running: dict[int, _SizedState[T]] = {}
+        self._finished: OrderedDict[int, _SizedState[T]] = OrderedDict()
+        self._running_size = self._finished_size = self._unchecked_size = 0
+        self._has_dropped = False
 
-    def issue(self, value: T) -> int:
-        if self._transaction != (transaction := _transaction_start()):
+    def start(self, state: T) -> int:
+        """Keep a new state, and return its handle."""
+        if self._transaction != (transaction := backend.transaction_start()):
             self._transaction = transaction
             self._clear()
+        if self._statement != (statement := backend.statement_start()):
+            # An error or a LIMIT leaves states that no final function will ask for.
+            self._statement = statement
+            for abandoned in list(self._running):
+                self.finish(abandoned)
         # Unguessable, since one role's groups may be open while another role's code runs.
-        ticket = int.from_bytes(os.urandom(8), signed=True)
-        self._values[ticket] = value
-        self.grow(_BYTES_PER_TICKET)
-        return ticket
+        handle = int.from_bytes(os.urandom(8), signed=True)
+        self._running[handle] = _SizedState(state)
+        self.grow(handle, _BYTES_PER_STATE)
+        return handle
+
+    def find(self, handle: int) -> T:
+        """The state, for a transition function."""
+        try:
+            return self._running[handle].state
+        except KeyError:
+            sized = self._running[handle] = self._take_finished(handle)
+            self._running_size += sized.size
+            return sized.state
+
+    def finish(self, handle: int) -> T:
+        """The state, for a final function. From now on it gives way to others."""
+        if sized := self._running.pop(handle, None):
+            self._running_size -= sized.size
+        else:
+            sized = self._take_finished(handle)
+        self._finished[handle] = sized
+        self._finished_size += sized.size
+        return sized.state
+
+    def grow(self, handle: int, size: int) -> None:
+        """Count the bytes that a state has gained or lost against pref.max_memory."""
+        if sized := self._running.get(handle):
+            sized.size += size
+            self._running_size += size
+            self._unchecked_size += size
+            if abs(self._unchecked_size) > _BYTES_BETWEEN_CHECKS:
+                self._make_room()
+        else:
+            self._finished[handle].size += size
+            self._finished_size += size
+
+    def _take_finished(self, handle: int) -> _SizedState[T]:
+        if sized := self._finished.pop(handle, None):
+            self._finished_size -= sized.size
+            return sized
+        if self._has_dropped:
+            raise OverBudget(
+                f"{self._task} has dropped a finished group for lack of room, and is asked for it again",
+                hint="Compute the groups once, in WITH ... AS MATERIALIZED, or raise pref.max_memory.",
+            )
+        raise BadValue("no aggregate is in progress with this state")
+
+    def _make_room(self) -> None:
+        self._unchecked_size = 0
+        try:
+            limits.require_memory(self._running_size, self._task)
+        except OverBudget:
+            self._clear()
+            raise
+        room = min(limits.Host.max_memory() - self._running_size, _MAX_FINISHED_BYTES)
+        while self._finished and self._finished_size > room:
+            self._take_finished(next(iter(self._finished)))
+            self._has_dropped = True
+
+
+class Tickets(Generic[T]):
+    def __init__(self, task: str) -> None:
+        self._states = AggregateStates[T](task)
+
+    def issue(self, value: T) -> int:
+        return self._states.start(value)
 
     def find(self, ticket: int) -> T:
-        try:
-            return self._values[ticket]
-        except KeyError:
-            raise BadValue("no aggregate is in progress with this state") from None
+        self._last = ticket
+        return self._states.find(ticket)
 
     def grow(self, size: int) -> None:
-        """Count the bytes that the values have gained or lost against pref.max_memory."""
-        self._size += size
-        if abs(self._size - self._size_checked) > _BYTES_BETWEEN_CHECKS:
-            self._size_checked = self._size
-            try:
-                limits.require_memory(self._size, self._task)
-            except OverBudget:
-                self._clear()
-                raise
+        self._states.grow(self._last, size)

@@ -2,15 +2,43 @@
 forbid it before PostgreSQL 17."""
 
 import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _process = ctypes.PyDLL(None)
 _process.GetConfigOption.restype = ctypes.c_char_p
 _process.GetCurrentTransactionStartTimestamp.restype = ctypes.c_int64
+_process.GetCurrentStatementStartTimestamp.restype = ctypes.c_int64
+_process.GetTransactionSnapshot.restype = ctypes.c_void_p
+_process.IsInParallelMode.restype = ctypes.c_bool
+_process.ReadNextFullTransactionId.restype = ctypes.c_uint64
+_isolation_level = ctypes.c_int.in_dll(_process, "XactIsoLevel")
+_REPEATABLE_READ = 2
 
 interrupt_pending = ctypes.c_int.in_dll(_process, "InterruptPending")
 transaction_start = _process.GetCurrentTransactionStartTimestamp
+statement_start = _process.GetCurrentStatementStartTimestamp
+# How many notices of committed changes to the catalog this process has received.
+catalog_changes = ctypes.c_uint64.in_dll(_process, "SharedInvalidMessageCounter")
+# Every snapshot of this process takes all transactions before this one as ended.
+oldest_unseen_transaction = ctypes.c_uint32.in_dll(_process, "TransactionXmin")
+next_transaction = _process.ReadNextFullTransactionId
 
 
 def setting(name: str) -> str:
     """Empty if it is not set."""
     return bytes(_process.GetConfigOption(name.encode(), True, False) or b"").decode(errors="replace")
+
+
+def may_take_snapshot() -> bool:
+    return _isolation_level.value < _REPEATABLE_READ and not _process.IsInParallelMode()
+
+
+@contextmanager
+def new_snapshot() -> Iterator[None]:
+    """Let a stable function's queries see what has been committed by now. Ask `may_take_snapshot` first."""
+    _process.PushActiveSnapshot(ctypes.c_void_p(_process.GetTransactionSnapshot()))
+    try:
+        yield
+    finally:
+        _process.PopActiveSnapshot()

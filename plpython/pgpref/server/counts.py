@@ -1,6 +1,6 @@
 """The aggregate count_distribution.
 
-Its state is eight bytes of a ticket, or zeros, then a probability and a count of voters for each recent row.
+Its state is eight bytes of a handle, or zeros, then a probability and a count of voters for each recent row.
 """
 
 import numpy as np
@@ -8,19 +8,19 @@ import numpy as np
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.query.counts import MAX_SESSIONS, Counts, product
-from pgpref.server.aggregate_states import Tickets
+from pgpref.server.aggregate_states import AggregateStates
 
-_NO_TICKET = bytes(8)
-_groups = Tickets[Counts]("count_distribution")
+_NO_HANDLE = bytes(8)
+_groups = AggregateStates[Counts]("count_distribution")
 
 
 def flush(state: bytes) -> bytes:
-    ticket = _groups.issue(Counts()) if state[:8] == _NO_TICKET else int.from_bytes(state[:8], signed=True)
-    counts = _groups.find(ticket)
+    handle = _groups.start(Counts()) if state[:8] == _NO_HANDLE else int.from_bytes(state[:8], signed=True)
+    counts = _groups.find(handle)
     before = counts.size
     _add_rows(counts, state)
-    _groups.grow(counts.size - before)
-    return ticket.to_bytes(8, signed=True)
+    _groups.grow(handle, counts.size - before)
+    return handle.to_bytes(8, signed=True)
 
 
 def band(state: bytes) -> list[float]:
@@ -28,13 +28,14 @@ def band(state: bytes) -> list[float]:
     recent = Counts()
     _add_rows(recent, state)
     result, sessions = recent.band(), recent.sessions
-    if state[:8] != _NO_TICKET:
-        earlier = _groups.find(int.from_bytes(state[:8], signed=True))
+    if state[:8] != _NO_HANDLE:
+        handle = int.from_bytes(state[:8], signed=True)
+        earlier = _groups.finish(handle)
         sessions += earlier.sessions
         limits.require_at_most(sessions, MAX_SESSIONS, "sessions in one count_distribution")
         before = earlier.size
         result = product(result, earlier.band())
-        _groups.grow(earlier.size - before)
+        _groups.grow(handle, earlier.size - before)
     probabilities = result.probabilities[: sessions + 1 - result.lowest].tolist()
     return [result.lowest, sessions + 1 - result.lowest - len(probabilities), *probabilities]
 
