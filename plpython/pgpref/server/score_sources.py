@@ -1,27 +1,41 @@
 """Read the rows to be ranked from a query or from arrays, and split them into groups."""
 
-from collections import defaultdict
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import plpy
 
 from pgpref import limits
-from pgpref.errors import BadSyntax, BadValue, PrefError
+from pgpref.errors import BadValue, PrefError
+from pgpref.server import spi
 from pgpref.server.scores import stored_bytes
-from pgpref.server.source_plans import gather
+from pgpref.server.sources import SourceText
 
 MAX_ROWS = 20_000_000
 BYTES_PER_ROW = 500
 CHUNK = 100_000
 
+# A value is in the aggregate's state, in its result, in the row that SPI returns, and in Python.
+_COPIES = 4
+_MAX_ARRAY_BYTES = 900 << 20
+
 # Padding the source with NULL columns makes the group optional without a second look at the query.
+# The running size keeps a source that is too large out of memory.
 _GATHER = """\
-SELECT pg_catalog.array_agg(id::pg_catalog.text) AS ids, pg_catalog.array_agg(score) AS scores, \
-pg_catalog.array_agg(grp::pg_catalog.text) AS groups, pg_catalog.count(surplus) AS surplus, \
-pg_catalog.pg_typeof(pg_catalog.array_agg(score)) AS type \
-FROM (SELECT *, NULL::pg_catalog.tid, NULL::pg_catalog.tid, NULL::pg_catalog.tid FROM (
-{source}
-) AS source LIMIT {limit}) AS padded (id, score, grp, surplus)"""
+SELECT pg_catalog.min(grp::pg_catalog.text COLLATE pg_catalog."C") AS name, pg_catalog.array_agg(id) AS ids, \
+pg_catalog.array_agg(score) FILTER (WHERE size OPERATOR(pg_catalog.>) %d IS NOT TRUE) AS scores, \
+pg_catalog.max(size) AS size, pg_catalog.count(surplus) AS surplus, pg_catalog.min(id_type) AS id_type, \
+pg_catalog.pg_collation_for(pg_catalog.array_agg(id)) AS id_collation, \
+pg_catalog.pg_typeof(grp)::pg_catalog.oid AS group_type \
+FROM (SELECT *, pg_catalog.sum(pg_catalog.octet_length(score)) OVER (ROWS UNBOUNDED PRECEDING) AS size \
+FROM (SELECT id::pg_catalog.text, pg_catalog.pg_typeof(id)::pg_catalog.oid AS id_type, \
+pref._score_send(score) AS score, grp, surplus \
+FROM (SELECT *, NULL::pg_catalog.tid, NULL::pg_catalog.tid FROM {source} AS source) \
+AS padded (id, score, grp, surplus) LIMIT %d) AS limited) AS sized GROUP BY grp"""
+
+# Booleans, names, integers, texts, the padding, dates, timestamps and UUIDs are equal just if they print alike.
+_PLAIN_TYPES = {16, 19, 20, 21, 23, 25, 27, 1043, 1082, 1114, 1184, 2950}
+_PLAIN_COLLATIONS = {None, '"default"', '"C"'}
+_FLOATS = {"pg_catalog.float4", "pg_catalog.float8"}
 
 
 class Group(NamedTuple):
@@ -30,44 +44,60 @@ class Group(NamedTuple):
     scores: list[bytes]
 
 
-def from_query(source: str | None, kind: str = "score") -> list[Group]:
-    if source is None or not (source := source.rstrip("; \t\r\n")):
-        raise BadValue("the source must be a query, not NULL or empty")
-    limit = min(MAX_ROWS, limits.Host.max_memory() // BYTES_PER_ROW) + 1
-    statement = _GATHER.format(source=source, limit=limit)
+def from_query(text: str | None, kind: str = "score") -> list[Group]:
+    source = SourceText(text, "SELECT id, score FROM results")
+    budget = limits.Host.max_memory()
+    max_size, max_rows = min(budget // _COPIES, _MAX_ARRAY_BYTES), min(MAX_ROWS, budget // BYTES_PER_ROW)
     try:
-        found = gather(statement, source)
-    except plpy.SPIError as error:
-        raise _pointing_into(source, statement, error) from None
-    ids, scores, type_name = found["ids"] or [], found["scores"] or [], found["type"].removesuffix("[]")
-    if found["surplus"] or type_name == "tid":
+        found = source.rows(_GATHER % (max_size, max_rows + 1))[:]
+    except (PrefError, plpy.SPIError) as error:
+        # Columns of the wrong number or type are the likely cause of these.
+        if error.sqlstate in ("42883", "42P10", "42702"):
+            _check_columns(source, kind)
+        raise
+    if any(group["surplus"] or group["group_type"] not in _PLAIN_TYPES for group in found):
+        _check_columns(source, kind)
+    rows, size = sum(len(group["ids"]) for group in found), max([0, *(group["size"] or 0 for group in found)])
+    _require_room(rows, size)
+    _require_distinct_ids(found)
+    _notice_skipped(sum(group["scores"].count(None) for group in found), kind)
+    found.sort(key=lambda group: (group["name"] is None, group["name"]))
+    groups = [_checked(group["name"], group["ids"], group["scores"]) for group in found]
+    return [group for group in groups if group.ids]
+
+
+def _check_columns(source: SourceText, kind: str) -> None:
+    types = [type_name for _, type_name in source.columns()]
+    if len(types) not in (2, 3):
         raise BadValue(f"the source must have two or three columns: an id, a pref.{kind} and perhaps a group")
-    is_stored = type_name.removeprefix("pref.") in ("score", "location", "score_bytes")
-    if not is_stored and scores.count(None) < len(scores):
+    if types[1] != "pref.score_bytes":
         example = "pref.normal(estimate, standard_error)" if kind == "score" else "pref.point(ARRAY[x, y])"
         raise BadValue(
-            f"the source's second column must be a pref.{kind}, not {type_name}",
+            f"the source's second column must be a pref.{kind}, not {types[1].removeprefix('pg_catalog.')}",
             hint=f"Build one, as in {example}.",
         )
-    return _grouped(ids, scores, found["groups"] or [], kind)
+    if _FLOATS.intersection(types[2:]):
+        raise BadValue(
+            "the source's third column is the group, which cannot be a floating-point number",
+            detail="Rows are ranked only against those of the same group.",
+            hint="Leave the column out. If it is meant as a group, cast it to numeric or text.",
+        )
 
 
-def _pointing_into(source: str, statement: str, error: Any) -> Exception:
-    """Make an error point into the source as the caller wrote it, rather than the statement around it."""
-    _, detail, hint, query, position, *_ = error.spidata
-    start = _GATHER.index("{source}")
-    if query != statement or position <= start:
-        return cast(Exception, error)
-    offset = position - 1 - start
-    message = str(error).replace(statement[start + len(source) :], "")
-    if error.sqlstate == BadSyntax.sqlstate:
-        hint = hint or "The source is one query, such as 'SELECT id, score FROM results' or 'TABLE results'."
-        if offset >= len(source):
-            message = "syntax error at the end of the source"
-    offset = min(offset, len(source))
-    return PrefError(
-        message, detail=detail, hint=hint, source=source, position=offset, sqlstate=error.sqlstate
-    )
+def _require_distinct_ids(found: list[dict[str, Any]]) -> None:
+    """Look for ids that are equal though they print differently, as 1.0 and 1.00 do."""
+    if not found or (found[0]["id_type"] in _PLAIN_TYPES and found[0]["id_collation"] in _PLAIN_COLLATIONS):
+        return
+    equal = spi.run(
+        "SELECT pref._equal_ids($1, $2, $3, $4::pg_catalog.regcollation) AS ids",
+        ("text[]", "int4[]", "oid", "text"),
+        [key for group in found for key in group["ids"]],
+        [number for number, group in enumerate(found) for _ in group["ids"]],
+        found[0]["id_type"],
+        found[0]["id_collation"] or '"default"',
+    )[0]["ids"]
+    if equal:
+        raise BadValue(f'the id "{equal[0]}" appears more than once, also as "{equal[1]}"')
 
 
 def from_arrays(ids: list[Any] | None, scores: list[Any] | None, kind: str = "score") -> list[Group]:
@@ -76,44 +106,42 @@ def from_arrays(ids: list[Any] | None, scores: list[Any] | None, kind: str = "sc
         raise BadValue(f"ids and {kind}s must be one-dimensional arrays")
     if len(ids) != len(scores):
         raise BadValue(f"there are {len(ids)} ids but {len(scores)} {kind}s")
-    return _grouped(ids, scores, [], kind)
+    _require_room(len(ids), sum(map(len, filter(None, scores))) // 2)
+    _notice_skipped(scores.count(None), kind)
+    stored: list[bytes | None] = []
+    for start in range(0, len(scores), CHUNK):
+        limits.checkpoint()
+        stored += [score and stored_bytes(score) for score in scores[start : start + CHUNK]]
+    group = _checked(None, ids, stored)
+    return [group] if group.ids else []
 
 
-def _grouped(ids: list[Any], scores: list[Any], names: list[Any], kind: str) -> list[Group]:
-    limits.require_at_most(len(ids), MAX_ROWS, "or more rows")
-    limits.require_memory(BYTES_PER_ROW * len(ids), f"ranking {len(ids):,} or more rows")
-    if skipped := scores.count(None):
+def _require_room(rows: int, size: int) -> None:
+    limits.require_at_most(rows, MAX_ROWS, "or more rows")
+    limits.require_memory(max(BYTES_PER_ROW * rows, _COPIES * size), f"ranking {rows:,} or more rows")
+    limits.require_at_most(size, _MAX_ARRAY_BYTES, "bytes of scores")
+
+
+def _notice_skipped(skipped: int, kind: str) -> None:
+    if skipped:
         plpy.notice(f"pgpref skipped {skipped:,} {'row' if skipped == 1 else 'rows'} with a NULL {kind}")
-    if names.count(None) == len(names):
-        groups = [_checked(None, ids, scores)]
-    else:
-        members: dict[str | None, list[int]] = defaultdict(list)
-        for row, name in enumerate(names):
-            members[name].append(row)
-            limits.checkpoint()
-        groups = [
-            _checked(name, [ids[row] for row in members[name]], [scores[row] for row in members[name]])
-            for name in sorted(members, key=lambda name: (name is None, name))
-        ]
-    return [group for group in groups if group.ids]
 
 
 def _checked(name: str | None, ids: list[Any], scores: list[Any]) -> Group:
     """Check the ids, and drop the rows without a score."""
     seen: set[str | None] = set()
-    group = Group(name, [], [])
     for start in range(0, len(ids), CHUNK):
         limits.checkpoint()
-        some_ids, some_scores = ids[start : start + CHUNK], scores[start : start + CHUNK]
-        seen.update(some_ids)
-        if None in seen:
-            raise BadValue("an id is NULL")
-        if len(seen) < start + len(some_ids):
-            where = "" if name is None else f' in group "{name}"'
-            raise BadValue(f'the id "{_first_repeat(ids)}" appears more than once{where}')
-        group.ids.extend([key for key, score in zip(some_ids, some_scores, strict=True) if score is not None])
-        group.scores.extend([stored_bytes(score) for score in some_scores if score is not None])
-    return group
+        seen.update(ids[start : start + CHUNK])
+    if None in seen:
+        raise BadValue("an id is NULL")
+    if len(seen) < len(ids):
+        where = "" if name is None else f' in group "{name}"'
+        raise BadValue(f'the id "{_first_repeat(ids)}" appears more than once{where}')
+    if None in scores:
+        ids = [key for key, score in zip(ids, scores, strict=True) if score is not None]
+        scores = [score for score in scores if score is not None]
+    return Group(name, ids, scores)
 
 
 def _first_repeat(ids: list[str]) -> str:

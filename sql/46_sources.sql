@@ -1,0 +1,42 @@
+CREATE FUNCTION pref._type_names(types oid[]) RETURNS text[]
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE
+    RETURN ARRAY(
+        SELECT (SELECT concat(typnamespace::regnamespace, '.', typname) FROM pg_type WHERE oid = base)
+        FROM unnest(types) WITH ORDINALITY AS given (type, place), pref._base_type(type) AS base ORDER BY place
+    );
+COMMENT ON FUNCTION pref._type_names IS 'Internal: the qualified names of the types under any domains.';
+
+-- pg_class is read under the caller's snapshot, and pg_relation_filenode gives what is true now.
+CREATE FUNCTION pref._rewritten_table() RETURNS regclass
+    LANGUAGE plpgsql STABLE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (
+        SELECT l.relation FROM pg_locks AS l
+        WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND pg_relation_filenode(l.relation) IS NOT NULL
+          AND NOT EXISTS (
+              SELECT FROM pg_class AS c WHERE c.oid = l.relation
+                AND (c.relkind = 'i' OR c.relfilenode IN (0, pg_relation_filenode(l.relation))) OFFSET 0
+          )
+        LIMIT 1
+    );
+END
+$$;
+COMMENT ON FUNCTION pref._rewritten_table IS
+    'Internal: a table that this transaction has locked, and whose storage is newer than the snapshot.';
+
+CREATE FUNCTION pref._equal_ids(ids text[], groups integer[], type oid, collation_of_ids regcollation) RETURNS text[]
+    LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    equal text[];
+BEGIN
+    EXECUTE format(
+        'SELECT ARRAY[min(id COLLATE "C"), max(id COLLATE "C")] FROM unnest($1, $2) AS given (id, grp) '
+        'GROUP BY grp, (id COLLATE %s)::%s HAVING min(id COLLATE "C") <> max(id COLLATE "C") LIMIT 1',
+        collation_of_ids, format_type(type, -1)
+    ) INTO equal USING ids, groups;
+    RETURN equal;
+EXCEPTION WHEN undefined_function OR cannot_coerce OR feature_not_supported OR syntax_error THEN
+    RETURN NULL;  -- The type has no equality or cannot be read back, so its text is all there is to compare.
+END
+$$;
+COMMENT ON FUNCTION pref._equal_ids IS 'Internal: two different texts that stand for one id in one group.';

@@ -1,0 +1,133 @@
+"""Source texts: equality of groups and ids, fresh constants, and tables that change under a call."""
+
+import threading
+import time
+
+import psycopg
+import pytest
+
+from tests.support import value
+
+CASELESS = "CREATE COLLATION ci (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+EQUAL = [
+    ("1.0", "1.00"),
+    ("citext 'ann'", "citext 'Ann'"),
+    ("text 'ann' COLLATE ci", "text 'Ann'"),
+    ("interval '1 day'", "interval '24 hours'"),
+    ("timestamptz '2020-01-02 12:00+00'", "timestamptz '2020-01-02 13:00+01'"),
+    ("jsonb '[1.0]'", "jsonb '[1]'"),
+    ("ARRAY[1.0]", "ARRAY[1]::numeric[]"),
+]
+
+
+@pytest.fixture
+def odd_types(db):
+    db.execute(f"CREATE EXTENSION citext; {CASELESS}")
+    return db
+
+
+def first(db, source):
+    return db.execute(
+        "SELECT id, round(probability::numeric, 6)::float8, grp FROM pref.top_k(%s, 1)", [source]
+    )
+
+
+def test_equal_values_are_one_group_with_one_name(odd_types):
+    for a, b in [*EQUAL, ("(1.0, 2)", "(1.00, 2)")]:
+        rows = [f"(1, pref.normal(0, 1), {a})", f"(2, pref.normal(0, 1), {b})"]
+        found = [row for order in (1, -1) for row in first(odd_types, "VALUES " + ", ".join(rows[::order]))]
+        assert [chance for _, chance, _ in found] == [0.5] * 4, a
+        assert len({name for _, _, name in found}) == 1, a
+
+
+def test_equal_values_are_one_id(odd_types):
+    for a, b in [*EQUAL, ("float8 '0'", "float8 '-0'")]:
+        with pytest.raises(psycopg.errors.InvalidParameterValue, match="more than once"):
+            first(odd_types, f"VALUES ({a}, pref.certain(1)), ({b}, pref.certain(2))")
+        assert first(odd_types, f"VALUES ({a}, pref.certain(1), 1), ({b}, pref.certain(2), 2)").rowcount == 2
+
+
+@pytest.mark.parametrize(
+    "ids", [("json '1'", "json '2'"), ("(1, 2)", "(1, 3)"), ("'ab'::char(3)", "'ac'::char(3)")]
+)
+def test_ids_of_other_types(db, ids):
+    rows = first(db, "VALUES ({}, pref.certain(1)), ({}, pref.certain(2))".format(*ids))
+    assert [chance for _, chance, _ in rows] == [1, 0]
+
+
+@pytest.mark.parametrize("kind", ["real", "float8", "spread"])
+def test_a_float_is_no_group(db, kind):
+    db.execute("CREATE DOMAIN spread AS float8")
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="floating-point"):
+        first(db, f"SELECT n, pref.certain(n), n::{kind} FROM generate_series(1, 2) AS n")
+
+
+def test_constants_are_read_at_each_call(db):
+    source = "SELECT 1, pref.certain(1) WHERE timestamptz '2020-01-02 12:00+00' < '2020-01-02 15:00'"
+    for zone, rows in [("UTC", 1)] * 3 + [("Asia/Tokyo", 0)]:
+        db.execute(f"SET TimeZone = '{zone}'")
+        assert first(db, source).rowcount == rows
+
+
+def test_wide_scores_count_against_the_budget(db):
+    db.execute("SET pref.max_memory = '4MB'")
+    wide = "pref.discrete(ARRAY(SELECT generate_series(1, 200)), array_fill(0.005, '{200}'))"
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded):
+        first(db, f"SELECT n, (SELECT {wide}) FROM generate_series(1, 2000) AS n")
+
+
+TABLES = """
+    CREATE TABLE parts (id int, score pref.score, model pref.model) PARTITION BY LIST (id);
+    CREATE TABLE part PARTITION OF parts DEFAULT;
+    CREATE VIEW seen AS TABLE parts;
+    INSERT INTO parts VALUES (1, pref.certain(1), pref.mallows('{a,b}', 0.25))
+"""
+RELOAD = "TRUNCATE part; INSERT INTO part VALUES (1, pref.certain(1), pref.mallows('{a,b}', 0.25))"
+REWRITE = "ALTER TABLE parts ADD COLUMN noise float8 DEFAULT random()"
+READERS = {
+    "top_k": "(SELECT 0.8 * sum(probability) FROM pref.top_k('SELECT id, score FROM {}', 1))",
+}
+
+
+def behind(server, db, change, statement):
+    """Run a statement that has to wait for a change, which commits once it is waiting."""
+    with server.connect(db.info.dbname) as other:
+        other.execute(f"BEGIN; {change}")
+
+        def commit():
+            deadline = time.monotonic() + 30
+            while time.monotonic() < deadline and not value(
+                other, "SELECT bool_or(NOT granted) FROM pg_locks"
+            ):
+                time.sleep(0.01)
+            other.execute("COMMIT")
+
+        committer = threading.Thread(target=commit)
+        committer.start()
+        try:
+            return db.execute(statement).fetchone()
+        finally:
+            committer.join()
+
+
+@pytest.mark.parametrize("reader", READERS.values(), ids=READERS)
+def test_a_call_that_waits_sees_the_new_rows(server, db, reader):
+    db.execute(TABLES)
+    for table, change in [("part", RELOAD), ("parts", RELOAD), ("seen", RELOAD), ("parts", REWRITE)]:
+        # The second call does not wait, but its snapshot is as old.
+        twice = f"SELECT {reader}, {reader}".format(table, table)
+        assert behind(server, db, change, twice) == pytest.approx((0.8, 0.8)), (table, change)
+
+
+@pytest.mark.parametrize("reader", READERS.values(), ids=READERS)
+def test_repeatable_read_fails_to_serialize(server, db, reader):
+    db.execute(TABLES)
+    db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+    with pytest.raises(psycopg.errors.SerializationFailure):
+        behind(server, db, RELOAD, "SELECT " + reader.format("parts"))
+    db.execute("ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    with server.connect(db.info.dbname) as other:
+        other.execute("CREATE TABLE unrelated (n int PRIMARY KEY); DELETE FROM parts")
+    assert value(db, "SELECT " + reader.format("parts")) == pytest.approx(0.8)
+    db.execute(RELOAD)
+    assert value(db, "SELECT " + reader.format("parts")) == pytest.approx(0.8)
