@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
 from pgpref import limits
 from pgpref.caches import cached
-from pgpref.errors import UndefinedLabel
+from pgpref.errors import BadValue, UndefinedLabel
 from pgpref.events import formula as algebra
 from pgpref.events.formula import ORIGIN, Formula, Term, bits
 from pgpref.events.language import Event, Label, Not, Operand, Pattern, RankComparison, labels_of, parts_of
@@ -23,12 +23,41 @@ _serial_numbers = count()
 Labels = Mapping[str, Collection[str] | None]
 
 
+class UnrankedItem(BadValue):
+    """The binder knows only letters, so whoever has the model's items raises this again with them."""
+
+    def __init__(self, item: str, items: Sequence[str] = ()) -> None:
+        super().__init__(
+            f'the event names "{item}", which is not an item of the model',
+            detail="A quoted item must be ranked. The members of a label need not be.",
+            hint=nearest_hint(item, items),
+        )
+        self.item = item
+
+
+def nearest_hint(name: str, items: Sequence[str]) -> str:
+    from difflib import get_close_matches
+
+    folded = {item.casefold(): item for item in items[:1000] if len(item) <= 50}
+    close = get_close_matches(name[:50].casefold(), folded, 1, 0.5)
+    return (f'Did you mean "{folded[close[0]]}"? ' if close else "") + "pref.items(model) lists them."
+
+
+def require_ranked(labels: Iterable[Label], items: Sequence[str]) -> None:
+    """For those who keep an event's text, or may not bind it."""
+    ranked = set(items)
+    for label in labels:
+        if label.must_be_ranked and label.name not in ranked:
+            raise UnrankedItem(label.name, items)
+
+
 class Union:
     """Events of which one must hold. Each event's labels have bits; an item's bits are its signature."""
 
     def __init__(self, events: tuple[Event, ...]) -> None:
         self.events = events
         self.parts = sum(map(parts_of, events))
+        self.has_counts = any(map(_has_counts, events))
         self.serial_number = next(_serial_numbers)  # for keys that must not keep it alive
         self.bits: list[dict[Label, int]] = []
         self.label_count = 0
@@ -38,6 +67,14 @@ class Union:
             self.bits.append({label: bit for bit, label in enumerate(own, self.label_count)})
             self.label_count += len(own)
             limits.require_at_most(self.label_count, MAX_LABELS, "labels")
+
+
+def _has_counts(event: Event) -> bool:
+    if isinstance(event, Junction):
+        return any(map(_has_counts, event.parts))
+    if isinstance(event, Not):
+        return _has_counts(event.part)
+    return isinstance(event, RankComparison) and event.left.base == "count"
 
 
 # Conditions with the same events share one Union, and through it their bound formulas.
@@ -63,6 +100,10 @@ class Condition:
 
     def signatures_of(self, items: Sequence[str]) -> list[int]:
         return [self.signatures.get(item, 0) | self.common for item in items]
+
+    def formula(self, counts: Mapping[int, int]) -> Formula:
+        """For a model that has this many items of each signature. Letters number those in sorted order."""
+        return _formula((self.union,), alphabet_of(counts), counts)
 
 
 def _members(labels: Labels, name: str) -> Collection[str] | None:
@@ -111,15 +152,23 @@ def pose(conditions: Sequence[Condition], items: Sequence[str], prefix: Sequence
         own = condition.signatures_of(everything)
         signatures = [high << width | low for high, low in zip(signatures, own, strict=True)]
     uncertain = signatures[len(prefix) :]
-    alphabet = alphabet_of(Counter(uncertain), signatures[: len(prefix)])
+    counts = Counter(uncertain)
+    alphabet = alphabet_of(counts, signatures[: len(prefix)])
     letter_of = {signature: letter for letter, signature in enumerate(alphabet.signatures)}
-    formula = bind(tuple([condition.union for condition in conditions]), alphabet)
+    formula = _formula(tuple([condition.union for condition in conditions]), alphabet, counts)
     return Problem(formula, alphabet, [letter_of[signature] for signature in uncertain])
 
 
-@cached(1024, lambda unions, alphabet: sum([union.parts for union in unions]) + len(alphabet.signatures))
-def bind(unions: tuple[Union, ...], alphabet: Alphabet) -> Formula:
-    binder = Binder(alphabet)
+def _formula(unions: tuple[Union, ...], alphabet: Alphabet, counts: Mapping[int, int]) -> Formula:
+    """Models share a formula whatever their counts of each letter, unless the event asks about those."""
+    if any(union.has_counts for union in unions):
+        return bind(unions, alphabet, *[counts[signature] for signature in alphabet.signatures])
+    return bind(unions, alphabet)
+
+
+@cached(1024, lambda unions, alphabet, *_: sum([union.parts for union in unions]) + len(alphabet.signatures))
+def bind(unions: tuple[Union, ...], alphabet: Alphabet, *counts: int) -> Formula:
+    binder = Binder(alphabet, counts)
     parts = []
     shift = 0
     for union in unions:
@@ -133,8 +182,9 @@ def bind(unions: tuple[Union, ...], alphabet: Alphabet) -> Formula:
 
 
 class Binder:
-    def __init__(self, alphabet: Alphabet) -> None:
+    def __init__(self, alphabet: Alphabet, counts: Sequence[int] = ()) -> None:
         self._alphabet = alphabet
+        self._counts = counts
         self._letters: dict[int, int] = {}
         for letter, signature in enumerate(alphabet.signatures):
             limits.checkpoint()
@@ -144,7 +194,7 @@ class Binder:
     def event(self, event: Event, bit_of: Mapping[Label, int]) -> Formula:
         limits.checkpoint()
         if isinstance(event, Pattern):
-            return self._pattern([(bit_of[better], bit_of[worse]) for better, worse in event.edges])
+            return self._pattern([(self._bit(a, bit_of), self._bit(b, bit_of)) for a, b in event.edges])
         if isinstance(event, RankComparison):
             return self._comparison(event, bit_of)
         if isinstance(event, Not):
@@ -156,13 +206,23 @@ class Binder:
         _, sole, size, prefix = self._alphabet
         if operand.label is None:
             return ORIGIN, operand.offset + (size + len(prefix) if operand.base == "size" else 0)
-        bit, is_last = bit_of[operand.label], operand.base == "last"
+        bit, is_last = self._bit(operand.label, bit_of), operand.base == "last"
         letters = self._letters.get(bit, 0)
         known = [rank for rank, signature in enumerate(prefix, 1) if signature >> bit & 1]
+        if operand.base == "count":
+            return ORIGIN, operand.offset + len(known) + sum([self._counts[n] for n in bits(letters)])
         if letters and (is_last or not known):
             return Term(letters, is_last and not algebra.is_sole(letters, sole)), operand.offset + len(prefix)
         fixed = max(known, default=-math.inf) if is_last else min(known, default=math.inf)
         return ORIGIN, operand.offset + fixed
+
+    def _bit(self, label: Label, bit_of: Mapping[Label, int]) -> int:
+        """A formula serves every model with its alphabet, so this check costs a row nothing."""
+        bit = bit_of[label]
+        is_missing = label.must_be_ranked and bit not in self._letters
+        if is_missing and not any(signature >> bit & 1 for signature in self._alphabet.prefix):
+            raise UnrankedItem(label.name)
+        return bit
 
     def _pattern(self, edges: list[tuple[int, int]]) -> Formula:
         unmatched = {bit for edge in edges for bit in edge}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
+from pgpref.errors import BadValue
 from pgpref.syntax import Tokens
 
 OPERATORS = ("<", "<=", "=", "<>", "!=", ">=", ">")
@@ -14,10 +15,11 @@ T = TypeVar("T")
 
 
 class Label(NamedTuple):
-    """A named set of items or, with `is_item`, the one item of that name."""
+    """A named set of items or, with `is_item`, the one item of that name, which may have to be ranked."""
 
     name: str
     is_item: bool = False
+    must_be_ranked: bool = False
 
 
 class Pattern(NamedTuple):
@@ -27,7 +29,10 @@ class Pattern(NamedTuple):
 
 
 class Operand(NamedTuple):
-    """`base + offset`, where base is "first" or "last" of the label, "size" or "zero"."""
+    """`base + offset`, where base is "first" or "last" of the label, "size" or "zero".
+
+    Event values also use "count": how many of the label's items are ranked.
+    """
 
     base: str
     label: Label | None = None
@@ -79,12 +84,19 @@ def parts_of(event: Event) -> int:
     return len(event.edges) if isinstance(event, Pattern) else 1
 
 
-def parse_event(text: str) -> Event:
-    return _parse_whole(text, _junction)
+def parse_event(text: str, is_strict: bool = False) -> Event:
+    """`is_strict` is for what a user has just typed: it refuses slips that would give 0% or 100%.
+
+    The events that queries write and that models store are taken as they are.
+    """
+    label_reader = _read_strict_label if is_strict else read_label
+    return _parse_whole(text, lambda tokens: _junction(tokens, label_reader))
 
 
-def parse_operand(text: str) -> Operand:
-    return _parse_whole(text, lambda tokens: _operand(tokens, read_label))
+def parse_operand(text: str, is_strict: bool = False) -> Operand:
+    return _parse_whole(
+        text, lambda tokens: _operand(tokens, _read_strict_label if is_strict else read_label)
+    )
 
 
 def read_label(tokens: Tokens) -> Label:
@@ -92,6 +104,15 @@ def read_label(tokens: Tokens) -> Label:
         raise tokens.expected("a label or a 'quoted' item")
     token = tokens.take()
     return Label(token.text, token.kind == "string")
+
+
+def _read_strict_label(tokens: Tokens) -> Label:
+    token = tokens.peek()
+    if token.kind != "string":
+        return read_label(tokens)
+    if not token.text:
+        raise tokens.error("an item's name must not be empty", kind=BadValue)
+    return Label(tokens.take().text, True, True)
 
 
 def at_rank_function(tokens: Tokens) -> bool:
@@ -105,9 +126,12 @@ def read_comparison(tokens: Tokens, label_reader: LabelReader = read_label) -> E
         raise tokens.expected("a comparison operator")
     links: list[Event] = []
     while tokens.at(*OPERATORS):
-        operator = tokens.take().text.replace("!=", "<>")
+        operator = tokens.take()
         right = _operand(tokens, label_reader)
-        links.append(RankComparison(left, operator, right))
+        if label_reader is _read_strict_label and left.base == right.base == "zero":
+            hint = "Items need their quotes, as in '1' > '2'. A rank is first(...) or last(...)."
+            raise tokens.error("both sides of this comparison are constants", operator, hint=hint)
+        links.append(RankComparison(left, operator.text.replace("!=", "<>"), right))
         left = right
     return _joined("and", links)
 
@@ -124,39 +148,43 @@ def _joined(operator: str, parts: list[Event]) -> Event:
     return parts[0] if len(parts) == 1 else Junction(operator, tuple(parts))
 
 
-def _junction(tokens: Tokens, operator: str = "or") -> Event:
+def _junction(tokens: Tokens, label_reader: LabelReader, operator: str = "or") -> Event:
     parts: list[Event] = []
     while not parts or tokens.accept(operator):
-        parts.append(_junction(tokens, "and") if operator == "or" else _negation(tokens))
+        parts.append(
+            _junction(tokens, label_reader, "and") if operator == "or" else _negation(tokens, label_reader)
+        )
     return _joined(operator, parts)
 
 
-def _negation(tokens: Tokens) -> Event:
+def _negation(tokens: Tokens, label_reader: LabelReader) -> Event:
     tokens.descend()
-    event = Not(_negation(tokens)) if tokens.accept("not") else _comma_list(tokens)
+    event = (
+        Not(_negation(tokens, label_reader)) if tokens.accept("not") else _comma_list(tokens, label_reader)
+    )
     tokens.ascend()
     return event
 
 
-def _comma_list(tokens: Tokens) -> Event:
+def _comma_list(tokens: Tokens, label_reader: LabelReader) -> Event:
     """All the chains of one list form one pattern; its other members are conditions beside it."""
     edges: list[tuple[Label, Label]] = []
     parts: list[Event] = []
     while not (edges or parts) or tokens.accept(","):
         if tokens.accept("("):
-            parts.append(_junction(tokens))
+            parts.append(_junction(tokens, label_reader))
             tokens.expect(")")
         elif at_rank_function(tokens) or tokens.at("size", "-", "+") or tokens.peek().kind == "number":
-            parts.append(read_comparison(tokens))
+            parts.append(read_comparison(tokens, label_reader))
         else:
-            edges += _chain(tokens)
+            edges += _chain(tokens, label_reader)
     return _joined("and", [Pattern(tuple(edges)), *parts] if edges else parts)
 
 
-def _chain(tokens: Tokens) -> Iterator[tuple[Label, Label]]:
-    labels = [read_label(tokens)]
+def _chain(tokens: Tokens, label_reader: LabelReader) -> Iterator[tuple[Label, Label]]:
+    labels = [label_reader(tokens)]
     while tokens.accept(">"):
-        labels.append(read_label(tokens))
+        labels.append(label_reader(tokens))
     if len(labels) == 1:
         raise tokens.expected('">"', "Write a > b for a above b, or compare ranks as in first(a) <= 3.")
     return pairwise(labels)

@@ -1,12 +1,13 @@
 """SQL functions that ask about events on one model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from pgpref import limits
 from pgpref.caches import SizedCache
 from pgpref.errors import UndefinedLabel
-from pgpref.events.language import parse_event
+from pgpref.events.binding import UnrankedItem, require_ranked
+from pgpref.events.language import Event, Operand, labels_of, parse_event, parse_operand
 from pgpref.inference.evidence import checked_labels
 from pgpref.inference.question import Question
 from pgpref.models import stored
@@ -19,6 +20,19 @@ def read_labels(text: str) -> dict[str, list[str]]:
     labels = stored.decode(text, "labels", parse_int=str, parse_float=str)
     limits.checkpoint()
     return checked_labels(labels)
+
+
+def read_event(text: str, items: Sequence[str]) -> Event:
+    """An event that a user has typed about a model of these items."""
+    event = parse_event(text, is_strict=True)
+    require_ranked(labels_of(event), items)
+    return event
+
+
+def read_term(text: str, items: Sequence[str]) -> Operand:
+    term = parse_operand(text, is_strict=True)
+    require_ranked(filter(None, [term.label]), items)
+    return term
 
 
 @contextmanager
@@ -40,6 +54,9 @@ def prob(model: str, event: str, labels: str) -> float:
     question = _questions.get((event, labels))
     if question is None:
         with pointing_into(event):
-            question = Question([(parse_event(event), read_labels(labels))])
+            question = Question([(parse_event(event, is_strict=True), read_labels(labels))])
         _questions.keep((event, labels), question, 5000 + 50 * len(event) + 20 * len(labels))
-    return question.probability(model)
+    try:
+        return question.probability(model)
+    except UnrankedItem as error:
+        raise UnrankedItem(error.item, stored.load(model).items) from None
