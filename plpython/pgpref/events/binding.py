@@ -13,7 +13,17 @@ from pgpref.caches import cached
 from pgpref.errors import BadValue, UndefinedLabel
 from pgpref.events import formula as algebra
 from pgpref.events.formula import ORIGIN, Formula, Term, bits
-from pgpref.events.language import Event, Label, Not, Operand, Pattern, RankComparison, labels_of, parts_of
+from pgpref.events.language import (
+    Event,
+    Junction,
+    Label,
+    Not,
+    Operand,
+    Pattern,
+    RankComparison,
+    labels_of,
+    parts_of,
+)
 
 MAX_LABELS = 20_000
 
