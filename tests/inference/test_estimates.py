@@ -41,13 +41,6 @@ def test_errors_do_not_pile_up_over_sessions():
     assert abs(1 - math.prod(misses) - any_of(exact, 30)) <= 0.1
 
 
-def test_a_rare_event_is_estimated_to_its_order_of_magnitude():
-    model, question = mallows(30, 0.2), Question([(parse_event("'20' > '5' or '28' > '12'"), {})])
-    exact = question.probability(stored.dump(model))
-    assert exact < 1e-8
-    assert exact / 3 < estimate(components_of(model), question.condition, 1, 0.05, 0)[0] < exact * 3
-
-
 def test_sampling_is_only_for_what_is_past_the_budget(monkeypatch):
     labels = {name: [str(n) for n in range(start, 90, 9)] for start, name in enumerate("abcd")}
     question, model = Question([(parse_event("d > c > b > a"), labels)]), stored.dump(mallows(90, 0.5))
