@@ -3,6 +3,7 @@
 from itertools import combinations, pairwise
 
 from pgpref.models import ballots, rankings
+from pgpref.models.conditioned import Conditioned
 from tests.oracles import enumeration
 
 LABELS = "wxyz"
@@ -113,6 +114,4 @@ def some_model(rng, items, depth=2):
 
     if not enumeration.chance(distribution, agrees):
         return prior, distribution
-    return rankings.Conditioned(prior.items, prior, (evidence,)), enumeration.conditioned(
-        distribution, agrees
-    )
+    return Conditioned(prior, (evidence,)), enumeration.conditioned(distribution, agrees)

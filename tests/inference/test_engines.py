@@ -19,7 +19,7 @@ from pgpref.inference.subsets.engine import SubsetSearch
 from pgpref.inference.templates import engine as template_engine
 from pgpref.inference.templates.cases import cases_of
 from pgpref.inference.templates.horizons import with_horizons
-from pgpref.models import laws, rankings, stored
+from pgpref.models import rankings, stored
 from tests.inference import random_cases as cases
 from tests.oracles import enumeration, top_prob
 
@@ -31,7 +31,7 @@ def close(value):
 
 
 def search_of(event, labels, model):
-    return SubsetSearch(pose([Condition([(parse_event(event), labels)])], model.items), laws.law_of(model))
+    return SubsetSearch(pose([Condition([(parse_event(event), labels)])], model.items), model.law)
 
 
 def chance_in_order(phi, apart):
@@ -42,7 +42,7 @@ def chance_in_order(phi, apart):
 def answers_of_all_engines(model, event, labels):
     """Every way to the answer, including the plans that the planner would pass over."""
     question = Question([(parse_event(event), labels)])
-    problem, law = pose([question.condition], model.items), laws.law_of(model)
+    problem, law = pose([question.condition], model.items), model.law
     yield question.probability(stored.dump(model))
     yield planner.solved_lattice(problem, law).solve(math.inf)[0]
     yield SubsetSearch(problem, law).finish().value

@@ -8,7 +8,6 @@ import pytest
 from pgpref import limits
 from pgpref.errors import OverBudget
 from pgpref.events.language import parse_event
-from pgpref.inference.evidence import components_of
 from pgpref.inference.question import Question
 from pgpref.inference.sampling.estimates import any_of, estimate
 from pgpref.models import rankings, stored
@@ -29,7 +28,7 @@ def test_the_bound_covers_the_exact_value(seed):
         [(parse_event(enumeration.text(cases.some_event(rng, items))), cases.some_labels(rng, items))]
     )
     exact, voters = question.probability(stored.dump(model)), rng.choice([1, 1, 7])
-    one, some = estimate(components_of(model), question.condition, voters, 0.05, seed)
+    one, some = estimate(model, question.condition, voters, 0.05, seed)
     assert abs(one - exact) <= 0.05
     assert abs(some - any_of(exact, voters)) <= 0.05
 
@@ -37,7 +36,7 @@ def test_the_bound_covers_the_exact_value(seed):
 def test_errors_do_not_pile_up_over_sessions():
     model, question = mallows(8, 0.3), Question([(parse_event("'5' > '1'"), {})])
     exact = question.probability(stored.dump(model))
-    misses = [1 - estimate(components_of(model), question.condition, 1, 0.1, seed)[1] for seed in range(30)]
+    misses = [1 - estimate(model, question.condition, 1, 0.1, seed)[1] for seed in range(30)]
     assert abs(1 - math.prod(misses) - any_of(exact, 30)) <= 0.1
 
 

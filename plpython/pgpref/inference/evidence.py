@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.events.binding import Condition, Problem, pose
 from pgpref.events.language import Event, Junction, Label, Not, Pattern, parse_event
+from pgpref.inference.method import Mass, log_sum
 from pgpref.inference.planner import solve
-from pgpref.inference.templates.engine import Mass, log_sum
-from pgpref.models import ballots, laws
+from pgpref.models import ballots
 from pgpref.models.ballots import Ballot
-from pgpref.models.laws import Insertion, Law
-from pgpref.models.rankings import Conditioned, Items, Mixture, Model, PlackettLuce
+from pgpref.models.checks import nearest_hint
+from pgpref.models.protocol import Items, Law, Model
 
 
 class Component(NamedTuple):
@@ -78,42 +78,31 @@ def read_evidence(data: Any, items: Items) -> Evidence:
 
 def checked_ballot(ballot: Ballot, items: Items) -> Ballot:
     if strangers := set(ballot.ranked()).difference(items):
-        from difflib import get_close_matches
-
-        stranger = min(strangers)
-        # Matching takes quadratic time in a name's length, and cannot be cancelled.
-        close = get_close_matches(stranger[:50], [item for item in items[:1000] if len(item) <= 50], 1, 0.5)
-        guess = f'Did you mean "{close[0]}"? ' if close else ""
         raise BadValue(
-            f'the ballot ranks "{stranger}", which is not an item of the model',
-            hint=f"{guess}pref.items(model) lists them.",
+            f'the ballot ranks "{min(strangers)}", which is not an item of the model',
+            hint=nearest_hint(min(strangers), items),
         )
     return ballot
 
 
 def check_evidence(model: Model) -> None:
-    if isinstance(model, Conditioned):
-        check_evidence(model.prior)
-        for data in model.evidence:
-            read_evidence(data, model.items)
-    elif isinstance(model, Mixture):
-        for component in model.components:
-            check_evidence(component)
+    for _, part in model.parts:
+        check_evidence(part)
+    for data in model.evidence:
+        read_evidence(data, model.items)
 
 
 def components_of(model: Model) -> list[Component]:
     """Their weights sum to 1, and none is 0."""
-    if isinstance(model, Mixture):
-        total = math.log(math.fsum(model.weights))
-        return [
-            component._replace(log_weight=component.log_weight + math.log(weight) - total)
-            for part, weight in zip(model.components, model.weights, strict=True)
-            if weight
-            for component in components_of(part)
-        ]
-    if not isinstance(model, Conditioned):
-        return [Component(laws.law_of(model))]
-    components = components_of(model.prior)
+    if law := model.law:
+        return [Component(law)]
+    total = math.log(math.fsum([weight for weight, _ in model.parts]))
+    components = [
+        component._replace(log_weight=component.log_weight + math.log(weight) - total)
+        for weight, part in model.parts
+        if weight
+        for component in components_of(part)
+    ]
     for data in model.evidence:
         components, _ = condition(components, read_evidence(data, model.items))
         require_possible(components)
@@ -125,12 +114,13 @@ def require_possible(survivors: Sequence[Component]) -> None:
         raise BadValue("the evidence is impossible under this model")
 
 
-def posterior_weights(model: Conditioned) -> list[float] | None:
+def posterior_weights(model: Model) -> list[float] | None:
     """The weights of the prior's components, given the evidence, if the prior is a mixture."""
-    if not isinstance(model.prior, Mixture):
+    prior = model.parts[0][1] if model.evidence else None
+    if prior is None or prior.law or prior.evidence:
         return None
     logs = []
-    for part, weight in zip(model.prior.components, model.prior.weights, strict=True):
+    for weight, part in prior.parts:
         components, log = components_of(part), math.log(weight) if weight else -math.inf
         for data in model.evidence:
             components, log_mass = condition(components, read_evidence(data, model.items))
@@ -147,9 +137,8 @@ def log_likelihood(components: Sequence[Component], ballot: Ballot) -> float:
 
 
 def _shown_only(component: Component, shown: Items) -> Component:
-    if isinstance(component.law, PlackettLuce) and not (component.prefix or component.evidence):
-        return component._replace(law=laws.restricted(component.law, shown))
-    return component
+    law = None if component.prefix or component.evidence else component.law.restricted(shown)
+    return component._replace(law=law) if law else component
 
 
 def condition(components: Iterable[Component], evidence: Evidence) -> tuple[list[Component], float]:
@@ -187,19 +176,11 @@ def _after_ballot(component: Component, ballot: Ballot) -> Component | None:
     numbers = sorted(members)
     if any(high > low for high, low in pairwise([*map(tier_of.__getitem__, prefix), *numbers[:1]])):
         return None
-    tiers = [members[number] for number in numbers]
-    # One item stays uncertain, so that the law is never empty.
-    leaders = tuple([tier[0] for tier in takewhile(lambda tier: len(tier) == 1, tiers[:-1])])
-    evidence = component.evidence
-    if isinstance(law, Insertion):
-        narrowed, log_mass = laws.within_tiers(law, tier_of)
-        if narrowed is None:
-            return None
-        law = laws.without_leaders(narrowed, leaders)
-    else:
-        law, log_mass = laws.after_leaders(law, leaders)
-        if len(tiers) > len(leaders) + 1:
-            evidence += (_order_of_tiers(tiers[len(leaders) :]),)
+    narrowed = law.within_tiers([members[number] for number in numbers])
+    if narrowed is None:
+        return None
+    leaders, law, log_mass, tiers = narrowed
+    evidence = (*component.evidence, _order_of_tiers(tiers)) if len(tiers) > 1 else component.evidence
     return Component(law, component.log_weight + log_mass, prefix + leaders, evidence, component.mass)
 
 

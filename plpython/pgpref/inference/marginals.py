@@ -13,16 +13,13 @@ from pgpref.events.formula import ORIGIN
 from pgpref.events.language import Event, Junction, Label, Not, Operand, Pattern, RankComparison, labels_of
 from pgpref.inference.evidence import Component, components_of
 from pgpref.inference.planner import plan_ranks, seconds_for, solved_lattice
-from pgpref.models import _insertion
-from pgpref.models.laws import Insertion
-from pgpref.models.rankings import Model, PlackettLuce
+from pgpref.models.protocol import Model, Table
 
 MAX_TABLE_ITEMS = 2_000
 MAX_MATCHINGS = 100_000
 # Past this, asking about one item or pair at a time is the better way.
 LATTICE_SECONDS = 2
 
-Table = list[list[float]]
 Ranks = tuple[int | None, ...]
 _ALWAYS = Junction("and", ())
 _ONE, _OTHER = Label("one"), Label("other")
@@ -60,12 +57,10 @@ def _table(model: Model, want_pairs: bool) -> Table:
 
 def _uncertain_table(component: Component, want_pairs: bool) -> Table:
     law = component.law
-    if not component.evidence and isinstance(law, Insertion):
-        return _insertion.marginals(_insertion.InsertionRows(law.shapes, law.windows), want_pairs)
-    if not component.evidence and isinstance(law, PlackettLuce) and want_pairs:
-        return [[(i != j) * a / (a + b) for j, b in enumerate(law.worths)] for i, a in enumerate(law.worths)]
+    if not component.evidence and (table := law.pair_chances() if want_pairs else law.rank_chances()):
+        return table
     try:
-        is_only_way = isinstance(law, PlackettLuce) and not want_pairs
+        is_only_way = not (law.insertion() or want_pairs)
         lattice = solved_lattice(
             component.problem(),
             law,
@@ -113,8 +108,8 @@ def _joint(
     marks = tuple(dict.fromkeys([mark for mark, _ in bound if mark != ORIGIN]))
 
     joint: dict[tuple[int, ...], float] = {}
-    if isinstance(component.law, Insertion):
-        masses = plan_ranks(problem, component.law, marks).run(extended=component.mass.value < 1e-100)
+    if insertion := component.law.insertion():
+        masses = plan_ranks(problem, insertion, marks).run(extended=component.mass.value < 1e-100)
         joint = {ranks: component.given_evidence(mass) for ranks, mass in masses.items()}
     else:
         size = len(component.law.items)

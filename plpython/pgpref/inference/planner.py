@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable
-from typing import NamedTuple
 
 from pgpref import limits
 from pgpref.caches import cached
@@ -13,35 +11,20 @@ from pgpref.errors import OverBudget
 from pgpref.events.automata import automaton_of
 from pgpref.events.binding import Problem
 from pgpref.events.formula import Formula, Match, Term, atoms, leaves_of, metric_gaps, mirror, size_of
+from pgpref.inference.method import Mass, Method, mass_of
 from pgpref.inference.polynomials import _polynomials
 from pgpref.inference.subsets import _leaders
 from pgpref.inference.subsets._lattice import Lattice
 from pgpref.inference.subsets.engine import SubsetSearch
-from pgpref.inference.templates.engine import QUICK, THOROUGH, Mass, TemplatePlan, plan_templates
-from pgpref.models.laws import Insertion, Law, restricted
-from pgpref.models.rankings import PlackettLuce
+from pgpref.inference.templates.engine import QUICK, THOROUGH, TemplatePlan, plan_templates
+from pgpref.models.insertion import Insertion
+from pgpref.models.protocol import Law
 
 # Below this a double has lost digits, so a logarithm must come from extended precision.
 TINY = 1e-280
 
 _TRIAL_SECONDS = 0.1
 _PLANNING_SECONDS = 1e-4
-
-
-class Method(NamedTuple):
-    """`run(extended)` gives the probability; `extended` asks for a logarithm that holds below TINY."""
-
-    name: str
-    seconds: float
-    memory: float
-    run: Callable[[bool], Mass]
-
-    def __str__(self) -> str:
-        return f"{self.name}, about {self.seconds:.2g} s and {limits.format_bytes(self.memory)}"
-
-
-def mass_of(value: float) -> Mass:
-    return Mass(value, math.log(value) if value else -math.inf)
 
 
 def solve(problem: Problem, law: Law, want_log: bool = False) -> Mass:
@@ -82,10 +65,9 @@ def methods_for(problem: Problem, law: Law) -> list[Method]:
     formula, word = problem.formula, problem.word
     if isinstance(formula, bool):
         return [Method("simplification alone", 0, 0, lambda _: mass_of(float(formula)))]
-    if isinstance(law, PlackettLuce):
-        if not metric_gaps(formula):
-            problem, law = _labelled_only(problem, law)
-        return _by_subsets(problem, law, math.inf)
+    insertion = law.insertion()
+    if insertion is None:
+        return _by_subsets(*_labelled_only(problem, law), math.inf)
     if (
         law.phi is not None
         and (law.phi == 0 or law.phi > 1e-4)
@@ -96,11 +78,13 @@ def methods_for(problem: Problem, law: Law) -> list[Method]:
             Method("polynomials in phi, shared by sessions", 1e-6, 0, lambda _: mass_of(family.at(word, phi)))
         ]
 
-    plan = plan_templates(problem, law, (), QUICK) if len(word) > 6 else None
+    plan = plan_templates(problem, insertion, (), QUICK) if len(word) > 6 else None
     rival = plan.seconds if plan else math.inf
     methods = _by_subsets(problem, law, rival) if rival > 2e-3 else []
     methods += [_by_templates(plan)] if plan else []
-    if all(method.seconds > 2 for method in methods) and (plan := plan_templates(problem, law, (), THOROUGH)):
+    if all(method.seconds > 2 for method in methods) and (
+        plan := plan_templates(problem, insertion, (), THOROUGH)
+    ):
         methods.append(_by_templates(plan))
     return methods
 
@@ -117,10 +101,12 @@ def plan_ranks(problem: Problem, law: Insertion, terms: tuple[Term, ...]) -> Tem
     return plan
 
 
-def _labelled_only(problem: Problem, law: PlackettLuce) -> tuple[Problem, PlackettLuce]:
+def _labelled_only(problem: Problem, law: Law) -> tuple[Problem, Law]:
+    """Items without a label matter only to distances."""
     signatures = problem.alphabet.signatures
     kept = {item: letter for item, letter in zip(law.items, problem.word, strict=True) if signatures[letter]}
-    return problem._replace(word=list(kept.values())), restricted(law, tuple(kept))
+    fewer = None if metric_gaps(problem.formula) else law.restricted(tuple(kept))
+    return (problem._replace(word=list(kept.values())), fewer) if fewer else (problem, law)
 
 
 def _by_templates(plan: TemplatePlan) -> Method:
@@ -147,7 +133,7 @@ def _by_subsets(problem: Problem, law: Law, rival_seconds: float) -> list[Method
     if len(problem.word) > _leaders.MAX_SIZE:
         return []
     # The automaton settles a pattern's leaves early, so it should read towards the end that has more.
-    if getattr(law, "phi", None) is not None and _has_more_roots(problem.formula):
+    if law.phi is not None and _has_more_roots(problem.formula):
         problem = problem._replace(
             formula=mirror(problem.formula, problem.alphabet.sole), word=problem.word[::-1]
         )

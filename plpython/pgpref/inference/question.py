@@ -43,7 +43,7 @@ class Question:
         except OverBudget:
             if not tolerance:
                 raise
-            return (*estimate(stored_components(model), self.condition, voters, tolerance, seed), True)
+            return (*estimate(stored.load(model), self.condition, voters, tolerance, seed), True)
         return exact, any_of(exact, voters), False
 
     def method(self, model: str) -> str:
@@ -53,11 +53,6 @@ class Question:
             return f"exact, by {affordable(methods_for(component.problem(self.condition), component.law))[0]}"
         except OverBudget as refusal:
             return f"sampling, which needs a tolerance: {refusal.message}. {refusal.detail or ''}".strip()
-
-    def holds(self, ranking: Sequence[str]) -> bool:
-        from pgpref.inference.sampling.sources import judge_of
-
-        return judge_of([self.condition], ranking).holds(range(len(ranking)))
 
 
 class _Answerer:
@@ -90,7 +85,7 @@ class _Answerer:
 
     def _of_component(self, component: Component) -> float:
         """Sessions that differ only in items with the same labels have the same answer."""
-        phi = getattr(component.law, "phi", None)
+        phi = component.law.phi
         if phi is None or component.evidence:
             return component.probability(self._condition)
         signatures = self._condition.signatures_of(component.items)

@@ -3,3 +3,6 @@ cdef class InsertionRows:
     cdef object shapes, windows
 
     cdef int fill(self, Py_ssize_t item, long double* row) except? -1
+
+cdef int work_back(InsertionRows rows, double* worth, long double* row) except? -1
+cdef void fill_upsets(double* out, Py_ssize_t size, double phi, bint is_scaled) noexcept

@@ -1,6 +1,7 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
 """The insertion probabilities of a repeated insertion model, and its marginals."""
 
+from array import array
 from collections.abc import Sequence
 
 import cython
@@ -118,3 +119,66 @@ def marginals(rows: InsertionRows, want_pairs: cython.bint) -> list[list[float]]
         limits.checkpoint()
         result.append([table[old * size + p] for p in range(size)])
     return result
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=True)
+def work_back(rows: InsertionRows, worth: cython.p_double, row: cython.p_longdouble) -> cython.int:
+    """Turn the points of each rank into the expected points of each item.
+
+    Going back through the insertions, `worth` holds what an item at each place will get in the end.
+    """
+    item: cython.Py_ssize_t
+    place: cython.Py_ssize_t
+    for item in range(rows.size - 1, -1, -1):
+        if item > 100:
+            limits.checkpoint()
+        rows.fill(item, row)
+        own: cython.double = row[item] * worth[item]
+        overtaken: cython.double = 0
+        for place in range(item):
+            chance: cython.double = row[place]
+            own += chance * worth[place]
+            overtaken += chance
+            worth[place] += overtaken * (worth[place + 1] - worth[place])
+        worth[item] = own
+    return 0
+
+
+def expected_points(rows: InsertionRows, points: Sequence[float]) -> list[float]:
+    if not 0 < len(points) == rows.size:
+        raise ValueError("each rank needs its points")
+    scores, scratch = array("d", points), Buffer()
+    worth: cython.double[::1] = scores
+    work_back(
+        rows, cython.address(worth[0]), cython.cast(cython.p_longdouble, scratch.reserve(16 * rows.size))
+    )
+    return scores.tolist()
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def fill_upsets(
+    out: cython.p_double, size: cython.Py_ssize_t, phi: cython.double, is_scaled: cython.bint
+) -> cython.void:
+    """Under Mallows, the chance that an item overtakes the one `gap` places before it, for each gap.
+
+    A scaled chance is divided by phi ^ gap, and so never underflows.
+    """
+    gap: cython.Py_ssize_t
+    power: cython.double = 1
+    mass: cython.double = 1
+    masses: cython.double = 0
+    out[0] = 0
+    for gap in range(1, size):
+        power = power * phi if power > 1e-307 else 0
+        masses += mass
+        out[gap] = (1 if is_scaled else power) * masses / (mass * (mass + power))
+        mass += power
+
+
+def upsets(size: cython.Py_ssize_t, phi: float, is_scaled: bool = False) -> Sequence[float]:
+    chances = array("d", bytes(8 * max(size, 1)))
+    view: cython.double[::1] = chances
+    fill_upsets(cython.address(view[0]), size, phi, is_scaled)
+    return chances

@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.models import stored
-from pgpref.models.rankings import Items, checked_items
+from pgpref.models.checks import checked_items
+from pgpref.models.protocol import Items
 
 MAX_PAIRS = 100_000
 

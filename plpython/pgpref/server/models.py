@@ -1,12 +1,11 @@
 """SQL functions that build and read ranking models."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
-from pgpref.inference import evidence
+from pgpref.inference import evidence, reading
 from pgpref.inference.question import stored_components
 from pgpref.models import ballots, rankings, stored
 from pgpref.server.events import pointing_into, read_labels
@@ -27,9 +26,7 @@ def _dump(model: rankings.Model) -> str:
 def check(text: str) -> bool:
     if text and text == _last_built:
         return True
-    model = stored.load(text)
-    if isinstance(model, rankings.Mixture | rankings.Conditioned):
-        evidence.check_evidence(model)
+    evidence.check_evidence(stored.load(text))
     return True
 
 
@@ -62,48 +59,23 @@ def mixture(models: list[Any], weights: list[Any]) -> str:
 
 
 def given_ballot(model: str, ballot: str) -> str:
-    return _given(model, {"ballot": ballots.to_json(ballots.load(ballot))})
+    return stored.dump(reading.given(model, {"ballot": ballots.to_json(ballots.load(ballot))}))
 
 
 def given_event(model: str, event: str, labels: str) -> str:
     with pointing_into(event):
-        return _given(model, {"event": event, "labels": read_labels(labels)})
+        return stored.dump(reading.given(model, {"event": event, "labels": read_labels(labels)}))
 
 
-def _given(text: str, data: dict[str, Any]) -> str:
-    model = stored.load(text)
-    if "labels" in data:
-        known = set(model.items)
-        data["labels"] = {name: sorted(known.intersection(items)) for name, items in data["labels"].items()}
-    evidence.require_possible(
-        evidence.condition(stored_components(text), evidence.read_evidence(data, model.items))[0]
-    )
-    if isinstance(model, rankings.Conditioned):
-        return stored.dump(model._replace(evidence=(*model.evidence, data)))
-    return stored.dump(rankings.Conditioned(model.items, model, (data,)))
-
-
-def describe(text: str) -> str:
-    model = stored.load(text)
-    description = {**stored.to_json(model), "items": model.items}
-    if isinstance(model, rankings.Conditioned) and (weights := evidence.posterior_weights(model)):
-        description["weights"] = weights
-    if fit := stored.decode(text, "model").get("fit"):
-        description["fit"] = fit
-    return stored.encode(description)
+def describe(model: str) -> str:
+    return stored.encode(reading.describe(model))
 
 
 def log_likelihood(model: str, ballot: str) -> float:
     return evidence.log_likelihood(stored_components(model), ballots.load(ballot))
 
 
-def likelihood(model: str, ranking: list[Any]) -> float:
-    components = stored_components(model)
-    if missing := set(components[0].items).difference(rankings.checked_items(ranking)):
-        raise BadValue(
-            f'the ranking lacks "{min(missing)}"', hint="Use pref.log_likelihood for a partial ballot."
-        )
-    return math.exp(evidence.log_likelihood(components, ballots.from_ranking(ranking, "last")))
+likelihood = reading.likelihood
 
 
 def sample(text: str, count: int, seed: int) -> Iterator[list[str]]:

@@ -1,115 +1,17 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-"""Seeded random rankings, and tests of an event on them."""
+"""Tests of an event on random rankings, and the samplers of mixed and conditioned models."""
 
+from array import array
 from collections.abc import Sequence
+from itertools import accumulate
 
 import cython
-from cython.cimports.libc.math import log
-from cython.cimports.libc.stdint import uint64_t
-from cython.cimports.libc.string import memmove
+from cython.cimports.libc.string import memcpy
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.events._automaton import Automaton
-from cython.cimports.pgpref.models._insertion import InsertionRows
+from cython.cimports.pgpref.models._sampler import Sampler, Stream
 
-from pgpref import limits
-
-_GOLDEN = cython.declare(uint64_t, 0x9E3779B97F4A7C15)
-_SCRAMBLE = cython.declare(uint64_t, 0xBF58476D1CE4E5B9)
-_FINISH = cython.declare(uint64_t, 0x94D049BB133111EB)
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _mix(value: uint64_t) -> uint64_t:
-    value = (value ^ (value >> 30)) * _SCRAMBLE
-    value = (value ^ (value >> 27)) * _FINISH
-    return value ^ (value >> 31)
-
-
-@cython.final
-@cython.cclass
-class Stream:
-    """SplitMix64, which gives the same numbers in every version of Python."""
-
-    state: uint64_t
-
-    def __init__(self, seed: int) -> None:
-        self.state = _mix(seed % (1 << 64))
-
-    @cython.ccall
-    @cython.exceptval(check=False)
-    def uniform(self) -> cython.double:
-        """Strictly between 0 and 1."""
-        self.state += _GOLDEN
-        return ((_mix(self.state) >> 12) + 0.5) / 4503599627370496.0
-
-
-@cython.final
-@cython.cclass
-class Sampler:
-    """Draws from InsertionRows, or from Plackett-Luce worths. A ranking lists item numbers, best first."""
-
-    size: cython.Py_ssize_t
-    by_worth: cython.bint
-    table: cython.p_double  # the running sums of each row, or the logarithms of the worths
-    keys: cython.p_double
-    ranking: cython.p_int
-    memory: Buffer
-
-    def __init__(self, law: InsertionRows | Sequence[float]) -> None:
-        self.by_worth = not isinstance(law, InsertionRows)
-        self.size = len(law) if self.by_worth else cython.cast(InsertionRows, law).size
-        self.memory = Buffer()
-        cells: cython.Py_ssize_t = self.size if self.by_worth else self.size * (self.size + 1) // 2
-        row: cython.p_longdouble = cython.cast(
-            cython.p_longdouble, self.memory.reserve(28 * self.size + 8 * cells)
-        )
-        self.keys = cython.cast(cython.p_double, row + self.size)
-        self.table = self.keys + self.size
-        self.ranking = cython.cast(cython.p_int, self.table + cells)
-        item: cython.Py_ssize_t
-        slot: cython.Py_ssize_t
-        for item in range(self.size):
-            if self.by_worth:
-                self.table[item] = log(law[item])
-                continue
-            if item > 1000:
-                limits.checkpoint()
-            cython.cast(InsertionRows, law).fill(item, row)
-            total: cython.longdouble = 0
-            for slot in range(item + 1):
-                total += row[slot]
-                self.table[item * (item + 1) // 2 + slot] = total
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def _fill(self, stream: Stream) -> cython.void:
-        item: cython.Py_ssize_t
-        for item in range(self.size):
-            point: cython.double = stream.uniform()
-            steps: cython.p_double = self.table + item * (item + 1) // 2
-            if self.by_worth:
-                # A race of exponential clocks, sorted as it is run.
-                point = log(-log(point)) - self.table[item]
-                steps = self.keys
-            slot: cython.Py_ssize_t = 0
-            high: cython.Py_ssize_t = item
-            while slot < high:
-                middle: cython.Py_ssize_t = (slot + high) // 2
-                if steps[middle] < point:
-                    slot = middle + 1
-                else:
-                    high = middle
-            if self.by_worth:
-                memmove(steps + slot + 1, steps + slot, 8 * (item - slot))
-                steps[slot] = point
-            memmove(self.ranking + slot + 1, self.ranking + slot, 4 * (item - slot))
-            self.ranking[slot] = item
-
-    def draw(self, stream: Stream) -> list[int]:
-        self._fill(stream)
-        return [number for number in self.ranking[: self.size]]  # noqa: C416
+globals()["Stream"] = Stream
 
 
 @cython.final
@@ -133,18 +35,104 @@ class Judge:
         for i in range(self.size):
             self.word[i] = word[i]
 
-    def holds(self, ranking: Sequence[int]) -> bool:
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def test(self, ranking: cython.p_int) -> cython.bint:
         i: cython.Py_ssize_t
         for i in range(self.size):
-            self.word[self.size + i] = self.word[cython.cast(cython.size_t, ranking[i]) % self.size]
-        return bool(self.automaton.matches(self.word + self.size, self.size))
+            self.word[self.size + i] = self.word[ranking[i]]
+        return self.automaton.matches(self.word + self.size, self.size)
 
-    def holds_next(self, sampler: Sampler, stream: Stream) -> bool:
-        """Test a fresh draw without making a list of it."""
-        i: cython.Py_ssize_t
+    def holds(self, ranking: Sequence[int]) -> bool:
+        numbers: cython.int[::1] = array("i", [ranking[rank] % self.size for rank in range(self.size)])
+        return bool(self.test(cython.address(numbers[0])))
+
+    def verdicts(self, sampler: Sampler, stream: Stream, count: cython.Py_ssize_t) -> bytearray:
+        """For each of `count` fresh draws, the character 1 if the event holds, or else 0."""
         if sampler.size != self.size:
             raise ValueError("the sampler does not fit the word")
-        sampler._fill(stream)
-        for i in range(self.size):
-            self.word[self.size + i] = self.word[sampler.ranking[i]]
-        return bool(self.automaton.matches(self.word + self.size, self.size))
+        verdicts = bytearray(count)
+        characters: cython.p_char = verdicts
+        number: cython.Py_ssize_t
+        for number in range(count):
+            characters[number] = ord("0") + self.test(sampler.next(stream))
+        return verdicts
+
+    def tries(
+        self, sampler: Sampler, stream: Stream, trials: cython.longlong, most: cython.longlong
+    ) -> tuple[int, int]:
+        """Each trial draws until the event holds, at most `most` times. Give the hits and the draws."""
+        if sampler.size != self.size:
+            raise ValueError("the sampler does not fit the word")
+        hits: cython.longlong = 0
+        draws: cython.longlong = 0
+        _trial: cython.longlong
+        _draw: cython.longlong
+        for _trial in range(trials):
+            for _draw in range(most):
+                draws += 1
+                if self.test(sampler.next(stream)):
+                    hits += 1
+                    break
+        return hits, draws
+
+
+@cython.final
+@cython.cclass
+class RejectingSampler(Sampler):  # type: ignore[misc]
+    """Keeps the draws in which the evidence holds, which has about this `chance`."""
+
+    prior: Sampler
+    evidence: Judge
+
+    def __init__(self, prior: Sampler, evidence: Judge, chance: float) -> None:
+        if prior.size != evidence.size:
+            raise ValueError("the sampler does not fit the word")
+        Sampler.__init__(self, prior.size, 1.5 * prior.seconds / max(chance, 1e-300))
+        self.prior, self.evidence = prior, evidence
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
+        drawn: cython.p_int = self.prior.next(stream)
+        while not self.evidence.test(drawn):
+            drawn = self.prior.next(stream)
+        memcpy(ranking, drawn, 4 * self.size)
+        return 0
+
+
+@cython.final
+@cython.cclass
+class MixedSampler(Sampler):  # type: ignore[misc]
+    """Draws from one of its parts.
+
+    Each part has a list of all item numbers: first those that take the top ranks, then those that it orders.
+    """
+
+    parts: list[Sampler]
+    bounds: cython.double[::1]
+    numbers: cython.int[::1]
+
+    def __init__(self, weights: list[float], parts: list[Sampler], numbers: list[list[int]]) -> None:
+        seconds = sum([weight * part.seconds for weight, part in zip(weights, parts, strict=True)])
+        Sampler.__init__(self, len(numbers[0]), seconds + 1e-8)
+        self.parts, self.bounds = parts, array("d", [*accumulate(weights[: len(parts) - 1]), 1.0])
+        self.numbers = array("i", [number for own in numbers for number in own])
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
+        point: cython.double = stream.uniform()
+        chosen: cython.Py_ssize_t = 0
+        while self.bounds[chosen] < point:
+            chosen += 1
+        part: Sampler = self.parts[chosen]
+        known: cython.Py_ssize_t = self.size - part.size
+        numbers: cython.p_int = cython.address(self.numbers[chosen * self.size])
+        rank: cython.Py_ssize_t
+        part.fill(stream, ranking + known)
+        for rank in range(known):
+            ranking[rank] = numbers[rank]
+        for rank in range(known, self.size):
+            ranking[rank] = numbers[known + ranking[rank]]
+        return 0

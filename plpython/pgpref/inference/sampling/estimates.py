@@ -6,13 +6,12 @@ holds for 1 - prod(1 - estimate), and N does not grow with the sessions.
 """
 
 import math
-from collections.abc import Sequence
 
 from pgpref import limits
 from pgpref.events.binding import Condition
-from pgpref.inference.evidence import Component
-from pgpref.inference.sampling._draws import Stream
-from pgpref.inference.sampling.sources import SECONDS_PER_DRAWN_ITEM, Source
+from pgpref.inference.sampling.sources import judge_of, sampler_of
+from pgpref.models._sampler import Stream
+from pgpref.models.protocol import Model
 
 FAILURE_CHANCE = 0.001
 
@@ -26,23 +25,16 @@ def trials_for(tolerance: float) -> int:
 
 
 def estimate(
-    components: Sequence[Component], condition: Condition, voters: int, tolerance: float, seed: int
+    model: Model, condition: Condition, voters: int, tolerance: float, seed: int
 ) -> tuple[float, float]:
     """The probability for one voter, and for any of the voters."""
     trials, stream = trials_for(tolerance), Stream(seed)
-    size = len(components[0].law.items)
-    seconds_per_draw = 1e-6 + SECONDS_PER_DRAWN_ITEM * size * (1 + condition.union.label_count / 20)
+    sampler, judge = sampler_of(model), judge_of([condition], model.items)
+    seconds = trials * (sampler.seconds + 2e-9 * len(model.items) * condition.union.label_count)
     task = f"sampling to a tolerance of {tolerance:g}"
-    limits.require_seconds(2 * trials * seconds_per_draw, task)
-    source = Source(components, 2 * trials, condition)
-
-    pilot = next((draws for draws in range(1, trials + 1) if source.holds_next(stream)), voters)
-    limits.require_seconds(trials * min(voters, pilot) * seconds_per_draw, task)
-    hits = draws = 0
-    for _ in range(trials):
-        for _ in range(max(voters, 1)):
-            draws += 1
-            if source.holds_next(stream):
-                hits += 1
-                break
+    limits.require_seconds(2 * seconds, task)
+    if voters > 1:
+        found, pilot = judge.tries(sampler, stream, 1, trials)
+        limits.require_seconds(seconds * min(voters, pilot if found else voters), task)
+    hits, draws = judge.tries(sampler, stream, trials, min(max(voters, 1), 1 << 62))
     return hits / draws, hits / trials if voters else 0.0

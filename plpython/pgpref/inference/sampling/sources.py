@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
+from array import array
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 
 from pgpref import limits
 from pgpref.errors import OverBudget
@@ -13,19 +12,22 @@ from pgpref.events.automata import automaton_of
 from pgpref.events.binding import Condition, Problem, pose
 from pgpref.inference.evidence import Component, components_of
 from pgpref.inference.planner import seconds_for, solve, solved_lattice
-from pgpref.inference.sampling._draws import Judge, Sampler, Stream
-from pgpref.models.laws import Insertion, kernel_form, windows_of, within_slots
-from pgpref.models.rankings import Model
+from pgpref.inference.sampling._draws import Judge, MixedSampler, RejectingSampler
+from pgpref.models._sampler import SECONDS_PER_DRAWN_ITEM as SECONDS_PER_DRAWN_ITEM
+from pgpref.models._sampler import Sampler, Stream, SuppliedSampler
+from pgpref.models.insertion import Insertion, within_slots
+from pgpref.models.protocol import Items, Model
 
-SECONDS_PER_DRAWN_ITEM = 40e-9
 _LIKELY = 1e-3
 
 
 def sample(model: Model, count: int, seed: int) -> Iterator[list[str]]:
     """A larger count with the same seed extends the same sequence."""
-    source, stream = Source(components_of(model), count), Stream(seed)
+    sampler, stream, items = sampler_of(model), Stream(seed), model.items
+    if sampler.seconds > 1e-6 * len(items):
+        limits.require_seconds(count * sampler.seconds, "sampling given this evidence")
     for _ in range(count):
-        yield source.draw(stream)
+        yield [items[number] for number in sampler.draw(stream, 1)]
 
 
 def judge_of(conditions: Sequence[Condition], items: Sequence[str]) -> Judge:
@@ -36,88 +38,70 @@ def _judge(problem: Problem) -> Judge:
     return Judge(automaton_of(problem.formula, len(problem.alphabet.signatures)), problem.word)
 
 
-class Source:
-    """Draws from weighted components. About `count` draws are to come, which decides how."""
-
-    def __init__(
-        self, components: Sequence[Component], count: int, condition: Condition | None = None
-    ) -> None:
-        weights = [math.exp(component.log_weight) for component in components]
-        self._running_weights = list(accumulate(weights))[:-1]
-        self._drawers = [
-            _Drawer(component, count * weight, condition)
-            for component, weight in zip(components, weights, strict=True)
-        ]
-
-    def draw(self, stream: Stream) -> list[str]:
-        return self._choose(stream).draw(stream)
-
-    def holds_next(self, stream: Stream) -> bool:
-        """Whether the condition holds in a fresh draw."""
-        return self._choose(stream).holds_next(stream)
-
-    def _choose(self, stream: Stream) -> _Drawer:
-        limits.checkpoint()
-        return self._drawers[bisect_left(self._running_weights, stream.uniform())]
+def sampler_of(model: Model) -> Sampler:
+    """Its rankings number `model.items`. It may draw ahead, so each stream needs a sampler of its own."""
+    return _of_components(components_of(model), model.items)
 
 
-class _Drawer:
+def _of_components(components: Sequence[Component], items: Items) -> Sampler:
+    number_of = {item: number for number, item in enumerate(items)}
+    return MixedSampler(
+        [math.exp(component.log_weight) for component in components],
+        [*map(_of_component, components)],
+        [[number_of[item] for item in component.items] for component in components],
+    )
+
+
+def _of_component(component: Component) -> Sampler:
     """Evidence is met by rejection where it is likely; else by walking its lattice, or by exact inference."""
+    limits.checkpoint()
+    if not component.evidence:
+        return component.law.sampler()
+    problem, size, mass = component.problem(), len(component.law.items), component.mass
+    judge = _judge(problem)
+    rejecting = RejectingSampler(component.law.sampler(), judge, mass.value)
+    if mass.value >= _LIKELY:
+        return rejecting
+    try:
+        walk = solved_lattice(problem, component.law).draw
+        return SuppliedSampler(
+            size, 5e-7 * size, lambda stream: array("i", walk([stream.uniform() for _ in range(size)]))
+        )
+    except OverBudget:
+        law = component.law.insertion()
+    if law is None or (seconds := size * math.log2(size) * seconds_for(problem, law)) >= rejecting.seconds:
+        return rejecting
 
-    def __init__(self, component: Component, count: float, condition: Condition | None) -> None:
-        self._component = component
-        self._size = len(component.law.items)
-        self._sampler = Sampler(kernel_form(component.law))
-        self._judge = _judge(pose([condition] if condition else [], component.law.items, component.prefix))
-        self._problem = component.problem()
-        self._evidence = _judge(self._problem) if component.evidence else None
-        self._lattice = None
-        self._is_guided = False
-        if component.mass.value < _LIKELY:
-            try:
-                self._lattice = solved_lattice(self._problem, component.law)
-            except OverBudget:
-                rejecting = self._size * SECONDS_PER_DRAWN_ITEM / max(component.mass.value, 1e-300)
-                guiding = math.inf
-                if isinstance(component.law, Insertion):
-                    guiding = self._size * math.log2(self._size) * seconds_for(self._problem, component.law)
-                self._is_guided = guiding < rejecting
-                limits.require_seconds(count * min(guiding, rejecting), "sampling given this evidence")
+    def guided(stream: Stream) -> array[int]:
+        likely = _made_likely(problem, law, mass.log, stream)
+        return RejectingSampler(likely.sampler(), judge, _LIKELY).draw(stream, 1)  # type: ignore[no-any-return]
 
-    def draw(self, stream: Stream) -> list[str]:
-        items = self._component.law.items
-        return [*self._component.prefix, *[items[number] for number in self._numbers(stream)]]
+    return SuppliedSampler(size, seconds, guided)
+
+
+def _made_likely(problem: Problem, law: Insertion, log_mass: float, stream: Stream) -> Insertion:
+    """Halve each item's slots in turn, by their exact chances given the evidence, until it is likely."""
+    for number, (start, width) in enumerate(law.all_windows()):
+        slots = range(start, start + width)
+        while len(slots) > 1 and log_mass < math.log(_LIKELY):
+            point = stream.uniform()
+            for half in (slots[len(slots) // 2 :], slots[: len(slots) // 2]):
+                narrowed, log_share = within_slots(law, {number: half})
+                if narrowed and (log := solve(problem, narrowed, True).log) > -math.inf:
+                    chosen = narrowed, half, log
+                    point -= math.exp(log_share + log - log_mass)
+                if point < 0:
+                    break
+            law, slots, log_mass = chosen
+    return law
+
+
+class Source:
+    """One verdict at a time, for `query.worlds`."""
+
+    def __init__(self, components: Sequence[Component], count: int, condition: Condition) -> None:
+        self._sampler = _of_components(components, components[0].items)
+        self._judge = judge_of([condition], components[0].items)
 
     def holds_next(self, stream: Stream) -> bool:
-        if self._evidence is None:
-            return self._judge.holds_next(self._sampler, stream)
-        return self._judge.holds(self._numbers(stream))
-
-    def _numbers(self, stream: Stream) -> list[int]:
-        if self._lattice is not None:
-            return self._lattice.draw([stream.uniform() for _ in range(self._size)])
-        sampler, law = self._sampler, self._component.law
-        if self._is_guided and isinstance(law, Insertion):
-            sampler = Sampler(kernel_form(self._made_likely(law, stream)))
-        while True:
-            ranking = sampler.draw(stream)
-            if self._evidence is None or self._evidence.holds(ranking):
-                return ranking
-            limits.checkpoint()
-
-    def _made_likely(self, law: Insertion, stream: Stream) -> Insertion:
-        """Halve each item's slots in turn, by their exact chances given the evidence, until it is likely."""
-        log_mass = self._component.mass.log
-        for number, (start, width) in enumerate(windows_of(law)):
-            slots = range(start, start + width)
-            while len(slots) > 1 and log_mass < math.log(_LIKELY):
-                point = stream.uniform()
-                for half in (slots[len(slots) // 2 :], slots[: len(slots) // 2]):
-                    narrowed, log_share = within_slots(law, {number: half})
-                    if narrowed and (log := solve(self._problem, narrowed, True).log) > -math.inf:
-                        chosen = narrowed, half, log
-                        point -= math.exp(log_share + log - log_mass)
-                    if point < 0:
-                        break
-                law, slots, log_mass = chosen
-        return law
+        return self._judge.verdicts(self._sampler, stream, 1) == b"1"

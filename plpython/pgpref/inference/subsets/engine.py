@@ -9,12 +9,12 @@ from pgpref import limits
 from pgpref.errors import OverBudget
 from pgpref.events.automata import automaton_of
 from pgpref.events.binding import Problem
-from pgpref.inference.sampling._draws import Stream
+from pgpref.inference.method import Mass
 from pgpref.inference.subsets._early_decision import EarlyDecision
 from pgpref.inference.subsets._lattice import Lattice
 from pgpref.inference.subsets._leaders import LeaderSets, LeaderWords
-from pgpref.inference.templates.engine import Mass
-from pgpref.models.laws import Law, kernel_form
+from pgpref.models._sampler import Stream
+from pgpref.models.protocol import Law
 
 _SECONDS_PER_STEP = 4e-9
 _STEPS_PER_EDGE = 30
@@ -40,10 +40,10 @@ class SubsetSearch:
     def __init__(self, problem: Problem, law: Law, keeps_all: bool = False) -> None:
         automaton = automaton_of(problem.formula, len(problem.alphabet.signatures))
         self._new_lattice = partial(Lattice, automaton, EarlyDecision(automaton), problem.word)
-        self._law, self._size = kernel_form(law), len(problem.word)
+        self._law, self._size = law.steps(), len(problem.word)
         # The size of each layer if the event and the evidence remove nothing.
         self._widths = [math.comb(self._size, depth) for depth in range(self._size + 1)]
-        words = _subword_counts(problem.word) if getattr(law, "phi", None) and not keeps_all else self._widths
+        words = _subword_counts(problem.word) if law.phi and not keeps_all else self._widths
         if sum(words) < _WORTHWHILE_SHARE * sum(self._widths):
             self._widths = words
             self._leader_sets: LeaderSets = LeaderWords(self._law, problem.word)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from pgpref import limits
 from pgpref.caches import cached
 from pgpref.events.binding import Problem
 from pgpref.events.formula import Match, Term, bits, mirror, size_of
+from pgpref.inference.method import Mass, log_sum
 from pgpref.inference.templates import _arithmetic
 from pgpref.inference.templates._schedule import Schedule
 from pgpref.inference.templates._scheduler import plan
@@ -18,7 +18,7 @@ from pgpref.inference.templates.cases import Case, cases_of
 from pgpref.inference.templates.cutting import templates_of
 from pgpref.inference.templates.horizons import with_horizons
 from pgpref.models._insertion import InsertionRows
-from pgpref.models.laws import Insertion
+from pgpref.models.insertion import Insertion
 
 QUICK, THOROUGH = 30_000, 1_000_000
 _SECONDS_PER_OPERATION = 0.5e-9
@@ -27,18 +27,6 @@ _GOOD_ENOUGH_SECONDS = 5e-4
 
 _quick_templates = cached(256, size_of)(templates_of)
 _thorough_templates = lru_cache(maxsize=4)(templates_of)
-
-
-class Mass(NamedTuple):
-    """A probability, with a logarithm that stays accurate where the probability underflows."""
-
-    value: float
-    log: float
-
-
-def log_sum(logs: Sequence[float]) -> float:
-    top = max(logs, default=-math.inf)
-    return top if math.isinf(top) else top + math.log(math.fsum([math.exp(log - top) for log in logs]))
 
 
 class _Step(NamedTuple):

@@ -6,7 +6,7 @@ exactly when it has one above the horizon, so any number of such conditions shar
 
 from pgpref.events.binding import Alphabet, Problem
 from pgpref.events.formula import ORIGIN, Formula, Gap, match, metric_gaps, negate, replace_metric_gaps
-from pgpref.models.laws import Insertion, windows_of
+from pgpref.models.insertion import Insertion
 
 
 def with_horizons(problem: Problem, law: Insertion) -> tuple[Problem, Insertion]:
@@ -26,7 +26,7 @@ def with_horizons(problem: Problem, law: Insertion) -> tuple[Problem, Insertion]
         return match([gap.a.letters, horizon], [(0, 1)], sole)
 
     alphabet = Alphabet(signatures + (0,) * len(depths), sole, size + len(depths))
-    windows = (*windows_of(law), *[(depth, 1) for depth in depths])
+    windows = (*law.all_windows(), *[(depth, 1) for depth in depths])
     return (
         Problem(replace_metric_gaps(problem.formula, as_pattern), alphabet, [*problem.word, *letters]),
         Insertion(law.items, law.shapes + (1.0,) * len(depths), windows),

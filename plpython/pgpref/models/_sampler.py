@@ -1,0 +1,161 @@
+# mypy: allow-untyped-decorators, no-warn-return-any
+"""Seeded random rankings. A ranking lists the numbers of the items, best first."""
+
+from array import array
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import cython
+from cython.cimports.libc.math import log
+from cython.cimports.libc.string import memcpy, memmove
+from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref.models._insertion import InsertionRows
+from cython.cimports.pgpref.models._sampler import scrambled
+
+from pgpref import limits
+
+SECONDS_PER_DRAWN_ITEM = 25e-9
+
+
+@cython.final
+@cython.cclass
+class Stream:
+    def __init__(self, seed: int) -> None:
+        self.state = scrambled(seed % (1 << 64))
+
+    def uniform(self) -> cython.double:
+        """Strictly between 0 and 1."""
+        return ((self.bits() >> 12) + 0.5) / 4503599627370496.0  # type: ignore[attr-defined]
+
+
+@cython.cclass
+class Sampler:
+    """Draws rankings of `size` items, in about `seconds` each. A subclass has its own `fill`."""
+
+    def __init__(self, size: int, seconds: float) -> None:
+        self.size, self.seconds, self.unchecked = size, seconds, 0.0
+        self.ranking_memory = Buffer()
+        self.ranking = cython.cast(cython.p_int, self.ranking_memory.reserve(4 * size))
+
+    def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
+        raise NotImplementedError
+
+    def next(self, stream: Stream) -> cython.p_int:
+        """A fresh ranking, valid until the next. It notices a cancel."""
+        self.unchecked += self.seconds
+        if self.unchecked > 1e-3:
+            self.unchecked = 0
+            limits.checkpoint()
+        self.fill(stream, self.ranking)
+        return self.ranking
+
+    def draw(self, stream: Stream, count: cython.Py_ssize_t) -> "array[int]":
+        """`count` rankings, end to end."""
+        rankings = array("i", bytes(4 * count * self.size))
+        view: cython.int[::1] = rankings
+        number: cython.Py_ssize_t
+        for number in range(count):
+            memcpy(cython.address(view[number * self.size]), self.next(stream), 4 * self.size)
+        return rankings
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _insert(
+    ranking: cython.p_int, item: cython.Py_ssize_t, steps: cython.p_double, point: cython.double
+) -> cython.Py_ssize_t:
+    """Put the item at the place of the point among its increasing steps, and give that place."""
+    slot: cython.Py_ssize_t = 0
+    high: cython.Py_ssize_t = item
+    while slot < high:
+        middle: cython.Py_ssize_t = (slot + high) // 2
+        if steps[middle] < point:
+            slot = middle + 1
+        else:
+            high = middle
+    memmove(ranking + slot + 1, ranking + slot, 4 * (item - slot))
+    ranking[slot] = item
+    return slot
+
+
+@cython.final
+@cython.cclass
+class InsertionSampler(Sampler):
+    sums: cython.p_double  # the running sums of each row
+    memory: Buffer
+
+    def __init__(self, rows: InsertionRows) -> None:
+        size: cython.Py_ssize_t = rows.size
+        Sampler.__init__(self, size, SECONDS_PER_DRAWN_ITEM * size)
+        self.memory = Buffer()
+        row: cython.p_longdouble = cython.cast(
+            cython.p_longdouble, self.memory.reserve(4 * size * (size + 5))
+        )
+        self.sums = cython.cast(cython.p_double, row + size)
+        item: cython.Py_ssize_t
+        slot: cython.Py_ssize_t
+        for item in range(size):
+            if item > 1000:
+                limits.checkpoint()
+            rows.fill(item, row)
+            total: cython.longdouble = 0
+            for slot in range(item + 1):
+                total += row[slot]
+                self.sums[item * (item + 1) // 2 + slot] = total
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
+        item: cython.Py_ssize_t
+        for item in range(self.size):
+            _insert(ranking, item, self.sums + item * (item + 1) // 2, stream.uniform())
+        return 0
+
+
+@cython.final
+@cython.cclass
+class RaceSampler(Sampler):
+    """Plackett-Luce, as a race of exponential clocks that is sorted as it is run."""
+
+    log_worths: cython.double[::1]
+    times: cython.double[::1]
+
+    def __init__(self, worths: Sequence[float]) -> None:
+        Sampler.__init__(self, len(worths), 2 * SECONDS_PER_DRAWN_ITEM * len(worths))
+        self.log_worths, self.times = array("d", [log(worth) for worth in worths]), array("d", worths)
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
+        times: cython.p_double = cython.address(self.times[0])
+        item: cython.Py_ssize_t
+        for item in range(self.size):
+            time: cython.double = log(-log(stream.uniform())) - self.log_worths[item]
+            slot: cython.Py_ssize_t = _insert(ranking, item, times, time)
+            memmove(times + slot + 1, times + slot, 8 * (item - slot))
+            times[slot] = time
+        return 0
+
+
+@cython.final
+@cython.cclass
+class SuppliedSampler(Sampler):
+    """Takes its rankings from `supply`, which gives one or more of them, end to end, as 32-bit integers."""
+
+    supply: Callable[[Stream], Any]
+    batch: cython.int[::1]
+    used: cython.Py_ssize_t
+
+    def __init__(self, size: int, seconds: float, supply: Callable[[Stream], Any]) -> None:
+        Sampler.__init__(self, size, seconds)
+        self.supply, self.batch, self.used = supply, array("i", [0]), 1
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
+        while self.used + self.size > self.batch.shape[0]:
+            self.batch, self.used = self.supply(stream), 0
+        memcpy(ranking, cython.address(self.batch[self.used]), 4 * self.size)
+        self.used += self.size
+        return 0

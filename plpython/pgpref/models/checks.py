@@ -1,0 +1,44 @@
+"""Checks of the items and numbers that models and ballots are made of."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from pgpref import limits
+from pgpref.errors import BadValue
+from pgpref.models.protocol import Items
+
+
+def checked_items(items: Any, what: str = "ranking") -> Items:
+    if not isinstance(items, list | tuple) or not items:
+        raise BadValue(f"{what} must hold at least one item")
+    limits.require_at_most(len(items), limits.MAX_ITEMS, "items")
+    if set(map(type, items)) != {str}:
+        raise BadValue(f"{what} must be a one-dimensional array of text, without NULL")
+    if len(set(items)) != len(items):
+        raise BadValue(f'{what} holds "{Counter(items).most_common(1)[0][0]}" more than once')
+    return tuple(items)
+
+
+def checked_numbers(values: Any, count: int, what: str, high: float = math.inf) -> tuple[float, ...]:
+    """`count` finite numbers from 0 to `high`."""
+    if not isinstance(values, list | tuple) or not set(map(type, values)) <= {float, int}:
+        raise BadValue(f"{what} must be a one-dimensional array of numbers, without NULL")
+    if len(values) != count:
+        raise BadValue(f"{what} must have {count} elements, not {len(values)}")
+    for value in values:
+        if not 0 <= value <= high or value > 1e300:
+            allowed = "finite and not negative" if high == math.inf else f"between 0 and {high:g}"
+            raise BadValue(f"{what} must be {allowed}, not {value}")
+    return tuple([value + 0.0 for value in values])
+
+
+def nearest_hint(name: str, items: Sequence[str]) -> str:
+    """A hint for a name that is not among the items."""
+    from difflib import get_close_matches
+
+    # Matching takes quadratic time in a name's length, and cannot be cancelled.
+    close = [item for item in items if item.strip().casefold() == name.strip().casefold()]
+    close += get_close_matches(name[:50], [item for item in items[:1000] if len(item) <= 50], 1, 0.5)
+    return (f'Did you mean "{close[0]}"? ' if close else "") + "pref.items(model) lists them."

@@ -1,0 +1,110 @@
+"""The law of every repeated insertion model, and what a ballot that covers all items does to it."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
+
+from pgpref import limits
+from pgpref.models import _insertion
+from pgpref.models._sampler import InsertionSampler
+from pgpref.models.protocol import Items, Law, Narrowed, Table, Tiers, leaders_of
+
+Shape = float | tuple[float, ...]
+Window = tuple[int, int]
+
+
+class Insertion(Law):
+    """Shapes and windows are as `_insertion.InsertionRows` takes them."""
+
+    def __init__(
+        self,
+        items: Items,
+        shapes: tuple[Shape, ...],
+        windows: tuple[Window, ...] | None = None,
+        phi: float | None = None,
+    ) -> None:
+        self.items, self.shapes, self.windows, self.phi = items, shapes, windows, phi
+
+    def all_windows(self) -> tuple[Window, ...]:
+        return self.windows or tuple([(0, slots) for slots in range(1, len(self.shapes) + 1)])
+
+    def sampler(self) -> InsertionSampler:
+        return InsertionSampler(self.steps())
+
+    def insertion(self) -> Insertion:
+        return self
+
+    def steps(self) -> _insertion.InsertionRows:
+        return _insertion.InsertionRows(self.shapes, self.windows)
+
+    def within_tiers(self, tiers: Tiers) -> Narrowed | None:
+        """Each item must be inserted among the earlier items of its own tier.
+
+        Their slots are known whatever their order, so the result is an insertion model with narrower windows.
+        """
+        tier_of = {item: number for number, tier in enumerate(tiers) for item in tier}
+        inserted: list[int] = []
+        slots = {}
+        for number, item in enumerate(self.items):
+            place = bisect_right(inserted, tier_of[item])
+            slots[number] = range(bisect_left(inserted, tier_of[item]), place + 1)
+            inserted.insert(place, tier_of[item])
+        (law, log_mass), leaders = within_slots(self, slots), leaders_of(tiers)
+        return law and Narrowed(leaders, _without_leaders(law, leaders), log_mass)
+
+    def rank_chances(self) -> Table:
+        return _insertion.marginals(self.steps(), False)
+
+    def pair_chances(self) -> Table:
+        return _insertion.marginals(self.steps(), True)
+
+    def expected_points(self, points: Sequence[float]) -> list[float]:
+        return _insertion.expected_points(self.steps(), points)
+
+
+def within_slots(law: Insertion, slots: Mapping[int, range]) -> tuple[Insertion | None, float]:
+    """The law given that some items, by number, take one of these slots, and the log-probability of that."""
+    shapes, windows = list(law.shapes), list(law.all_windows())
+    log_mass = 0.0
+    for number, allowed in slots.items():
+        shape, (old_start, old_width) = shapes[number], windows[number]
+        start, end = max(allowed.start, old_start), min(allowed.stop, old_start + old_width)
+        if start >= end:
+            return None, -math.inf
+        if isinstance(shape, float):
+            skipped = old_start + old_width - end
+            log_mass += skipped and (skipped * math.log(shape) if shape else -math.inf)
+            log_mass += math.log(_geometric_sum(shape, end - start) / _geometric_sum(shape, old_width))
+        else:
+            limits.checkpoint()
+            shapes[number] = kept = shape[start - old_start : end - old_start]
+            log_mass += math.log(math.fsum(kept) / math.fsum(shape)) if any(kept) else -math.inf
+        windows[number] = start, end - start
+    return (None if log_mass == -math.inf else Insertion(law.items, tuple(shapes), tuple(windows))), log_mass
+
+
+def _geometric_sum(phi: float, terms: int) -> float:
+    if phi in (0, 1):
+        return terms if phi else 1
+    return math.expm1(terms * math.log(phi)) / (phi - 1)
+
+
+def _without_leaders(law: Insertion, leaders: Items) -> Insertion:
+    """The law of the other items, where the windows already put `leaders` on top."""
+    gone = set(leaders)
+    items: list[str] = []
+    shapes: list[Shape] = []
+    windows: list[Window] = []
+    rows = zip(law.items, law.shapes, law.all_windows(), strict=True)
+    for number, (item, shape, (start, width)) in enumerate(rows):
+        if item not in gone:
+            windows.append((start - (number - len(items)), width))
+            items.append(item)
+            shapes.append(shape)
+    if any(width <= number for number, (_, width) in enumerate(windows)):
+        return Insertion(tuple(items), tuple(shapes), tuple(windows))
+    is_mallows = shapes and isinstance(shapes[0], float) and shapes.count(shapes[0]) == len(shapes)
+    phi = shapes[0] if is_mallows else None
+    return Insertion(tuple(items), tuple(shapes), phi=phi if isinstance(phi, float) else None)

@@ -1,0 +1,73 @@
+"""Plackett-Luce: each rank goes to a remaining item in proportion to its worth."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+from pgpref import limits
+from pgpref.errors import BadValue
+from pgpref.models._sampler import RaceSampler
+from pgpref.models.checks import checked_items, checked_numbers
+from pgpref.models.protocol import Items, Law, Model, Narrowed, Table, Tiers, leaders_of
+
+
+class PlackettLuce(Model, Law):
+    worths: tuple[float, ...]
+
+    def __init__(self, items: Items, worths: tuple[float, ...]) -> None:
+        self.items, self.worths = items, worths
+
+    @property
+    def law(self) -> PlackettLuce:
+        return self
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": "plackett_luce", "items": self.items, "worths": self.worths}
+
+    def sampler(self) -> RaceSampler:
+        return RaceSampler(self.worths)
+
+    def steps(self) -> tuple[float, ...]:
+        return self.worths
+
+    def restricted(self, keep: Items) -> PlackettLuce:
+        worth_of = dict(zip(self.items, self.worths, strict=True))
+        return PlackettLuce(keep, tuple([worth_of[item] for item in keep]))
+
+    def within_tiers(self, tiers: Tiers) -> Narrowed:
+        leaders, rest = leaders_of(tiers), dict(zip(self.items, self.worths, strict=True))
+        worths = [rest.pop(item) for item in leaders][::-1]
+        totals = list(accumulate(worths, initial=math.fsum(rest.values())))[1:]
+        log_mass = math.fsum([*map(math.log, worths), *[-math.log(total) for total in totals]])
+        return Narrowed(
+            leaders, PlackettLuce(tuple(rest), tuple(rest.values())), log_mass, tiers[len(leaders) :]
+        )
+
+    def pair_chances(self) -> Table:
+        return [self._wins(number) for number in range(len(self.items))]
+
+    def _wins(self, number: int) -> list[float]:
+        limits.checkpoint()
+        worth = self.worths[number]
+        row = [worth / (worth + other) for other in self.worths]
+        row[number] = 0.0
+        return row
+
+    def expected_points(self, points: Sequence[float]) -> list[float] | None:
+        if len(set(points[1:])) <= 1:
+            total = math.fsum(self.worths)
+            return [points[-1] + (points[0] - points[-1]) * (worth / total) for worth in self.worths]
+        step = points[-2] - points[-1]
+        if any(point != points[-1] + step * wins for wins, point in enumerate(points[::-1])):
+            return None
+        return [points[-1] + step * math.fsum(self._wins(number)) for number in range(len(self.items))]
+
+
+def plackett_luce(items: Any, worths: Any) -> PlackettLuce:
+    model = PlackettLuce(checked_items(items, "items"), checked_numbers(worths, len(items), "worths"))
+    if not all(model.worths):
+        raise BadValue("worths must be above 0")
+    return model
