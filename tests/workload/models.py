@@ -60,7 +60,7 @@ LONG = {
     "pairwise": """SELECT count(*) FROM pref.pairwise(
         pref.generalized_mallows(names(1000), array_fill(0.9, '{1000}')))""",
     "sample": "SELECT count(*) FROM pref.sample(mallows(1000), 100000, 1)",
-    "parsing": """SELECT pref.prob(mallows(2), repeat('size > 1 or ', 8000) || n || ' = 0')
+    "parsing": """SELECT pref.prob(mallows(2), repeat('size > 1 or ', 8000) || 'size = ' || n)
         FROM generate_series(1, 10000) AS n""",
 }
 

@@ -8,7 +8,7 @@ from itertools import count
 
 from pgpref.caches import SizedCache
 from pgpref.errors import OverBudget
-from pgpref.events.binding import Condition, Labels, alphabet_of, bind
+from pgpref.events.binding import Condition, Labels
 from pgpref.events.language import Event
 from pgpref.inference.evidence import Component, components_of
 from pgpref.inference.planner import affordable, family_of, methods_for
@@ -73,7 +73,7 @@ class _Answerer:
     def _family(self, counts: list[int]) -> _polynomials.Family:
         common = self._condition.common
         present = {signature | common: n for signature, n in zip(self._signatures, counts, strict=False) if n}
-        return family_of(bind((self._condition.union,), alphabet_of(present)), len(present))
+        return family_of(self._condition.formula(present), len(present))
 
     def _general(self, model: str) -> float:
         key = self._serial_number, model

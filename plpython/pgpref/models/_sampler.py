@@ -49,7 +49,7 @@ class Sampler:
         self.fill(stream, self.ranking)
         return self.ranking
 
-    def draw(self, stream: Stream, count: cython.Py_ssize_t) -> "array[int]":
+    def draw(self, stream: Stream, count: cython.Py_ssize_t) -> Any:
         """`count` rankings, end to end."""
         rankings = array("i", bytes(4 * count * self.size))
         view: cython.int[::1] = rankings
