@@ -84,4 +84,4 @@ COMMENT ON FUNCTION pref.create_view IS 'Makes the SQL of a query a view, which 
 
 CREATE FUNCTION pref.explain(query text, params jsonb DEFAULT NULL) RETURNS SETOF text
     LANGUAGE plpython3u STABLE CALLED ON NULL INPUT PARALLEL UNSAFE AS $python$ queries.explain $python$;
-COMMENT ON FUNCTION pref.explain IS 'The class of a query, the reason for it, its pattern and the method that answers it.';
+COMMENT ON FUNCTION pref.explain(text, jsonb) IS 'The class of a query, the reason for it, its pattern and the method that answers it.';
