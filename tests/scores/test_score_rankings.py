@@ -175,7 +175,7 @@ def test_memory_is_limited(db):
     db.execute("SET pref.max_memory = '20MB'")
     for call in (
         "top_k('SELECT g, pref.certain(g) FROM (SELECT generate_series(1, 2e9) g) s', 1)",
-        "rank_summary('SELECT g, pref.normal(0, 1) FROM generate_series(1, 20000) g')",
+        "rank_summary('SELECT g, pref.normal(g / 1e9, 1) FROM generate_series(1, 20000) g')",
     ):
         with pytest.raises(errors.ProgramLimitExceeded, match=r"pref\.max_memory"):
             rows(db, call)
@@ -184,7 +184,7 @@ def test_memory_is_limited(db):
 def test_a_hopeless_ranking_is_refused_at_once(db):
     db.execute("SET pref.max_seconds = 1")
     with pytest.raises(errors.ProgramLimitExceeded, match="rows that overlap"):
-        rows(db, "top_k('SELECT g, pref.normal(0, 1) FROM generate_series(1, 50000) g', 25000)")
+        rows(db, "top_k('SELECT g, pref.normal(g / 1e9, 1) FROM generate_series(1, 50000) g', 25000)")
     # Rows that may not exist widen the ranks of those behind them, but do not overlap them.
     query = "SELECT g, pref.maybe(pref.certain(g), 0.5) FROM generate_series(1, 10000) g"
     assert rows(db, "rank_summary(%s)", query)[-1][1] == pytest.approx(1 + 9999 / 2)

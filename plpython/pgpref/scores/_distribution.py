@@ -1,24 +1,17 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
 # cython: infer_types=True
-"""Questions about one score, and quantiles of pieces for sampling."""
+"""Questions about one score."""
 
 import cython
 from cython.cimports.libc.math import INFINITY, fabs
 from cython.cimports.libc.string import memcpy
-from cython.cimports.pgpref.scores._pieces import density_at, invert, piece_mean, split_at
+from cython.cimports.pgpref.scores._pieces import density_at, piece_mean, split_at
 from cython.cimports.pgpref.scores._score_table import ScoreTable
 from cython.cimports.pgpref.scores._types import Family, Point, Sides
 
 from pgpref.scores._score_format import read_scores
 
-ATOM, FLAT, POLYNOMIAL = Family.ATOM, Family.FLAT, Family.POLYNOMIAL
-NORMAL, LOGNORMAL, GAMMA, BETA, STUDENT = (
-    Family.NORMAL,
-    Family.LOGNORMAL,
-    Family.GAMMA,
-    Family.BETA,
-    Family.STUDENT,
-)
+ATOM, POLYNOMIAL = Family.ATOM, Family.POLYNOMIAL
 
 
 @cython.cfunc
@@ -123,28 +116,3 @@ class Distribution:
             (pieces[i].family, pieces[i].weight, pieces[i].low, pieces[i].high)
             for i in range(self.table.count)
         ]
-
-
-def piece_columns(table: ScoreTable, out: cython.double[:, ::1]) -> None:
-    """Describe each piece of an arranged table: row, weight before, family, origin, scale, a, b, low, high.
-
-    A piece that keeps too little of its family to be drawn by rejection gets family -1.
-    """
-    if out.shape[0] != 9 or out.shape[1] != table.count:
-        raise ValueError("the buffer does not fit the table")
-    for row in range(table.rows):
-        for i in range(table.starts[row], table.starts[row + 1]):
-            piece = table.pieces + i
-            family: cython.int = piece.family
-            out[0, i], out[1, i], out[2, i] = row, piece.before, family if piece.log_mass > -2 else -1
-            out[3, i], out[4, i], out[5, i], out[6, i] = piece.origin, piece.scale, piece.a, piece.b
-            out[7, i], out[8, i] = piece.low, piece.high
-
-
-def invert_pieces(table: ScoreTable, indices: cython.longlong[::1], levels: cython.double[::1]) -> None:
-    """Replace each level by that quantile of its piece."""
-    for i in range(min(indices.shape[0], levels.shape[0])):
-        if not 0 <= indices[i] < table.count:
-            raise IndexError("no such piece")
-        levels[i] = invert(table.pieces + indices[i], levels[i])
-        table.spend(5000)

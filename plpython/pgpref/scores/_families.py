@@ -3,7 +3,7 @@
 """The tails and densities of each family of distributions, before truncation."""
 
 import cython
-from cython.cimports.libc.math import INFINITY, exp, fabs, isinf, log, log1p
+from cython.cimports.libc.math import INFINITY, exp, expm1, fabs, isinf, log, log1p
 from cython.cimports.pgpref.scores._planar import box_distance, disc_distance, gaussian_distance
 from cython.cimports.pgpref.scores._special import (
     beta_tails,
@@ -38,6 +38,8 @@ def _standard_tails(piece: PieceRef, u: float, v: float) -> Sides:
         return from_lower(-INFINITY if u < 0 else 0)
     if family == Family.NORMAL:
         return normal_tails(u)
+    if family == Family.GUMBEL:
+        return Sides(log(-expm1(-exp(u))) if u > -40 else u, -exp(u))
     if family == Family.STUDENT:
         ratio = u * u / piece.a
         if ratio > 1e200:
@@ -48,7 +50,7 @@ def _standard_tails(piece: PieceRef, u: float, v: float) -> Sides:
     if u <= 0 and family != Family.TO_DISC and family != Family.TO_GAUSSIAN:
         return from_lower(-INFINITY)
     if family == Family.LOGNORMAL:
-        return normal_tails((log1p(v) if fabs(v) < 0.5 else log(u)) / piece.a)
+        return normal_tails(((log1p(v) if fabs(v) < 0.5 else log(u)) - piece.b) / piece.a)
     if family == Family.GAMMA:
         return gamma_tails(piece.a, u, piece.log_constant)
     if family >= Family.TO_BOX:
@@ -110,12 +112,14 @@ def add_densities(
         elif family == Family.STUDENT:
             growth = log1p(u * u / a) if fabs(u) < 1e100 else 2 * log(fabs(u)) - log(a)
             density = exp(log_factor - (a + 1) / 2 * growth)
+        elif family == Family.GUMBEL:
+            density = exp(log_factor + u - exp(u))
         elif family >= Family.TO_BOX:
             density = _distance(piece, u, v, False)
         elif u <= 0:
             continue
         elif family == Family.LOGNORMAL:
-            z = (log1p(v) if fabs(v) < 0.5 else log(u)) / a
+            z = ((log1p(v) if fabs(v) < 0.5 else log(u)) - b) / a
             density = exp(log_factor - z * z / 2) / u
         elif family == Family.GAMMA:
             density = exp(log_factor + 1 - u) if a == 1 else exp(log_factor - deviance(a, u)) / u

@@ -20,9 +20,7 @@ def read_distances(
     """Without a point, only check the locations."""
     reader = _LocationReader(locations, 16)
     reader.point = point
-    for data in locations:
-        reader.start(data)
-        reader.finish(reader.location())
+    reader.read(locations)
     if point is not None:
         reader.table.arrange(farthest_first, negligible)
     return reader.table
@@ -41,7 +39,8 @@ class _LocationReader(ScoreReader):  # type: ignore[misc]
         return self.point[axis]
 
     @cython.cfunc
-    def location(self) -> float:
+    @cython.exceptval(-1, check=True)
+    def value(self) -> float:
         first, kind, presence = self.table.count, self.kind(), 1.0
         if kind == Kind.KIND_POINT:
             distance, dimensions = 0.0, self.length("coordinates", MAX_DIMENSIONS)

@@ -8,6 +8,9 @@ cdef void translate(PieceRef piece, double shift) noexcept
 cdef Sides split_at(PieceRef piece, Point x) noexcept
 cdef double log_lower(PieceRef piece, Point x) noexcept
 cdef void cut_tails(PieceRef piece, double negligible) except *
-cdef double invert(PieceRef piece, double level) noexcept
+cdef Point exact_sum(double a, double b) noexcept
+cdef Point near_pole(double pole, double scale, double log_distance) noexcept
+cdef double pole_power(PieceRef piece, Point x) noexcept
+cdef Point invert(PieceRef piece, double level) noexcept
 cdef double piece_mean(PieceRef piece) noexcept
 cdef double density_at(PieceRef piece, double x) noexcept

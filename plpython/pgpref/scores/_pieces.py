@@ -7,6 +7,7 @@ from cython.cimports.libc.math import (
     INFINITY,
     M_PI,
     M_SQRT1_2,
+    copysign,
     erfc,
     exp,
     expm1,
@@ -29,7 +30,10 @@ from pgpref.errors import PastLimit
 def set_family(
     piece: PieceRef, family: Family, origin: float, scale: float, a: float, b: float
 ) -> cython.void:
-    """Make a whole family, of weight 1. A scale of 0 makes an atom."""
+    """Make a whole family, of weight 1. A scale of 0 makes an atom.
+
+    `a` and `b` are shapes. A lognormal's logarithm has sd `a`, and mean log(scale) + `b`.
+    """
     piece.family = family if scale != 0 else Family.ATOM
     piece.origin = piece.pivot = piece.centre = piece.low = piece.high = origin
     piece.scale = piece.spread = scale
@@ -41,6 +45,8 @@ def set_family(
     piece.high = INFINITY
     if family == Family.NORMAL:
         piece.low, piece.log_constant = -INFINITY, -log(2 * M_PI) / 2
+    elif family == Family.GUMBEL:
+        piece.low = -INFINITY
     elif family == Family.STUDENT:
         piece.low = -INFINITY
         piece.b = stirling(a / 2) + stirling(0.5) - stirling(a / 2 + 0.5)
@@ -216,19 +222,58 @@ def _tail_end(piece: PieceRef, direction: float, negligible: float) -> float:
     return piece.centre + direction * distance
 
 
-def invert(piece: PieceRef, level: float) -> float:
+def exact_sum(a: float, b: float) -> Point:
+    total = a + b
+    part = total - a
+    return Point(total, (a - (total - part)) + (b - part))
+
+
+def pole_power(piece: PieceRef, x: Point) -> float:
+    """The a for which the piece's mass within d of x is proportional to d^a, or 0 if x is no such end."""
+    if piece.family == Family.GAMMA or piece.family == Family.BETA:
+        if piece.origin - x.anchor == x.offset:
+            return piece.a
+        if piece.family == Family.BETA and piece.pivot - x.anchor == x.offset:
+            return piece.b
+    return 0
+
+
+def near_pole(pole: float, scale: float, log_distance: float) -> Point:
+    """pole + scale * exp(log_distance). Offsets too small for a float are squeezed, and keep their order."""
+    offset = scale * exp(log_distance)
+    if fabs(offset) > 1e-305 and log_distance > -700:
+        return Point(pole, offset)
+    log_offset = log(fabs(scale)) + log_distance
+    return Point(
+        pole, copysign(exp(log_offset) if log_offset > -703 else exp(-703) * -703 / log_offset, scale)
+    )
+
+
+def invert(piece: PieceRef, level: float) -> Point:
     """A quantile good enough for sampling, by Newton's method inside a shrinking bracket."""
-    low, high, x = piece.front, piece.back, piece.centre
+    anchor = piece.centre
+    for from_high in range(2):
+        end, inwards = piece.high if from_high else piece.low, 1 - 2 * from_high
+        power = pole_power(piece, Point(end, 0))
+        if 0 < power < 1:
+            # So near a pole, the mass is a pure power of the distance.
+            anchor, zone = end, inwards * 1e-12 * min(piece.spread, piece.high - piece.low)
+            sides = split_at(piece, Point(end, zone))
+            share = (1 - level) / sides.upper if from_high else (level + 1e-300) / sides.lower
+            if share < 1:
+                return near_pole(end, zone, log(share) / power)
+    low, high = piece.front - anchor, piece.back - anchor
+    x = Point(anchor, piece.centre - anchor)
     for _ in range(200):
-        miss = split_at(piece, Point(x, 0)).lower - level
+        miss = split_at(piece, x).lower - level
         if fabs(miss) < 1e-9:
             break
         if miss < 0:
-            low = x
+            low = x.offset
         else:
-            high = x
-        guess: float = x - miss / density_at(piece, x)
-        x = guess if low < guess < high else low + (high - low) / 2
+            high = x.offset
+        guess: float = x.offset - miss / density_at(piece, x.anchor + x.offset)
+        x.offset = guess if low < guess < high else low + (high - low) / 2
     return x
 
 
@@ -242,9 +287,9 @@ def piece_mean(piece: PieceRef) -> float:
     if family == Family.LOGNORMAL:
         # Weighting a lognormal by x gives another one.
         tilted = cython.declare(Piece)
-        set_family(cython.address(tilted), family, 0, scale * exp(a * a), a, 0)
+        set_family(cython.address(tilted), family, 0, scale, a, b + a * a)
         kept = restrict_to(cython.address(tilted), piece.low, piece.high)
-        return scale * exp(a * a / 2 + kept - piece.log_mass)
+        return scale * exp(b + a * a / 2 + kept - piece.log_mass)
     if family == Family.STUDENT and a <= 1 and (isinf(piece.low) or isinf(piece.high)):
         return piece.low + piece.high
     whole = a * scale if family == Family.GAMMA else a / (a + b) if family == Family.BETA else piece.origin

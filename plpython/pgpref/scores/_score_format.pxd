@@ -6,7 +6,8 @@ cdef class ScoreReader:
     cdef unsigned char* cursor
     cdef Py_ssize_t remaining
 
-    cdef void start(self, bytes data) except *
+    cdef void read(self, list[bytes] values) except *
+    cdef double value(self) except? -1
     cdef void finish(self, double presence) except *
     cdef double word(self) except? -1
     cdef int kind(self) except -1

@@ -17,6 +17,7 @@ from cython.cimports.pgpref.scores._types import MAX_COEFFICIENTS, Family, Kind,
 
 from pgpref import limits
 from pgpref.errors import BadValue
+from pgpref.scores._score_table import in_row
 
 MAX_PIECES = cython.declare(cython.int, 100_000)
 MAX_NESTING = cython.declare(cython.int, 32)
@@ -28,12 +29,29 @@ _RISING = cython.declare(cython.double[2], [0, 2])
 def read_scores(scores: list[bytes], reverse: cython.bint, negligible: float) -> ScoreTable:
     """With `reverse`, high scores come first. Tails of mass `negligible` are cut, unless that is 0."""
     reader = ScoreReader(scores)
-    for data in scores:
-        reader.start(data)
-        reader.finish(reader.score(0))
+    reader.read(scores)
     if negligible > 0:
         reader.table.arrange(reverse, negligible)
     return reader.table
+
+
+def read_worths(log_worths: list[float], negligible: float) -> ScoreTable:
+    """Scores that order the rows as Plackett-Luce does: the logs of exponential times, least first."""
+    table = ScoreTable(len(log_worths), 0)
+    for log_worth in log_worths:
+        if not fabs(log_worth) <= MAX_MAGNITUDE:
+            raise BadValue(f"a log worth must be finite, not {log_worth}")
+        set_family(table.add_piece(), Family.GUMBEL, -log_worth, 1, 0, 0)
+        table.end_row(1)
+    table.arrange(False, negligible)
+    return table
+
+
+def _log_excess(mu: float, median: float) -> float:
+    """mu - log(median): what rounding took from exp(mu), which a narrow lognormal would notice."""
+    from decimal import Context, Decimal
+
+    return float(Decimal(mu) - Decimal(median).ln(Context(prec=50)))
 
 
 @cython.cclass
@@ -44,12 +62,21 @@ class ScoreReader:
             size += len(data)
         # No score needs more shape parameters than it has words.
         self.table = ScoreTable(len(values), size // 8 + shapes_per_row * len(values))
+        self.table.held += size
         self.remaining = 0
 
-    def start(self, data: bytes) -> cython.void:
+    def read(self, values: list[bytes]) -> cython.void:
         text: cython.p_char = cython.NULL
-        PyBytes_AsStringAndSize(data, cython.address(text), cython.address(self.remaining))
-        self.cursor = cython.cast(cython.p_uchar, text)
+        try:
+            for data in values:
+                PyBytes_AsStringAndSize(data, cython.address(text), cython.address(self.remaining))
+                self.cursor = cython.cast(cython.p_uchar, text)
+                self.finish(self.value())
+        except BadValue as error:
+            raise in_row(error, self.table.rows) from None
+
+    def value(self) -> float:
+        return self.score(0)
 
     def finish(self, presence: float) -> cython.void:
         if self.remaining:
@@ -153,8 +180,12 @@ class ScoreReader:
         elif kind == Kind.KIND_EXPONENTIAL:
             set_family(piece, Family.GAMMA, 0, 1 / self.within("rate", 1e-300, 1e300), 1, 0)
         elif kind == Kind.KIND_LOGNORMAL:
-            median, sigma = exp(self.within("mu", -690, 690)), self.within("sigma", 0, 25)
-            set_family(piece, Family.LOGNORMAL, 0 if sigma else median, median if sigma else 0, sigma, 0)
+            mu, sigma = self.within("mu", -690, 690), self.within("sigma", 0, 25)
+            median, excess = exp(mu), 0.0
+            if 0 < sigma < 1e-6:
+                excess = _log_excess(mu, median)
+                self.table.spend(50_000)
+            set_family(piece, Family.LOGNORMAL, 0 if sigma else median, median if sigma else 0, sigma, excess)
         elif kind == Kind.KIND_GAMMA:
             shape = self.within("shape", 1e-6, 1e10)
             set_family(piece, Family.GAMMA, 0, self.within("scale", 0, 1e290), shape, 0)

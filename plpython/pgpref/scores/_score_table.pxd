@@ -1,4 +1,4 @@
-from pgpref.scores._types cimport Doubles, Piece, PieceRef
+from pgpref.scores._types cimport Doubles, Piece, PieceRef, Ranked
 
 cdef class ScoreTable:
     cdef readonly int rows
@@ -20,3 +20,6 @@ cdef class ScoreTable:
     cdef double normalise(self, int first) noexcept
     cdef void end_row(self, double presence) noexcept
     cdef void arrange(self, bint reverse, double negligible) except *
+    cdef object merge_twins(self, int* copies)
+
+cdef void sort_ranked(ScoreTable table, Ranked* rows, Ranked* spare, int count) except *

@@ -4,18 +4,23 @@
 
 import cython
 from cython.cimports.libc.stdlib import free, qsort, realloc
-from cython.cimports.libc.string import memcpy
+from cython.cimports.libc.string import memcmp, memcpy, memset
 from cython.cimports.pgpref.scores._pieces import cut_tails, mirror
-from cython.cimports.pgpref.scores._types import Doubles, Piece, PieceRef
+from cython.cimports.pgpref.scores._types import Doubles, Piece, PieceRef, Ranked
 
 from pgpref import limits
+from pgpref.errors import PrefError
 
 MAX_TABLE_PIECES = 200_000_000
 # What the interpreter holds for a row: its id, its stored score and its results.
 BYTES_PER_ROW = 300
 LONG_TABLE = 20_000
 
-Ranked = cython.struct(key=cython.double, centre=cython.double, row=cython.int)
+
+def in_row(error: PrefError, row: int) -> PrefError:
+    """Note which row an error is about, for whoever knows its id."""
+    vars(error)["row"] = row
+    return error
 
 
 @cython.cfunc
@@ -80,7 +85,8 @@ class ScoreTable:
             self.capacity = capacity
         self.spend(50)
         self.count += 1
-        return self.pieces + self.count - 1
+        # Equal scores must have equal bytes, for merge_twins.
+        return cython.cast(PieceRef, memset(self.pieces + self.count - 1, 0, cython.sizeof(Piece)))
 
     def add_shape(self, size: cython.int) -> Doubles:
         self.shapes_used += size
@@ -117,7 +123,10 @@ class ScoreTable:
             for i in range(count):
                 if reverse:
                     mirror(pieces + i)
-                cut_tails(pieces + i, negligible)
+                try:
+                    cut_tails(pieces + i, negligible)
+                except PrefError as error:
+                    raise in_row(error, row) from None
                 in_order = in_order and (i == 0 or _by_front(pieces + i - 1, pieces + i) <= 0)
                 self.spend(500)
             if not in_order:
@@ -127,6 +136,27 @@ class ScoreTable:
                 pieces[i].before, pieces[count - 1 - i].after = before, after
                 before += pieces[i].weight
                 after += pieces[count - 1 - i].weight
+
+    def merge_twins(self, copies: cython.p_int) -> object:
+        """Count each row among the copies of the first with its score. Return that twin for the others."""
+        firsts: dict[int, int] = {}
+        twins: dict[int, int] = {}
+        limits.require_memory(self.held + 150.0 * self.rows, "this ranking")
+        for row in range(self.rows):
+            count = self.starts[row + 1] - self.starts[row]
+            start = cython.cast(cython.p_char, self.pieces + self.starts[row])
+            size: cython.Py_ssize_t = count * cython.sizeof(Piece)
+            first: cython.int = firsts.setdefault(hash((start[:size], self.presence[row])), row)
+            if (
+                first != row
+                and self.presence[first] == self.presence[row]
+                and self.starts[first + 1] - self.starts[first] == count
+                and memcmp(self.pieces + self.starts[first], start, size) == 0
+            ):
+                copies[first] += 1
+                copies[row], twins[row] = 0, first
+            self.spend(200 + size)
+        return twins
 
     def localise(self) -> None:
         """Renumber the rows along the axis, so that a sweep of a long table reads memory in order."""
@@ -176,34 +206,42 @@ class ScoreTable:
                 key: float = keys[row]
                 ranked[row] = Ranked(sign * key, 0, row)
                 for i in range(self.starts[row], self.starts[row + 1]):
-                    ranked[row].centre += self.pieces[i].weight * self.pieces[i].centre
+                    ranked[row].second_key += self.pieces[i].weight * self.pieces[i].centre
                 self.spend(50)
-            _merge_sort(self, ranked, ranked + self.rows, self.rows)
+            sort_ranked(self, ranked, ranked + self.rows, self.rows)
             return [ranked[place].row for place in range(self.rows)]
         finally:
             free(ranked)
 
 
 @cython.cfunc
-def _merge_sort(
+@cython.inline
+@cython.exceptval(check=False)
+def _precedes(a: cython.pointer[Ranked], b: cython.pointer[Ranked]) -> cython.bint:
+    return a.second_key < b.second_key if a.key == b.key else a.key < b.key
+
+
+def sort_ranked(
     table: ScoreTable, rows: cython.pointer[Ranked], spare: cython.pointer[Ranked], count: cython.int
 ) -> cython.void:
     """Unlike qsort, this is stable and can be cancelled."""
-    if count < 2:
+    if count <= 16:
+        for done in range(1, count):
+            spare[0], out = rows[done], rows + done
+            while out > rows and _precedes(spare, out - 1):
+                out[0] = (out - 1)[0]
+                out -= 1
+            out[0] = spare[0]
         return
     half = count // 2
-    _merge_sort(table, rows, spare, half)
-    _merge_sort(table, rows + half, spare, count - half)
+    sort_ranked(table, rows, spare, half)
+    sort_ranked(table, rows + half, spare, count - half)
     memcpy(spare, rows, half * cython.sizeof(Ranked))
     left, right, out = spare, rows + half, rows
     while out < right:
-        if right < rows + count and (
-            right.centre < left.centre if right.key == left.key else right.key < left.key
-        ):
-            out[0] = right[0]
-            right += 1
-        else:
-            out[0] = left[0]
-            left += 1
+        from_right: cython.int = right < rows + count and _precedes(right, left)
+        out[0] = (right if from_right else left)[0]
+        right += from_right
+        left += 1 - from_right
         out += 1
     table.spend(10 * count)

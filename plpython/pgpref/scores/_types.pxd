@@ -10,7 +10,7 @@ cdef enum:
     WIDEST_SPAN = 6  # on a wider panel, no rule resolves a row
 
 cdef enum Family:
-    ATOM, FLAT, POLYNOMIAL, NORMAL, LOGNORMAL, GAMMA, BETA, STUDENT, TO_BOX, TO_DISC, TO_GAUSSIAN
+    ATOM, FLAT, POLYNOMIAL, NORMAL, LOGNORMAL, GAMMA, BETA, STUDENT, GUMBEL, TO_BOX, TO_DISC, TO_GAUSSIAN
 
 # The first word of a stored value. These numbers are on users' disks.
 cdef enum Kind:
@@ -24,6 +24,11 @@ ctypedef double* Doubles
 # An unevaluated sum, which resolves a width of 1e-9 beside 1e9, or a pole at 1.
 ctypedef struct Point:
     double anchor, offset
+
+# A row to be sorted by `key`, and then by `second_key`.
+ctypedef struct Ranked:
+    double key, second_key
+    int row
 
 # The mass on either side of a point, or its logarithm.
 ctypedef struct Sides:

@@ -8,81 +8,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgpref import limits
-from pgpref.scores import _distribution as families
+from pgpref.scores._draws import ScoreDraws
 from pgpref.scores._score_table import ScoreTable
 from pgpref.scores.sweep._rank_results import RankChances, RankSummaries
 
 DRAWS_PER_BATCH = 1 << 17
 SECONDS_PER_DRAW = 5e-8
 
-Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 
+def draw_orders(table: ScoreTable, count: int, random: np.random.Generator | int) -> NDArray[np.int32]:
+    """`count` orders of an arranged table's rows, best first, from a generator or a seed."""
+    orders = np.empty((count, table.rows), np.int32)
+    ScoreDraws(table, np.random.default_rng(random)).fill(orders)
+    return orders
+
+
 class Sampled:
-    """Estimates of what `Exact` computes."""
+    """Estimates of what `ExactRanking` computes."""
 
     def __init__(self, table: ScoreTable, samples: int, seed: int) -> None:
         limits.require_seconds(SECONDS_PER_DRAW * samples * table.rows, f"drawing {samples:,} samples")
-        limits.require_memory(300.0 * table.count + 600.0 * table.rows, "this ranking")
+        limits.require_memory(200.0 * table.count + 600.0 * table.rows, "this ranking")
         self.table, self.samples, self.seed = table, samples, seed % 2**64
         self.presence = np.array(table.presences())
-        columns = np.empty((9, table.count))
-        families.piece_columns(table, columns)
-        row, before, self.family, self.origin, self.scale, self.a, self.b, self.low, self.high = columns
-        self.thresholds = row + np.minimum(before, 1)
-        self.last_pieces = np.searchsorted(row, np.arange(table.rows), side="right") - 1
-
-    def _draw(self, random: np.random.Generator, family: float, pieces: Integers, tries: int = 5) -> Floats:
-        """Draw from the whole family, and again where that falls outside the piece; at last, by inversion."""
-        count, a = len(pieces), self.a[pieces]
-        standard: Any
-        match family if tries else None:
-            case families.ATOM:
-                standard = 0.0
-            case families.FLAT:
-                standard = random.random(count)
-            case families.NORMAL:
-                standard = random.standard_normal(count)
-            case families.LOGNORMAL:
-                standard = random.lognormal(0, a)
-            case families.GAMMA:
-                standard = random.standard_gamma(a)
-            case families.BETA:
-                standard = random.beta(a, self.b[pieces])
-            case families.STUDENT:
-                standard = random.standard_t(a)
-            case _:
-                levels = random.random(count)
-                families.invert_pieces(self.table, pieces, levels)
-                return levels
-        scores: Floats = self.origin[pieces] + self.scale[pieces] * standard
-        if (outside := (scores < self.low[pieces]) | (scores > self.high[pieces])).any():
-            scores[outside] = self._draw(random, family, pieces[outside], tries - 1)
-        return scores
 
     def _batches(self) -> Iterator[Integers]:
         """For each sample and row, how many of the other rows exist and are ahead."""
         random, rows = np.random.default_rng(self.seed), self.table.rows
-        kinds, batch = np.unique(self.family), max(DRAWS_PER_BATCH // rows, 1)
+        draws, batch = ScoreDraws(self.table, random), max(DRAWS_PER_BATCH // rows, 1)
         for done in range(0, self.samples, batch):
             shape = (min(batch, self.samples - done), rows)
-            pieces = np.broadcast_to(self.last_pieces, shape)
-            if self.table.count > rows:
-                levels = np.arange(rows) + random.random(shape)
-                pieces = np.minimum(np.searchsorted(self.thresholds, levels, side="right") - 1, pieces)
-            scores, family = np.empty(shape), self.family[pieces]
-            for kind in kinds:
-                limits.checkpoint()
-                chosen = family == kind
-                scores[chosen] = self._draw(random, kind, pieces[chosen])
-            order = np.argsort(scores, axis=1)
-            if not np.diff(np.take_along_axis(scores, order, axis=1), axis=1).all():
-                limits.checkpoint()
-                shuffle = random.permuted(order, axis=1)
-                within = np.argsort(np.take_along_axis(scores, shuffle, axis=1), axis=1, kind="stable")
-                order = np.take_along_axis(shuffle, within, axis=1)
-            limits.checkpoint()
+            order = np.empty(shape, np.int32)
+            draws.fill(order)
             exists = (
                 random.random(shape) < self.presence[order]
                 if self.presence.min() < 1

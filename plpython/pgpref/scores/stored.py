@@ -5,10 +5,11 @@
 
 import math
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from typing import Any
 
+from pgpref import limits
 from pgpref.errors import BadValue
 
 
@@ -52,6 +53,15 @@ _PARAMETERS = {
     Kind.DISC: ("x", "y", "radius"),
     Kind.ROUND_GAUSSIAN: ("x", "y", "sd"),
 }
+_OTHER_FIELDS = {
+    Kind.DISCRETE: ("points", "probabilities"),
+    Kind.HISTOGRAM: ("edges", "weights"),
+    Kind.PIECEWISE: ("breaks", "coefficients"),
+    Kind.TRUNCATED: ("score",),
+    Kind.MIXTURE: ("scores", "weights"),
+    Kind.MAYBE: ("score",),
+    Kind.POINT: ("coordinates",),
+}
 
 
 def pack(*words: Any) -> bytes:
@@ -81,6 +91,8 @@ def histogram(edges: Sequence[float], weights: Sequence[float]) -> bytes:
 def piecewise(breaks: Sequence[float], coefficients: Sequence[Any]) -> bytes:
     if not coefficients or not isinstance(coefficients[0], list):
         raise BadValue("coefficients must be a two-dimensional array, with a row for each piece")
+    if len(set(map(len, coefficients))) > 1:
+        raise BadValue("each piece must have the same number of coefficients")
     rows = _interleaved([[x] for x in breaks], coefficients, "breaks and coefficients", 1)
     return pack(Kind.PIECEWISE, len(coefficients), len(coefficients[0]), *(x for row in rows for x in row))
 
@@ -125,6 +137,53 @@ def disc(center: Sequence[float], radius: float) -> bytes:
 
 def round_gaussian(center: Sequence[float], sd: float) -> bytes:
     return pack(Kind.ROUND_GAUSSIAN, *_planar(center, "center"), sd)
+
+
+def from_description(description: Any) -> bytes:
+    """The inverse of `describe`. The values are still to be checked."""
+    return _from_description(description, 0)
+
+
+def _from_description(description: Any, depth: int) -> bytes:
+    limits.require_at_most(depth, 32, "levels of nesting in a score")
+    name = description.get("kind") if isinstance(description, dict) else None
+    if not isinstance(name, str) or name.upper() not in Kind.__members__:
+        raise BadValue('a score or a location is an object with a known "kind", as pref.describe shows it')
+    kind = Kind[name.upper()]
+    numbers, rest = _PARAMETERS.get(kind, ()), _OTHER_FIELDS.get(kind, ())
+    if description.keys() != {"kind", *numbers, *rest}:
+        raise BadValue(f'the kind "{name}" has the keys {", ".join(numbers + rest)}, and no others')
+    fields = dict(description)
+    if kind == Kind.TRUNCATED:
+        fields |= {end: x for end, x in (("low", -math.inf), ("high", math.inf)) if fields[end] is None}
+    for key in numbers + rest:
+        if not key.startswith("score") and not _are_numbers(
+            fields[key], (key in rest) + (key == "coefficients")
+        ):
+            shape = "a number" if key in numbers else "a list of numbers"
+            raise BadValue(f'"{key}" must be {shape}{" for each piece" * (key == "coefficients")}')
+    if kind == Kind.MIXTURE:
+        if not isinstance(fields["scores"], list):
+            raise BadValue('"scores" must be a list')
+        return mixture([_from_description(part, depth + 1) for part in fields["scores"]], fields["weights"])
+    if build := _BUILDERS.get(kind):
+        return build(*(fields[key] for key in rest))
+    inner = _from_description(fields["score"], depth + 1) if rest else b""
+    return pack(kind, *(fields[key] for key in numbers)) + inner
+
+
+def _are_numbers(value: Any, dimensions: int) -> bool:
+    if dimensions == 0:
+        return type(value) in (int, float)
+    return isinstance(value, list) and all(_are_numbers(each, dimensions - 1) for each in value)
+
+
+_BUILDERS: dict[Kind, Callable[..., bytes]] = {
+    Kind.DISCRETE: discrete,
+    Kind.HISTOGRAM: histogram,
+    Kind.PIECEWISE: piecewise,
+    Kind.POINT: point,
+}
 
 
 def describe(data: bytes) -> dict[str, Any]:

@@ -6,7 +6,7 @@ The loops over lanes have a fixed length and local operands, so that the C compi
 """
 
 import cython
-from cython.cimports.libc.math import fabs
+from cython.cimports.libc.math import fabs, sqrt
 from cython.cimports.libc.string import memmove, memset
 from cython.cimports.pgpref.scores._score_table import ScoreTable
 from cython.cimports.pgpref.scores._types import LANES, BandRef, Doubles
@@ -83,6 +83,36 @@ def multiply(table: ScoreTable, band: BandRef, chances: Doubles, cap: cython.int
     band.size += 1
     trim(band, cap)
     table.spend(4 * band.size)
+
+
+def set_binomial(table: ScoreTable, band: BandRef, chances: Doubles, trials: cython.int) -> cython.void:
+    """Make (1 - p + p z) ^ trials, by the ratios of its terms outwards from the largest."""
+    low, high = trials, 0
+    for lane in range(LANES):
+        p = min(max(chances[lane], 0.0), 1.0)
+        reach = 10 * sqrt(trials * p * (1 - p)) + 30
+        low = min(low, cython.cast(cython.int, max(trials * p - reach, 0.0)))
+        high = max(high, min(cython.cast(cython.int, trials * p + reach), trials))
+    reset(table, band, low, high - low + 1)
+    for lane in range(LANES):
+        p = min(max(chances[lane], 0.0), 1.0)
+        terms, mode = band.terms + lane, min(cython.cast(cython.int, (trials + 1) * p), trials)
+        terms[LANES * (mode - low)] = total = 1.0
+        for upwards in range(2):
+            k, term = mode, 1.0
+            while term > NEGLIGIBLE and (k < high if upwards else k > low):
+                term *= (
+                    (trials - k) * p / ((k + 1) * (1 - p))
+                    if upwards
+                    else k * (1 - p) / ((trials - k + 1) * p)
+                )
+                k += 2 * upwards - 1
+                terms[LANES * (k - low)] = term
+                total += term
+        for index in range(band.size):
+            terms[LANES * index] /= total
+    table.spend(100 * band.size)
+    trim(band, trials + 1)
 
 
 def convolve(

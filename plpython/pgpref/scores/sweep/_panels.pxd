@@ -3,7 +3,6 @@ from pgpref.scores._types cimport Doubles, Entry, EntryRef, Extent, PanelRef, Pi
 cdef double distance(Point start, Point end) noexcept
 cdef Point midpoint(Point start, Point end) noexcept
 cdef bint contains(PanelRef panel, double x) noexcept
-cdef double pole_power(PieceRef piece, Point x) noexcept
 cdef bint reaches(PieceRef piece, PanelRef panel, bint with_tail) noexcept
 cdef Entry narrowed(PieceRef pieces, EntryRef entry, PanelRef panel, bint with_tail) noexcept
 cdef Extent measure(PieceRef pieces, int* starts, EntryRef entry, PanelRef panel, bint with_tail) noexcept

@@ -8,7 +8,7 @@
 import cython
 from cython.cimports.libc.math import INFINITY, exp, fabs, pow
 from cython.cimports.pgpref.scores._families import add_densities
-from cython.cimports.pgpref.scores._pieces import split_at
+from cython.cimports.pgpref.scores._pieces import exact_sum, pole_power, split_at
 from cython.cimports.pgpref.scores._types import (
     Doubles,
     Entry,
@@ -27,17 +27,9 @@ def distance(start: Point, end: Point) -> float:
     return (end.anchor - start.anchor) + (end.offset - start.offset)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
-def _exact_sum(a: float, b: float) -> Point:
-    total = a + b
-    part = total - a
-    return Point(total, (a - (total - part)) + (b - part))
-
-
 def midpoint(start: Point, end: Point) -> Point:
-    middle = _exact_sum(start.anchor / 2, end.anchor / 2)
-    return _exact_sum(middle.anchor, middle.offset + (start.offset + end.offset) / 2)
+    middle = exact_sum(start.anchor / 2, end.anchor / 2)
+    return exact_sum(middle.anchor, middle.offset + (start.offset + end.offset) / 2)
 
 
 @cython.cfunc
@@ -48,16 +40,6 @@ def _past(x: float, point: Point) -> float:
 
 def contains(panel: PanelRef, x: float) -> cython.bint:
     return _past(x, panel.low) > 0 and _past(x, panel.high) < 0
-
-
-def pole_power(piece: PieceRef, x: Point) -> float:
-    """The a for which the piece's mass within d of x is proportional to d^a, or 0 if x is no such end."""
-    if piece.family == Family.GAMMA or piece.family == Family.BETA:
-        if _past(piece.origin, x) == 0:
-            return piece.a
-        if piece.family == Family.BETA and _past(piece.pivot, x) == 0:
-            return piece.b
-    return 0
 
 
 @cython.cfunc

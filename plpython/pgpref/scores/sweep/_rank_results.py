@@ -39,7 +39,7 @@ class WeightedRanks(RankSweep):  # type: ignore[misc]
     weights: Doubles
 
     def __init__(self, table: ScoreTable, careful: cython.bint, weights: list[float]) -> None:
-        RankSweep.__init__(self, table, careful, min(len(weights), table.rows))
+        RankSweep.__init__(self, table, careful, min(len(weights), table.rows), True)
         self.weights = cython.cast(Doubles, table.resize(cython.NULL, 0, 8 * (self.limit + 1)))
         for power in range(self.limit):
             self.weights[power] = weights[power]
@@ -56,6 +56,8 @@ class WeightedRanks(RankSweep):  # type: ignore[misc]
 
     def solve(self) -> float:
         self.run()
+        for row, twin in self.twins.items():
+            self.values[row] = self.values[twin]
         return self.column_error()
 
     def results(self) -> list[float]:
@@ -71,8 +73,10 @@ class RankChances(RankSweep):  # type: ignore[misc]
     count: cython.int
     row_error: float
 
-    def __init__(self, table: ScoreTable, careful: cython.bint, limit: cython.int) -> None:
-        RankSweep.__init__(self, table, careful, limit)
+    def __init__(
+        self, table: ScoreTable, careful: cython.bint, limit: cython.int, merge: bool = False
+    ) -> None:
+        RankSweep.__init__(self, table, careful, limit, merge)
         size: cython.Py_ssize_t = (table.rows + 1) * cython.sizeof(Chances)
         self.rows = cython.cast(cython.pointer[Chances], memset(table.resize(cython.NULL, 0, size), 0, size))
         self.count = table.rows
@@ -129,7 +133,7 @@ class RankChances(RankSweep):  # type: ignore[misc]
     def solve(self) -> float:
         self.run()
         for row in range(self.count):
-            if self.values[row] == 0:
+            if self.values[row] == 0 and self.copies[row]:
                 self.complete(row)
         return max(self.row_error, self.column_error())
 
@@ -161,6 +165,13 @@ class RankChances(RankSweep):  # type: ignore[misc]
     def unit(self, row: cython.int) -> float:
         self.at(row)
         return self.table.presence[row] * UNIT
+
+    def chances(self, row: cython.int) -> list[float]:
+        """The row's chance of each rank up to the limit, given that it exists."""
+        kept, results = self.at(row), [0.0] * self.limit
+        for index in range(kept.size):
+            results[kept.low + index] = min(max(kept.terms[index], 0.0), 1.0)
+        return results
 
     def top_chances(self, row: cython.int, ranks: list[int]) -> list[float]:
         """The row's chance of each of these increasing ranks or a better one."""
@@ -208,8 +219,14 @@ class RankSummaries(RankChances):
     tail: float
 
     def __init__(self, table: ScoreTable, careful: cython.bint, level: float) -> None:
-        RankChances.__init__(self, table, careful, table.rows)
+        RankChances.__init__(self, table, careful, table.rows, True)
         self.tail = (1 - level) / 2
+
+    def solve(self) -> float:
+        miss = RankChances.solve(self)
+        for row, twin in self.twins.items():
+            self.values[row], self.rows[row] = self.values[twin], self.rows[twin]
+        return miss
 
     @cython.cfunc
     def complete(self, row: cython.int) -> cython.void:

@@ -1,8 +1,9 @@
-from pgpref.scores._types cimport MAX_BLOCKS, Band, Doubles, EntryRef, LevelRef
+from pgpref.scores._types cimport MAX_BLOCKS, Band, BandRef, Doubles, EntryRef, LevelRef
 from pgpref.scores.sweep._sweep cimport Sweep
 
 cdef class RankSweep(Sweep):
     cdef int limit
+    cdef dict twins  # for a row that is not swept, the equal one that is
     cdef Doubles scratch  # one row's share of each rank, at index rank - 1
     cdef Doubles pairs  # the same in two halves, from index -2 on
     cdef Doubles columns
@@ -16,6 +17,7 @@ cdef class RankSweep(Sweep):
     cdef int sort_rows(self, LevelRef level) except -1
     cdef void inherit(self, LevelRef level) except *
     cdef void absorb(self, LevelRef level, int shift, bint smooth_too) except *
+    cdef void multiply_row(self, BandRef band, int row, Doubles chances, int cap) except *
     cdef bint is_resolved(self, LevelRef level) noexcept
     cdef void settle(self, LevelRef level) except *
     cdef Doubles samples_of(self, LevelRef level, Py_ssize_t index) except NULL

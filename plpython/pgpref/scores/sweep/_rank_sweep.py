@@ -29,6 +29,7 @@ from cython.cimports.pgpref.scores.sweep._bands import (
     convolve,
     multiply,
     reset,
+    set_binomial,
     set_constant,
     trim,
 )
@@ -38,6 +39,8 @@ from cython.cimports.pgpref.scores.sweep._sweep import Sweep
 from pgpref import limits
 
 SECONDS_PER_CHANCE = 3e-8
+# With no more ranks than this, looking for equal rows costs more than it can save.
+FEW_RANKS = 64
 # A chance this small is as good as none.
 STILL = cython.declare(cython.double, 1e-17)
 
@@ -48,9 +51,13 @@ _ONES = cython.declare(cython.double[8], [1, 1, 1, 1, 1, 1, 1, 1])
 class RankSweep(Sweep):  # type: ignore[misc]
     """Subclasses `collect` each row's chances, given that it exists, of the first `limit` ranks."""
 
-    def __init__(self, table: ScoreTable, careful: cython.bint, limit: cython.int) -> None:
+    def __init__(self, table: ScoreTable, careful: cython.bint, limit: cython.int, merge: bool) -> None:
+        """With `merge`, equal rows are swept as one: n of them share n ranks, which would cost n squared."""
         Sweep.__init__(self, table, careful)
         self.limit = min(limit, table.rows)
+        self.twins: dict[int, int] = (
+            table.merge_twins(self.copies) if merge and self.limit > FEW_RANKS else {}
+        )
         size: cython.Py_ssize_t = 8 * (4 * table.rows + 12)
         self.columns = cython.cast(Doubles, memset(table.resize(cython.NULL, 0, size), 0, size))
         self.scratch = self.columns + table.rows + 2
@@ -81,7 +88,7 @@ class RankSweep(Sweep):  # type: ignore[misc]
             return
         if level.rough.count == 0 and not (level.parent.awaited and level.fraction > 0):
             return
-        moving, nodes, drift, variance = 0, 0, 0.0, 0.0
+        moving, ranks, nodes, drift, variance = 0, 0, 0, 0.0, 0.0
         is_leaf: cython.bint = True
         for index in range(level.rough.count):
             entry, extent = level.rough.items + index, self.extents[index]
@@ -91,16 +98,17 @@ class RankSweep(Sweep):  # type: ignore[misc]
             presence = self.table.presence[entry.row]
             chance = presence * (extent.ahead + extent.inside / 2)
             moving += extent.inside > 0
-            drift += presence * extent.inside
-            variance += chance * (1 - chance)
+            ranks += self.copies[entry.row] if extent.inside > 0 else 0
+            drift += self.copies[entry.row] * presence * extent.inside
+            variance += self.copies[entry.row] * chance * (1 - chance)
             nodes = max(nodes, self.nodes_for(extent.span, entry.stubborn))
         # The field is as smooth as a normal density over the standard deviations that its count moves by.
         # A leaf only integrates it, which Gauss nodes do to twice the degree at which they interpolate.
         swing = (level.drift + drift) / sqrt(level.variance + variance + 1) / (3 if is_leaf else 1)
         feasible: cython.bint = swing <= 11 * pow(self.tolerance, 1 / 22.0)
         if feasible and moving * variance > 1e6:
-            seconds = SECONDS_PER_CHANCE * moving * min(moving, self.limit)
-            limits.require_seconds(seconds, f"ranking {moving:,} rows that overlap")
+            seconds = SECONDS_PER_CHANCE * moving * min(ranks, self.limit)
+            limits.require_seconds(seconds, f"ranking {ranks:,} rows that overlap")
             self.require_room(moving, 16 * sqrt(variance))
         nodes = max(nodes, self.nodes_for(swing, False)) if feasible else 0
         least = self.inherited_nodes(level, False)
@@ -140,7 +148,7 @@ class RankSweep(Sweep):  # type: ignore[misc]
             elif presence * extent.ahead <= STILL:
                 continue
             elif presence == 1 and extent.behind <= STILL:
-                shift += 1
+                shift += self.copies[entry.row]
                 continue
             else:
                 extent.inside = extent.span = 0
@@ -181,7 +189,7 @@ class RankSweep(Sweep):  # type: ignore[misc]
                 for lane in range(LANES):
                     constant[lane] = presence * extent.ahead
                 for block in range(nodes // LANES):
-                    multiply(table, level.factor + block, constant, level.cap)
+                    self.multiply_row(level.factor + block, entry.row, constant, level.cap)
                 continue
             if smooth_too and extent.span <= WIDEST_SPAN:
                 density = self.sample_slot(level, level.taken.count, 2 * nodes)
@@ -191,7 +199,8 @@ class RankSweep(Sweep):  # type: ignore[misc]
                     for i in range(nodes):
                         density[nodes + i] *= presence
                     for block in range(nodes // LANES):
-                        multiply(table, level.factor + block, density + nodes + LANES * block, level.cap)
+                        chances = density + nodes + LANES * block
+                        self.multiply_row(level.factor + block, entry.row, chances, level.cap)
                     self.append(cython.address(level.taken), entry)
                     continue
                 entry.stubborn = True
@@ -200,6 +209,14 @@ class RankSweep(Sweep):  # type: ignore[misc]
         level.rough.count = kept
         for block in range(nodes // LANES):
             convolve(table, self.inherited + block, level.factor + block, level.product + block, level.cap)
+
+    def multiply_row(self, band: BandRef, row: cython.int, chances: Doubles, cap: cython.int) -> cython.void:
+        if self.copies[row] == 1:
+            multiply(self.table, band, chances, cap)
+            return
+        set_binomial(self.table, self.spare, chances, self.copies[row])
+        convolve(self.table, band, self.spare, self.spare + 1, cap)
+        band[0], self.spare[1] = self.spare[1], band[0]
 
     def is_resolved(self, level: LevelRef) -> cython.bint:
         blocks, error = level.rule.size // LANES, 0.0
@@ -232,12 +249,13 @@ class RankSweep(Sweep):  # type: ignore[misc]
                 if self.spare[block].size:
                     chances = density + rule.size + LANES * block
                     add_quotients(self.spare + block, chances, density + LANES * block, self.pairs)
-            presence, first, stop = table.presence[entry.row], max(low, 0), min(high, self.limit)
+            present = self.copies[entry.row] * table.presence[entry.row]
+            first, stop = max(low, 0), min(high, self.limit)
             pairs, scratch, columns = self.pairs, self.scratch, self.columns
             for power in range(first, stop):
                 scratch[power] = pairs[2 * power] + pairs[2 * power + 1]
             for power in range(first, stop):
-                columns[power] += presence * scratch[power]
+                columns[power] += present * scratch[power]
             if first < stop:
                 self.collect(entry.row, first, stop)
             table.spend(10 * (high - low))
@@ -278,16 +296,16 @@ class RankSweep(Sweep):  # type: ignore[misc]
 
     def column_error(self) -> float:
         """How far the chances of any rank are from summing to the chance that it is filled."""
-        table, band = self.table, cython.address(self.spare[0])
+        table, band = self.table, cython.address(self.inherited[0])
         chances = cython.declare(cython.double[LANES])
         set_constant(table, band, _ONES)
         for row in range(table.rows):
             if table.presence[row] == 1:
                 band.low += 1
-            elif band.size:
+            elif band.size and self.copies[row]:
                 for lane in range(LANES):
                     chances[lane] = table.presence[row]
-                multiply(table, band, chances, self.limit)
+                self.multiply_row(band, row, chances, self.limit)
         filled = 1.0
         error: float = 0
         for power in range(self.limit):

@@ -9,6 +9,7 @@ cdef class Sweep:
     cdef LevelRef root
     cdef ExtentRef extents  # of the rough rows of the panel in hand
     cdef Doubles values
+    cdef int* copies  # how many rows each stands for; 0 if another stands for it
     cdef readonly double tolerance
     cdef double rate_8, rate_16
     cdef bint careful, has_atoms, backwards, finished

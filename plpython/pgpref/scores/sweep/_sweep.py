@@ -14,6 +14,7 @@ from cython.cimports.libc.math import INFINITY, fabs, pow
 from cython.cimports.libc.stdlib import free
 from cython.cimports.libc.string import memset
 from cython.cimports.pgpref.scores._gauss import accumulate, gauss_rule, integrate, lagrange, roughness
+from cython.cimports.pgpref.scores._pieces import pole_power
 from cython.cimports.pgpref.scores._score_table import ScoreTable
 from cython.cimports.pgpref.scores._types import (
     FEW_MARKS,
@@ -39,7 +40,6 @@ from cython.cimports.pgpref.scores.sweep._panels import (
     is_all_there,
     measure,
     midpoint,
-    pole_power,
     reaches,
 )
 
@@ -66,7 +66,8 @@ class Sweep:
         self.tolerance = POLYNOMIAL_TOLERANCE
         self.has_atoms = False
         for i in range(table.count):
-            if self.pieces[i].family > Family.POLYNOMIAL:
+            # Plackett-Luce, which alone has Gumbel scores, promises more digits.
+            if self.pieces[i].family > Family.POLYNOMIAL and self.pieces[i].family != Family.GUMBEL:
                 self.tolerance = GENERAL_TOLERANCE / (100 if careful else 1)
             elif self.pieces[i].family == Family.ATOM:
                 self.has_atoms = True
@@ -78,8 +79,12 @@ class Sweep:
             ExtentRef, table.resize(cython.NULL, 0, (table.rows + 1) * cython.sizeof(Extent))
         )
         self.values = cython.cast(Doubles, _zeroed(table, 8 * (table.rows + 1)))
+        self.copies = cython.cast(cython.p_int, table.resize(cython.NULL, 0, 4 * (table.rows + 1)))
+        for row in range(table.rows):
+            self.copies[row] = 1
 
     def __dealloc__(self) -> None:
+        free(self.copies)
         free(self.extents)
         free(self.values)
         while self.root != cython.NULL:
@@ -100,9 +105,9 @@ class Sweep:
     def run(self) -> cython.void:
         root, table, front, back = self.root, self.table, INFINITY, -INFINITY
         for row in range(table.rows):
-            self.append(
-                cython.address(root.rough), Entry(row, table.starts[row], table.starts[row + 1], False)
-            )
+            if self.copies[row]:
+                entry = Entry(row, table.starts[row], table.starts[row + 1], False)
+                self.append(cython.address(root.rough), entry)
         for i in range(table.count):
             front, back = min(front, self.pieces[i].front), max(back, self.pieces[i].back)
         root.rule, root.reach, root.panel.width = gauss_rule(LANES), INFINITY, INFINITY
