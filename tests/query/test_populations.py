@@ -52,7 +52,7 @@ def test_null_rows_are_skipped(db):
 
 
 @pytest.mark.parametrize("aggregate", ["any_of", "count_distribution"])
-@pytest.mark.parametrize("arguments", ["-0.1", "1.1", "'NaN'", "2, 1", "0.5, -1", "0.5, 1.5", "0.5, 'NaN'"])
+@pytest.mark.parametrize("arguments", ["-0.1", "1.1", "'NaN'", "2, 1", "0.5, -1", "0.5, 'inf'", "0.5, 'NaN'"])
 def test_bad_values(db, aggregate, arguments):
     with pytest.raises(psycopg.errors.InvalidParameterValue):
         db.execute(f"SELECT pref.{aggregate}({arguments})")
@@ -91,7 +91,7 @@ def test_finished_groups_are_not_charged(db):
     db.execute("SET pref.max_memory = '1MB'")
     db.execute("""DO $$ BEGIN FOR k IN 1..200 LOOP
         PERFORM pref.count_distribution(0.5, 9) FROM generate_series(1, 250); END LOOP; END $$""")
-    groups = "SELECT pref.count_distribution(0.5, 9) FROM generate_series(1, 250) AS n, generate_series(1, 200) AS g"
+    groups = "SELECT pref.count_distribution(0.5, 9) FROM generate_series(1, 250), generate_series(1, 200) g"
     db.execute("SET enable_hashagg = off")
     assert (
         db.execute(f"SELECT FROM ({groups} GROUP BY g) AS s (d) WHERE cardinality(d) = 2251").rowcount == 200
@@ -99,3 +99,19 @@ def test_finished_groups_are_not_charged(db):
     db.execute("SET enable_hashagg = on; SET enable_sort = off")
     with pytest.raises(psycopg.errors.ProgramLimitExceeded):
         db.execute(f"{groups} GROUP BY g")
+
+
+@given(p=CHANCES.filter(lambda p: not 1 - 1e-11 < p < 1), voters=st.floats(0, 50) | st.just(1e-300))
+def test_fractional_weights(db, p, voters):
+    expected = -math.expm1(voters * math.log1p(-p)) if p < 1 else float(voters > 1e-150)
+    found = value(db, "SELECT pref.any_of(%s::float8, %s::float8)", [p, voters])
+    assert found == pytest.approx(expected, rel=1e-13, abs=1e-140)
+
+
+def test_a_fraction_of_a_voter_does_not_magnify_rounding(db):
+    assert value(db, "SELECT pref.any_of(%s, 0.1)", [1 - 2**-53]) == 1
+
+
+def test_a_distribution_of_counts_needs_whole_voters(db):
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="Round"):
+        db.execute("SELECT pref.count_distribution(0.5, 1.5)")

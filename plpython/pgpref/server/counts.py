@@ -46,4 +46,9 @@ def _add_rows(counts: Counts, state: bytes) -> None:
     chances, voters = np.frombuffer(state, ">f8", offset=8).astype(np.float64).reshape(-1, 2).T
     if not np.all((chances >= 0) & (chances < 2) & (voters >= 0) & (voters < 1e19)):
         raise BadValue("malformed state of count_distribution")
+    if len(fractions := voters[voters % 1 > 0]):
+        raise BadValue(
+            f"count_distribution counts whole voters, not {fractions[0]}",
+            hint="Round the weights. For the expected count, sum(p * voters) takes fractions.",
+        )
     counts.add(chances, voters)
