@@ -40,3 +40,57 @@ EXCEPTION WHEN undefined_function OR cannot_coerce OR feature_not_supported OR s
 END
 $$;
 COMMENT ON FUNCTION pref._equal_ids IS 'Internal: two different texts that stand for one id in one group.';
+
+-- PL/Python sends statements, and reads errors, as UTF-8 in any database. Only parameters and results are recoded,
+-- so these run a statement that is given as a parameter, and report errors in ASCII.
+CREATE FUNCTION pref._raise_in_ascii(code text, message text, detail text, hint text) RETURNS void
+    LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RAISE USING ERRCODE = code, COLUMN = 'hex',
+        MESSAGE = encode(convert_to(json_build_array(message, detail, hint)::text, 'UTF8'), 'hex');
+END
+$$;
+COMMENT ON FUNCTION pref._raise_in_ascii IS 'Internal: raises an error in a form that Python can read in any encoding.';
+
+CREATE FUNCTION pref._open_cursor(statement text) RETURNS refcursor
+    LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE AS $$
+DECLARE
+    opened pg_catalog.refcursor;
+    detail pg_catalog.text;
+    hint pg_catalog.text;
+BEGIN
+    OPEN opened NO SCROLL FOR EXECUTE statement;
+    RETURN opened;
+EXCEPTION WHEN OTHERS THEN
+    GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
+    PERFORM pref._raise_in_ascii(SQLSTATE, SQLERRM, detail, hint);
+END
+$$;
+COMMENT ON FUNCTION pref._open_cursor IS 'Internal: opens a cursor on a statement.';
+
+CREATE FUNCTION pref._fetch_row(opened refcursor) RETURNS record
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE AS $$
+DECLARE
+    fetched pg_catalog.record;
+    detail pg_catalog.text;
+    hint pg_catalog.text;
+BEGIN
+    FETCH opened INTO fetched;
+    IF FOUND THEN
+        RETURN fetched;
+    END IF;
+    RETURN NULL;
+EXCEPTION WHEN OTHERS THEN
+    GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
+    PERFORM pref._raise_in_ascii(SQLSTATE, SQLERRM, detail, hint);
+END
+$$;
+COMMENT ON FUNCTION pref._fetch_row IS 'Internal: the next row of a cursor, or NULL.';
+
+CREATE FUNCTION pref._close_cursor(opened refcursor) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE AS $$
+BEGIN
+    CLOSE opened;
+END
+$$;
+COMMENT ON FUNCTION pref._close_cursor IS 'Internal: closes a cursor.';

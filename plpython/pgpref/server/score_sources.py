@@ -32,7 +32,7 @@ pref._score_send(score) AS score, grp, surplus \
 FROM (SELECT *, NULL::pg_catalog.tid, NULL::pg_catalog.tid FROM {source} AS source) \
 AS padded (id, score, grp, surplus) LIMIT %d) AS limited) AS sized GROUP BY grp"""
 
-# Booleans, names, integers, texts, the padding, dates, timestamps and UUIDs are equal just if they print alike.
+# Booleans, names, integers, texts, the padding, dates, timestamps and UUIDs: equal values print alike.
 _PLAIN_TYPES = {16, 19, 20, 21, 23, 25, 27, 1043, 1082, 1114, 1184, 2950}
 _PLAIN_COLLATIONS = {None, '"default"', '"C"'}
 _FLOATS = {"pg_catalog.float4", "pg_catalog.float8"}

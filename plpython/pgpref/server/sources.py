@@ -28,17 +28,31 @@ class SourceText:
 
     def columns(self) -> list[tuple[str, str]]:
         """Each column's name, and its type under any domains, as in pg_catalog.int4. No row is read."""
-        empty = self._run(plpy.execute, "SELECT * FROM {source} AS source WHERE false")
-        types = spi.run("SELECT pref._type_names($1) AS names", ("oid[]",), empty.coltypes())[0]["names"]
-        return list(zip(empty.colnames(), types, strict=True))
+        if spi.needs_recoding(self._text):
+            names, oids = self._columns_of_null_row()
+        else:
+            empty = self._run(plpy.execute, "SELECT * FROM {source} AS source WHERE false")
+            names, oids = empty.colnames(), empty.coltypes()
+        types = spi.run("SELECT pref._type_names($1) AS names", ("oid[]",), oids)[0]["names"]
+        return list(zip(names, types, strict=True))
+
+    def _columns_of_null_row(self) -> tuple[list[str], list[int]]:
+        null_row = "FROM (SELECT) AS one LEFT JOIN {source} AS source %s ON false"
+        keys = "pg_catalog.json_object_keys(pg_catalog.to_json(null_row.*))"
+        found = self._run(spi.execute, f"SELECT {keys} AS name FROM (SELECT * {null_row % ''}) AS null_row")
+        if not (aliases := [f"c{number}" for number in range(len(found))]):
+            return [], []
+        oids = ", ".join(f"pg_catalog.pg_typeof({alias})::pg_catalog.oid AS {alias}" for alias in aliases)
+        [row] = self._run(spi.execute, f"SELECT {oids} " + null_row % f"({', '.join(aliases)})")
+        return [each["name"] for each in found], list(row.values())
 
     def rows(self, statement: str) -> Any:
         """All rows at once, as dictionaries. Only this may use parallel workers."""
-        return snapshots.read(lambda: self._run(plpy.execute, statement))
+        return snapshots.read(lambda: self._run(spi.execute, statement))
 
     def batches(self, statement: str) -> Iterator[list[list[Any]]]:
         """The rows a few at a time, each batch as a list of columns."""
-        return in_batches(snapshots.read(lambda: self._run(plpy.cursor, statement)))
+        return in_batches(snapshots.read(lambda: self._run(spi.cursor, statement)))
 
     def _run(self, run: Callable[[str], T], statement: str) -> T:
         before, _, after = statement.partition("{source}")
