@@ -162,13 +162,12 @@ def test_only_the_owner_registers(reader):
     for statement in [
         "SELECT pref.register('polls')",
         "INSERT INTO pref.preference_tables VALUES ('polls', '{date}')",
-        "DELETE FROM pref.preference_tables",
-        "UPDATE pref.preference_tables SET voters = 'date'",
+        "SELECT pref._change_mark('polls', 'date', 'voters', true)",
     ]:
         with pytest.raises(errors.InsufficientPrivilege):
             reader.execute(statement)
     reader.execute("CREATE TABLE mine AS TABLE polls; SELECT pref.register('mine', '{}')")
-    assert registered(reader) == [("polls", ["voter"], None, None), ("mine", [], None, None)]
+    assert sorted(registered(reader)) == [("mine", [], None, None), ("polls", ["voter"], None, None)]
     assert confidence(reader, "Q() :- mine('Trump'; 'Rubio')") > 0
     reader.execute("DROP TABLE mine; RESET ROLE; SELECT pref.register('polls')")
     assert registered(reader) == []
@@ -206,7 +205,7 @@ def test_the_catalog_follows_renames_and_drops(db):
     assert registered(db) == [("u", ["c"], "n", "voters")]
     db.execute("ALTER TABLE u DROP voters")
     assert registered(db) == [("u", ["c"], "n", None)]
-    db.execute("ALTER TABLE u DROP n")
+    db.execute("ALTER TABLE u DROP n, DROP c")
     assert registered(db) == []
 
 

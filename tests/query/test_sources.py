@@ -86,6 +86,7 @@ RELOAD = "TRUNCATE part; INSERT INTO part VALUES (1, pref.certain(1), pref.mallo
 REWRITE = "ALTER TABLE parts ADD COLUMN noise float8 DEFAULT random()"
 READERS = {
     "top_k": "(SELECT 0.8 * sum(probability) FROM pref.top_k('SELECT id, score FROM {}', 1))",
+    "expected_scores": "(SELECT max(score) FROM pref.expected_scores('{}', 'plurality'))",
 }
 
 
@@ -131,3 +132,27 @@ def test_repeatable_read_fails_to_serialize(server, db, reader):
     assert value(db, "SELECT " + reader.format("parts")) == pytest.approx(0.8)
     db.execute(RELOAD)
     assert value(db, "SELECT " + reader.format("parts")) == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "EUC_JP"])
+def test_names_and_constants_in_other_encodings(server, new_db, encoding):
+    name = new_db(f"TEMPLATE template0 ENCODING {encoding} LOCALE 'C'").info.dbname
+    with server.connect(name, client_encoding="UTF8") as db:
+        db.execute("""
+            CREATE EXTENSION pgpref CASCADE;
+            CREATE TABLE café AS
+                SELECT 'thé' AS né, 10 AS pesé, pref.certain(1) AS score,
+                    pref.mallows('{a,b}', 0.25) AS modèle;
+            SELECT pref.register('café', voters => 'pesé');
+            CREATE VIEW cafés AS SELECT pesé AS à, modèle FROM café;
+        """)
+        assert first(db, "SELECT né, score, né FROM café WHERE né = 'thé'").fetchall() == [("thé", 1, "thé")]
+        assert value(db, "SELECT max(score) FROM pref.expected_scores('cafés', 'borda')") == pytest.approx(8)
+        for source, sqlstate, message in [
+            ("SELECT né, scoré FROM café", "42703", "scoré"),
+            ("SELECT né::int, score FROM café", "22P02", "thé"),
+            ("SELECT né, pesé FROM café", "22023", "must be a pref.score, not int4"),
+        ]:
+            with pytest.raises(psycopg.Error, match=message) as raised:
+                first(db, source)
+            assert raised.value.sqlstate == sqlstate

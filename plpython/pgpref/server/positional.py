@@ -3,15 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-import plpy
-
 from pgpref.elections import positional
-from pgpref.errors import BadValue, UnknownTable
-from pgpref.query.render.sql import attribute, qualified
-from pgpref.server import catalog
-
-_BATCH_CHARACTERS = 1 << 17
-_MAX_BATCH = 1_000
+from pgpref.server import preference_tables, snapshots, sources, spi
 
 
 def by_rule(tbl: str, rule: str) -> list[tuple[str, float]]:
@@ -23,23 +16,6 @@ def by_points(tbl: str, points: list[Any]) -> list[tuple[str, float]]:
 
 
 def _sessions(tbl: str) -> Iterator[tuple[str, float]]:
-    if (table := catalog.table_named(tbl)) is None:
-        raise UnknownTable(f'table "{tbl}" does not exist')
-    name = table.name.name
-    if not table.models:
-        raise BadValue(f'"{name}" is not a preference table', hint="It needs a column of type pref.model.")
-    if len(table.models) > 1:
-        hint = f"Choose one with pref.register('{name}', model => '{table.models[0]}')."
-        raise BadValue(f'table "{name}" has several pref.model columns', hint=hint)
-    voters = f"pref._voters(r.{attribute(table.voters)}::pg_catalog.float8)" if table.voters else "1"
-    cursor = plpy.cursor(
-        f"SELECT r.{attribute(table.models[0])}::pref.model AS model, {voters} AS voters"
-        f" FROM {qualified(table.name)} AS r"
-    )
-    batch = 16
-    while rows := cursor.fetch(batch):
-        sessions = [(row["model"], row["voters"]) for row in rows if row["model"] and row["voters"]]
-        yield from sessions
-        longest = max([len(model) for model, _ in sessions], default=1)
-        batch = min(8 * batch, _MAX_BATCH, _BATCH_CHARACTERS // longest + 1)
-    cursor.close()
+    cursor = snapshots.read(lambda: spi.cursor(preference_tables.sessions_query(tbl)))
+    for models, weights in sources.in_batches(cursor):
+        yield from [session for session in zip(models, weights, strict=True) if all(session)]

@@ -1,0 +1,96 @@
+-- Event triggers that keep the marks of 42_catalog.sql with their rows. They run with the rights of the
+-- command's author, who owns what they mark.
+
+CREATE FUNCTION pref._restore_marks(tbl regclass, attnum integer, name text, marks text[]) RETURNS void
+    LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
+BEGIN ATOMIC
+    SELECT pref._change_mark(tbl, name, mark, true) FROM unnest(marks) AS mark
+    WHERE (SELECT coalesce(col_description(tbl, attnum), '') NOT LIKE '%[pgpref: %');
+END;
+COMMENT ON FUNCTION pref._restore_marks IS 'Internal: marks a column whose comment has no marks.';
+
+-- Being stable, this still sees the comment as it was before the command.
+CREATE FUNCTION pref._keep_marks() RETURNS event_trigger
+    LANGUAGE plpgsql STABLE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    command record;
+BEGIN
+    FOR command IN
+        SELECT objid, objsubid FROM pg_event_trigger_ddl_commands() WHERE classid = 'pg_class'::regclass AND objsubid > 0
+    LOOP
+        PERFORM pref._restore_marks(command.objid, command.objsubid, name, array_agg(mark))
+        FROM pref._marks JOIN pref._columns USING (tbl, name)
+        WHERE tbl = command.objid AND attnum = command.objsubid GROUP BY name;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION pref._keep_marks IS 'Internal: carries a column''s marks into its new comment.';
+
+CREATE EVENT TRIGGER pgpref_keep_marks ON ddl_command_end WHEN TAG IN ('COMMENT') EXECUTE FUNCTION pref._keep_marks();
+COMMENT ON EVENT TRIGGER pgpref_keep_marks IS 'Keeps a registration through COMMENT ON COLUMN.';
+
+CREATE FUNCTION pref._follow_inheritance() RETURNS event_trigger
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    PERFORM pref._inherit_weights(objid) FROM (
+        SELECT DISTINCT objid FROM pg_event_trigger_ddl_commands() WHERE classid = 'pg_class'::regclass
+    ) AS changed;
+END
+$$;
+COMMENT ON FUNCTION pref._follow_inheritance IS 'Internal: gives a new partition or child the weights of its parent.';
+
+CREATE EVENT TRIGGER pgpref_follow_inheritance ON ddl_command_end
+    WHEN TAG IN ('CREATE TABLE', 'ALTER TABLE', 'CREATE FOREIGN TABLE', 'ALTER FOREIGN TABLE', 'CREATE SCHEMA')
+    EXECUTE FUNCTION pref._follow_inheritance();
+COMMENT ON EVENT TRIGGER pgpref_follow_inheritance IS 'Passes weights to new partitions and children.';
+
+-- A trigger cannot see the query of CREATE TABLE AS. What it read is what is locked and has been scanned since.
+CREATE FUNCTION pref._scan_counts() RETURNS jsonb
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+    RETURN (
+        SELECT coalesce(jsonb_object_agg(relation, (
+            SELECT sum(pg_stat_get_xact_numscans(scanned))
+            FROM unnest(relation || ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = relation)) AS scanned
+        )), '{}')
+        FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation' AND mode IN ('AccessShareLock', 'RowShareLock')
+    );
+COMMENT ON FUNCTION pref._scan_counts IS 'Internal: how often each relation that is locked for reading has been scanned.';
+
+CREATE FUNCTION pref._marks_of_copy(copy oid, locked oid[], scanned oid[]) RETURNS TABLE (name text, mark text)
+    LANGUAGE plpython3u STABLE STRICT PARALLEL UNSAFE AS $python$ preference_tables.marks_of_copy $python$;
+COMMENT ON FUNCTION pref._marks_of_copy IS 'Internal: the weights that a new table takes from the tables that it was made from.';
+
+CREATE FUNCTION pref._follow_copy() RETURNS event_trigger
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    counts jsonb := pref._scan_counts();
+    copy oid;
+    locked oid[];
+    scanned oid[];
+BEGIN
+    IF TG_EVENT = 'ddl_command_start' THEN
+        PERFORM set_config('pref.scan_counts', counts::text, true);
+        RETURN;
+    END IF;
+    copy := (SELECT objid FROM pg_event_trigger_ddl_commands() WHERE object_type = 'table' LIMIT 1);
+    IF NOT EXISTS (SELECT FROM pref._columns WHERE tbl = copy AND is_model) THEN
+        RETURN;
+    END IF;
+    SELECT
+        array_agg(c.oid) FILTER (WHERE EXISTS (SELECT FROM pref._columns WHERE tbl = c.oid AND is_model OFFSET 0)),
+        array_agg(c.oid) FILTER (
+            WHERE relkind = 'f' OR NOT current_setting('track_counts')::boolean
+               OR value::bigint > coalesce((current_setting('pref.scan_counts')::jsonb -> key)::bigint, 0)
+        )
+    INTO locked, scanned FROM jsonb_each(counts) JOIN pg_class AS c ON c.oid = key::oid WHERE c.oid <> copy;
+    PERFORM pref._change_mark(copy, name, mark, true) FROM pref._marks_of_copy(copy, locked, scanned);
+END
+$$;
+COMMENT ON FUNCTION pref._follow_copy IS 'Internal: gives a table made by CREATE TABLE AS the weights of what it read.';
+
+CREATE EVENT TRIGGER pgpref_before_copy ON ddl_command_start
+    WHEN TAG IN ('CREATE TABLE AS', 'SELECT INTO') EXECUTE FUNCTION pref._follow_copy();
+CREATE EVENT TRIGGER pgpref_follow_copy ON ddl_command_end
+    WHEN TAG IN ('CREATE TABLE AS', 'SELECT INTO') EXECUTE FUNCTION pref._follow_copy();
+COMMENT ON EVENT TRIGGER pgpref_before_copy IS 'Notes what had been read before CREATE TABLE AS.';
+COMMENT ON EVENT TRIGGER pgpref_follow_copy IS 'Passes weights to a table made by CREATE TABLE AS.';

@@ -1,0 +1,199 @@
+"""Weights follow their rows through views, partitions, copies, dumps and replication."""
+
+import psycopg
+import pytest
+
+from tests.support import psql, run, value
+
+MODEL = "pref.mallows('{a,b}', 0)"
+EMPTY = "TEMPLATE template0"
+REFUSED = None
+
+
+@pytest.fixture
+def blocs(db):
+    """Each table has one row, of ten voters, who all put a first."""
+    db.execute(f"""
+        CREATE TABLE blocs AS SELECT 1 AS id, 10 AS size, {MODEL} AS model;
+        CREATE TABLE loaded AS SELECT 1 AS id, 10 AS voters, {MODEL} AS model;
+        CREATE TABLE overruled AS SELECT 1 AS id, 10 AS size, 99 AS voters, {MODEL} AS model;
+        CREATE TABLE ballots AS SELECT 1 AS id, 10 AS voters, pref.ballot('{{a,b}}', 'last') AS ballot;
+        CREATE TABLE plain AS SELECT 1 AS id, 99 AS size, {MODEL} AS model;
+        CREATE TABLE districts AS SELECT 1 AS id, 99 AS size, 99 AS voters, 0 AS phi;
+        SELECT pref.register('blocs', voters => 'size'), pref.register('overruled', voters => 'size');
+        CREATE VIEW renamed (":odd {{name", m) AS SELECT size, model FROM blocs;
+        CREATE FUNCTION all_blocs() RETURNS SETOF blocs LANGUAGE sql AS 'TABLE blocs';
+    """)
+    return db
+
+
+def voters_of(db, table):
+    """The total weight, or REFUSED."""
+    try:
+        with db.transaction():
+            return value(
+                db, "SELECT max(score) FROM pref.expected_scores(%s::regclass, 'plurality')", [table]
+            )
+    except psycopg.errors.InvalidParameterValue as error:
+        assert "voters =>" in error.diag.message_hint, error
+        return REFUSED
+
+
+COPIES = {
+    "TABLE blocs": 10,
+    "TABLE loaded": 10,
+    "TABLE overruled": 10,
+    "TABLE renamed": 10,
+    "TABLE plain": 1,
+    "SELECT b.* FROM blocs b JOIN districts USING (id)": 10,
+    "SELECT b.*, d.voters FROM blocs b, districts d": REFUSED,
+    "SELECT size, pref.given(model, pref.ballot('{a}', 'last')) FROM blocs": 10,
+    "SELECT voters, pref.given(model, ballot) FROM blocs, ballots": 10,
+    "SELECT id, model FROM blocs": REFUSED,
+    "SELECT id, model FROM loaded": REFUSED,
+    "SELECT m FROM renamed": REFUSED,
+    "SELECT size * 2 AS voters, model FROM blocs": 20,
+    "SELECT sum(size) AS voters, model FROM blocs GROUP BY model": 10,
+    "TABLE blocs UNION ALL TABLE blocs": 20,
+    "SELECT * FROM all_blocs()": 10,
+}
+VIEWS = COPIES | {
+    "SELECT model, size AS n FROM blocs": 10,
+    "SELECT size, pref.given(model, ballot) FROM blocs, ballots": REFUSED,
+    "SELECT model, voters AS n FROM loaded": 10,
+    "SELECT m, n::float8 FROM (SELECT * FROM renamed) AS s (n)": 10,
+    "SELECT d.size, b.size AS n, model FROM districts d LEFT JOIN blocs b USING (id)": 10,
+    "SELECT * FROM (blocs JOIN (SELECT id FROM districts) d USING (id)) AS j (i, n, m)": 10,
+    "SELECT a.size, b.model FROM blocs a, blocs b": REFUSED,
+    "SELECT b.size, p.model FROM blocs b, plain p": 1,
+    "SELECT voters, model FROM overruled": REFUSED,
+    "SELECT size * 2 AS size, model FROM blocs": REFUSED,
+    "SELECT size, model FROM blocs GROUP BY size, model": 10,
+    "WITH w AS MATERIALIZED (TABLE blocs) SELECT (SELECT 1), x.* FROM (SELECT size AS n, model FROM w) x": 10,
+    "WITH w AS (TABLE blocs) SELECT a.size, b.model FROM w a, w b": REFUSED,
+    "WITH RECURSIVE w AS (TABLE blocs UNION SELECT 2, size, model FROM w) TABLE w": 20,
+    "SELECT l.* FROM blocs, LATERAL (SELECT size AS n, model AS m) l": 10,
+    "SELECT (SELECT model FROM blocs)": REFUSED,
+    "SELECT (b).model FROM (SELECT blocs AS b FROM blocs) s": REFUSED,
+    "TABLE blocs UNION ALL TABLE loaded": 20,
+    "TABLE blocs UNION ALL SELECT size, id, model FROM blocs": REFUSED,
+    "SELECT voters AS n, pref.given(model, ballot) FROM plain, ballots": 10,
+    "SELECT pref.given(model, ballot) FROM plain, ballots": REFUSED,
+    "SELECT pref.fit_mallows(ballot, voters) FROM ballots": pytest.approx(1, abs=0.1),
+    "SELECT pref.mallows('{a,b}', phi) FROM districts": 1,
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "cases"), [("VIEW", VIEWS), ("MATERIALIZED VIEW", VIEWS), ("TABLE", COPIES)]
+)
+def test_weights_follow_a_query(blocs, kind, cases):
+    found = {}
+    for number, query in enumerate(cases):
+        blocs.execute(f"CREATE {kind} made_{number} AS {query}")
+        found[query] = voters_of(blocs, f"made_{number}")
+    assert found == cases
+
+
+def test_the_ways_out_of_a_refusal(blocs):
+    for kind in ("VIEW", "TABLE"):
+        blocs.execute(f"CREATE {kind} lost AS SELECT size + 1 AS n, model FROM blocs")
+        assert voters_of(blocs, "lost") is REFUSED
+        for voters, total in [("n", 11), ("", 1)]:
+            blocs.execute("SELECT pref.register('lost', voters => %s)", [voters])
+            assert voters_of(blocs, "lost") == total
+        blocs.execute(f"DROP {kind} lost")
+
+
+def test_a_column_named_voters_can_be_passed_over(blocs):
+    blocs.execute("""
+        SELECT pref.register('loaded', voters => '');
+        CREATE VIEW seen AS TABLE loaded; CREATE TABLE copied AS TABLE loaded
+    """)
+    assert [voters_of(blocs, table) for table in ("loaded", "seen", "copied")] == [1, 1, 1]
+    blocs.execute("SELECT pref.register('loaded')")
+    assert [voters_of(blocs, table) for table in ("loaded", "seen")] == [10, 10]
+
+
+def test_a_copy_takes_weights_only_from_what_it_read(blocs):
+    blocs.execute("""
+        BEGIN; TABLE blocs; CREATE TABLE other AS TABLE plain; SELECT * INTO TEMP copied FROM blocs;
+        CREATE TABLE IF NOT EXISTS other AS TABLE blocs; CREATE TABLE again AS TABLE copied;
+        CREATE TABLE alike (LIKE blocs INCLUDING ALL); INSERT INTO alike TABLE blocs;
+        DROP TABLE blocs CASCADE; COMMIT
+    """)
+    assert [voters_of(blocs, table) for table in ("other", "copied", "again", "alike")] == [1, 10, 10, 10]
+
+
+def test_partitions_and_children(blocs):
+    blocs.execute("""
+        CREATE TABLE parts (LIKE plain) PARTITION BY LIST (id);
+        CREATE TABLE early PARTITION OF parts FOR VALUES IN (1) PARTITION BY LIST (id);
+        CREATE TABLE deep PARTITION OF early DEFAULT;
+        SELECT pref.register('parts', voters => 'size');
+        CREATE TABLE late PARTITION OF parts FOR VALUES IN (2);
+        CREATE TABLE attached (model pref.model, size int, id int);
+        ALTER TABLE parts ATTACH PARTITION attached FOR VALUES IN (3);
+        INSERT INTO parts SELECT n, 10, model FROM plain, generate_series(1, 3) AS n;
+        CREATE TABLE child () INHERITS (blocs); INSERT INTO child TABLE blocs;
+        CREATE TABLE copied AS TABLE parts;
+    """)
+    totals = {"parts": 30, "copied": 30, "early": 10, "deep": 10, "late": 10, "attached": 10, "child": 10}
+    assert {table: voters_of(blocs, table) for table in totals} == totals
+    blocs.execute("ALTER TABLE parts DETACH PARTITION late; SELECT pref.register('parts')")
+    assert [voters_of(blocs, table) for table in ("late", "deep", "parts")] == [10, 1, 2]
+    blocs.execute("SELECT pref.register('early', voters => 'size')")
+    assert voters_of(blocs, "parts") is REFUSED
+    blocs.execute("SELECT pref.register('attached', voters => 'size')")
+    assert voters_of(blocs, "parts") == 20
+
+
+@pytest.mark.parametrize("kind", ["real", "float8", "numeric"])
+def test_weights_may_be_fractions(blocs, kind):
+    blocs.execute(f"ALTER TABLE loaded ALTER voters TYPE {kind} USING 0.25")
+    assert voters_of(blocs, "loaded") == 0.25
+    sql = "SELECT probability, expected_sessions FROM pref.query($$Q() :- survey(_; 'a'; 'b')$$)"
+    blocs.execute(f"CREATE TABLE survey AS SELECT 1 AS id, 0.5::{kind} AS w, pref.mallows('{{a,b}}', 0.25)")
+    blocs.execute("SELECT pref.register('survey', voters => 'w')")
+    assert blocs.execute(sql).fetchone() == pytest.approx((1 - 0.2**0.5, 0.4))
+
+
+@pytest.mark.parametrize("isolation", ["READ COMMITTED", "REPEATABLE READ"])
+def test_comments_and_registrations_leave_each_other_alone(blocs, isolation):
+    comment = "SELECT col_description('blocs'::regclass, 2)"
+    blocs.execute(f"SET default_transaction_isolation = '{isolation}'")
+    for statement, text, total in [
+        ("COMMENT ON COLUMN blocs.size IS 'Heads'", "Heads [pgpref: voters]", 10),
+        ("DO $$ BEGIN COMMENT ON COLUMN blocs.size IS NULL; END $$", "[pgpref: voters]", 10),
+        ("COMMENT ON COLUMN blocs.size IS 'It''s [1]'; SELECT pref.register('blocs')", "It's [1]", 1),
+        (
+            "SELECT pref.register('blocs', '{size}', voters => 'size')",
+            "It's [1] [pgpref: voters, session 1]",
+            10,
+        ),
+    ]:
+        blocs.execute(statement)
+        assert (value(blocs, comment), voters_of(blocs, "blocs")) == (text, total)
+
+
+def test_dumps_of_some_tables(server, blocs, new_db):
+    blocs.execute("""
+        ALTER TABLE plain ADD PRIMARY KEY (id);
+        CREATE MATERIALIZED VIEW grouped AS SELECT id, size, model FROM plain GROUP BY id;
+        CREATE TABLE child () INHERITS (overruled); INSERT INTO child TABLE overruled;
+        CREATE TEMP TABLE scratch AS TABLE plain;
+        SELECT pref.register(name::regclass, voters => 'size')
+        FROM unnest('{grouped,scratch}'::text[]) AS name;
+        SELECT pref.register('child', voters => 'id');
+    """)
+    alone, rest = new_db(), new_db(EMPTY)
+    psql(server, alone, input=run(server, blocs, "pg_dump", "-t", "blocs"))
+    assert voters_of(alone, "blocs") == 10
+    blocs.execute("DROP VIEW renamed; DROP FUNCTION all_blocs")
+    psql(server, rest, input=run(server, blocs, "pg_dump", "-T", "blocs"))
+    assert [voters_of(rest, table) for table in ("overruled", "grouped", "child")] == [20, 99, 1]
+
+
+def test_registrations_give_logical_replication_nothing_to_send(blocs):
+    blocs.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+    assert value(blocs, "SELECT count(*) FROM pg_publication_tables WHERE schemaname = 'pref'") == 0
