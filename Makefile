@@ -8,6 +8,7 @@
 # make acceptance    ../shared/acceptance/run on a private server; ARGS names case files
 # make bench         the benchmarks; ARGS='scores --seed 1' goes to `python -m bench`
 # make fuzz          a long run of the fuzz tests, from a fresh seed
+# make sanitize      the kernels' tests and the fuzzer under AddressSanitizer and UBSan; ARGS names other tests
 # make soak          five minutes of pgbench, checking answers and memory
 # make pgspot        audit the install script for names that a search_path could capture
 # make test-packaging  install from a wheel, an sdist and git, each in a clean environment
@@ -23,8 +24,9 @@ export PG_CONFIG
 
 VERSION = $(lastword $(shell .venv/bin/pgpref --version))
 KERNELS := $(shell find plpython -name '_[a-z]*.py')
+KERNEL_TESTS = $(addprefix tests/,scores models events inference fitting elections)
 
-.PHONY: build postgres test test-packaging pgspot lint docs demo psql run acceptance bench fuzz soak release install
+.PHONY: build postgres test test-packaging pgspot lint docs demo psql run acceptance bench fuzz sanitize soak release install
 
 build: .venv/ready build/kernels
 	@:
@@ -87,6 +89,9 @@ bench: build postgres
 
 fuzz: build postgres
 	.venv/bin/pytest tests/server/test_fuzz.py --fuzz-rounds 100000 --fuzz-seed $(shell date +%s) $(ARGS)
+
+sanitize: build postgres
+	tools/sanitize $(or $(ARGS),$(KERNEL_TESTS) tests/server/test_fuzz.py)
 
 soak: build postgres
 	.venv/bin/pgpref run -- python -m bench.soak $(ARGS)

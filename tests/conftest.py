@@ -5,6 +5,7 @@ PG_CONFIG chooses the PostgreSQL installation.
 
 import itertools
 import os
+import re
 import subprocess
 from contextlib import ExitStack
 
@@ -46,6 +47,10 @@ def server():
         with server.connect("with_pgpref") as template:
             template.execute("CREATE EXTENSION pgpref CASCADE")
         yield server
+        if findings := re.findall(
+            r"(?m)^.*(?:runtime error:|AddressSanitizer|^ +#\d+ 0x).*", server.read_bootlog()
+        ):
+            pytest.fail("\n".join(dict.fromkeys(findings)), pytrace=False)
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ from tests.workload import CALLS, SETUP
 # An uncaught Python exception, a value that PL/Python could not convert, or an internal error.
 UNCLEAR_ERRORS = ("38", "39", "XX")
 TIMEOUT, PATIENCE = 0.5, 10
+LEAST_ANSWERED = 0.1
 
 
 @pytest.fixture
@@ -75,10 +76,12 @@ def faults(db, statements, *, needs_clear_errors):
     """One statement for each distinct way of going wrong."""
     db.execute(f"SET statement_timeout = '{TIMEOUT}s'; SET pref.max_memory = '256MB'")
     found = {}
+    statements, answered = list(statements), 0
     for sql in statements:
         start = time.monotonic()
         try:
             gives_nan = value(db, f"SELECT bool_or(t::text ~ '[(,{{]NaN') FROM ({sql}) AS t")
+            answered += 1
             if gives_nan and needs_clear_errors and "nan" not in sql.lower():
                 found.setdefault(f"NaN from {re.findall(r'pref.([a-z_]+)', sql)[0]}", sql)
         except psycopg.Error as error:
@@ -88,7 +91,16 @@ def faults(db, statements, *, needs_clear_errors):
                 found.setdefault(f"{error.diag.message_primary:.70} {place}", sql)
         if time.monotonic() - start > PATIENCE:
             found[f"deaf to the timeout ({len(found)})"] = sql
+    # Statements that are all refused at the door would test nothing behind it.
+    assert answered >= LEAST_ANSWERED * len(statements) > 0
     return "\n".join(f"{fault}\n    {sql:.1000}" for fault, sql in found.items())
+
+
+def test_every_seed_is_answered_while_it_is_whole(db, seeds):
+    for call, rows in seeds:
+        if not call.table:
+            arguments = ", ".join(literal(*argument) for argument in rows[0])
+            assert db.execute(f"SELECT * FROM pref.{call.function}({arguments})").fetchall(), call.sql
 
 
 def test_public_functions_answer_or_refuse_clearly(db, seeds, rng, rounds):

@@ -23,6 +23,8 @@ from pgpref.client.postgres import Installation
 _COPIED_PROGRAMS = ("initdb", "pg_config", "pg_ctl", "postgres")
 # Only names the socket file: nothing listens on TCP.
 _PORT = 54329
+# All that the server takes from our environment: what a memory checker needs.
+_INHERITED = ("LD_PRELOAD", "ASAN_OPTIONS", "UBSAN_OPTIONS", "PYTHONMALLOC")
 
 
 def copy_installation(source: Installation, prefix: Path) -> Installation:
@@ -159,6 +161,7 @@ class Server(testing.postgresql.Postgresql):  # type: ignore[misc]
             user = pwd.getpwnam("nobody")
             words += [f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
         words += ["setsid", "env", "-i", f"PATH={self.installation.search_path}", "LANG=C.UTF-8"]
+        words += [f"{name}={os.environ[name]}" for name in _INHERITED if name in os.environ]
         words.append(str(self.installation.bindir / program))
         script = Path(self.base_dir, program)
         script.write_text(
