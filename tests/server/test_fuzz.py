@@ -157,11 +157,11 @@ def test_internal_functions_crash_nothing(db, seeds, rng, rounds):
 def test_a_damaged_preflib_file_is_refused_or_read_whole(rng, rounds):
     accepted = 0
     for _ in range(rounds * 3):
-        text = rng.choice([test_load.CURRENT, test_load.OLD])
+        text = rng.choice([test_load.CURRENT, test_load.OLD, test_load.CATEGORIES])
         for _ in range(rng.randint(1, 3)):
             text = mutations.words(rng, text)
         with contextlib.suppress(FormatError):
-            names, orders = read_profile(text.split("\n"))
+            names, orders, _ = read_profile(text.split("\n"))
             accepted += 1
             for order in orders:
                 assert len(set(order.items) & set(names.values())) == len(order.items), text

@@ -6,7 +6,7 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
-from pgpref.models.rankings import checked_numbers
+from pgpref.models.checks import checked_numbers
 
 MAX_VALUES = 2_000_000
 
