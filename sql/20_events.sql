@@ -1,11 +1,22 @@
-CREATE FUNCTION pref._prob(pref.model, text, text) RETURNS float8
+CREATE FUNCTION pref._prob(pref.model, text, text, float8, bigint) RETURNS float8
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ events.prob $python$;
-COMMENT ON FUNCTION pref._prob IS 'Internal: pref.prob with its labels as JSON text.';
+COMMENT ON FUNCTION pref._prob(pref.model, text, text, float8, bigint) IS 'Internal: pref.prob with its labels as JSON text.';
 
 -- Once this is inlined, constant labels are turned into text when the query is planned, not for each row.
-CREATE FUNCTION pref.prob(model pref.model, event text, labels jsonb DEFAULT '{}') RETURNS float8
+CREATE FUNCTION pref.prob(
+    model pref.model, event text, labels jsonb DEFAULT '{}', tolerance float8 DEFAULT 0, seed bigint DEFAULT 0
+) RETURNS float8
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN pref._prob(model, event, labels::text, tolerance, seed);
+COMMENT ON FUNCTION pref.prob(pref.model, text, jsonb, float8, bigint) IS
+    'The probability of an event, exact unless it has a tolerance. labels maps each label to an array of items.';
+
+CREATE FUNCTION pref._prob(pref.model, text, text) RETURNS float8
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ events.lenient_prob $python$;
+COMMENT ON FUNCTION pref._prob(pref.model, text, text) IS 'Internal: pref._lenient_prob with its labels as JSON text.';
+
+CREATE FUNCTION pref._lenient_prob(model pref.model, event text, labels jsonb DEFAULT '{}') RETURNS float8
     LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN pref._prob(model, event, labels::text);
-COMMENT ON FUNCTION pref.prob IS 'The exact probability of an event. labels maps each label to an array of items.';
+COMMENT ON FUNCTION pref._lenient_prob IS 'Internal: the pref.prob that objects created under 0.1.0 call.';
 
 CREATE FUNCTION pref.top_matchings(model pref.model, pattern text, labels jsonb DEFAULT '{}')
     RETURNS TABLE (matching jsonb, probability float8)
@@ -17,5 +28,5 @@ CREATE FUNCTION pref.joint_positions(
     model pref.model, terms text[], labels jsonb DEFAULT '{}', event text DEFAULT NULL
 ) RETURNS TABLE (positions integer[], probability float8)
     LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ marginals.joint_positions $python$;
-COMMENT ON FUNCTION pref.joint_positions IS
+COMMENT ON FUNCTION pref.joint_positions(pref.model, text[], jsonb, text) IS
     'The probability of each combination of ranks, such as first(a) and last(b), together with the event if one is given.';

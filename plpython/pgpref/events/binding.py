@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pgpref import limits
 from pgpref.caches import cached
@@ -24,8 +24,11 @@ from pgpref.events.language import (
     labels_of,
     parts_of,
 )
+from pgpref.models.checks import nearest_hint
 
 MAX_LABELS = 20_000
+
+T = TypeVar("T")
 
 _serial_numbers = count()
 
@@ -43,14 +46,6 @@ class UnrankedItem(BadValue):
             hint=nearest_hint(item, items),
         )
         self.item = item
-
-
-def nearest_hint(name: str, items: Sequence[str]) -> str:
-    from difflib import get_close_matches
-
-    folded = {item.casefold(): item for item in items[:1000] if len(item) <= 50}
-    close = get_close_matches(name[:50].casefold(), folded, 1, 0.5)
-    return (f'Did you mean "{folded[close[0]]}"? ' if close else "") + "pref.items(model) lists them."
 
 
 def require_ranked(labels: Iterable[Label], items: Sequence[str]) -> None:
@@ -101,7 +96,7 @@ class Condition:
         for label_bits, (_, labels) in zip(self.union.bits, alternatives, strict=True):
             for label, bit in label_bits.items():
                 limits.checkpoint()
-                members = (label.name,) if label.is_item else _members(labels, label.name)
+                members = (label.name,) if label.is_item else members_of(labels, label.name)
                 flag = 1 << bit
                 if members is None:
                     self.common |= flag
@@ -116,7 +111,7 @@ class Condition:
         return _formula((self.union,), alphabet_of(counts), counts)
 
 
-def _members(labels: Labels, name: str) -> Collection[str] | None:
+def members_of(labels: Mapping[str, T], name: str) -> T:
     if name not in labels:
         known = ", ".join(sorted(labels)[:20]) or "none"
         raise UndefinedLabel(

@@ -1,8 +1,8 @@
-"""Events on one ranking: their tree and their parser."""
+"""Events on one ranking: their tree, their parser and their text."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
@@ -82,6 +82,56 @@ def parts_of(event: Event) -> int:
         case Junction(_, parts):
             return sum(map(parts_of, parts))
     return len(event.edges) if isinstance(event, Pattern) else 1
+
+
+def relabelled(event: Event, new: Mapping[Label, Label]) -> Event:
+    match event:
+        case Pattern(edges):
+            return Pattern(tuple([(new.get(a, a), new.get(b, b)) for a, b in edges]))
+        case RankComparison(left, operator, right):
+            left, right = (o._replace(label=o.label and new.get(o.label, o.label)) for o in (left, right))
+            return RankComparison(left, operator, right)
+        case Not(part):
+            return Not(relabelled(part, new))
+    return Junction(event.operator, tuple([relabelled(part, new) for part in event.parts]))
+
+
+def text_of(event: Event) -> str:
+    """A text that parses to the same event."""
+    match event:
+        case Pattern(edges):
+            text, previous = "", None
+            for better, worse in edges:
+                text += "" if better == previous else f", {_label_text(better)}"
+                text, previous = f"{text} > {_label_text(worse)}", worse
+            return text[2:]
+        case RankComparison(left, operator, right):
+            return f"{_operand_text(left)} {operator} {_operand_text(right)}"
+        case Not(part):
+            return f"not ({text_of(part)})"
+    if not event.parts:
+        return "size > 0" if event.operator == "and" else "size < 0"
+    texts = [f"({text_of(part)})" if isinstance(part, Junction) else text_of(part) for part in event.parts]
+    return f" {event.operator} ".join(texts)
+
+
+def quoted_item(name: str) -> str:
+    return "'" + name.replace("'", "''") + "'"
+
+
+def _label_text(label: Label) -> str:
+    if label.is_item:
+        return quoted_item(label.name)
+    # No keyword ends in a digit.
+    is_plain = label.name.isascii() and label.name.isidentifier() and label.name[-1].isdigit()
+    return label.name if is_plain else '"' + label.name.replace('"', '""') + '"'
+
+
+def _operand_text(operand: Operand) -> str:
+    base, label, offset = operand
+    if base == "zero":
+        return str(offset)
+    return base + (f"({_label_text(label)})" if label else "") + (f" {offset:+}" if offset else "")
 
 
 def parse_event(text: str, is_strict: bool = False) -> Event:

@@ -13,7 +13,7 @@ from pgpref.inference.question import Question
 from pgpref.models import stored
 from pgpref.syntax import Tokens
 
-_questions: SizedCache[tuple[str, str], Question] = SizedCache(32 << 20)
+_questions: SizedCache[tuple[str, str, bool], Question] = SizedCache(32 << 20)
 
 
 def read_labels(text: str) -> dict[str, list[str]]:
@@ -50,13 +50,27 @@ def pointing_into(*texts: str) -> Iterator[None]:
         raise
 
 
-def prob(model: str, event: str, labels: str) -> float:
-    question = _questions.get((event, labels))
-    if question is None:
-        with pointing_into(event):
-            question = Question([(parse_event(event, is_strict=True), read_labels(labels))])
-        _questions.keep((event, labels), question, 5000 + 50 * len(event) + 20 * len(labels))
+def prob(model: str, event: str, labels: str, tolerance: float, seed: int) -> str:
+    question = _questions.get((event, labels, True)) or _question(event, labels, True)
+    return answer(question, model, tolerance, seed)
+
+
+def answer(question: Question, model: str, tolerance: float, seed: int) -> str:
+    """Hexadecimal is faster to write and read than decimal."""
     try:
-        return question.probability(model)
+        return (
+            question.estimate(model, 1, tolerance, seed)[0] if tolerance else question.probability(model)
+        ).hex()
     except UnrankedItem as error:
         raise UnrankedItem(error.item, stored.load(model).items) from None
+
+
+def lenient_prob(model: str, event: str, labels: str) -> float:
+    """Stored views, indexes and generated columns must give their rows the values that they had."""
+    return (_questions.get((event, labels, False)) or _question(event, labels, False)).probability(model)
+
+
+def _question(event: str, labels: str, is_strict: bool) -> Question:
+    with pointing_into(event):
+        question = Question([(parse_event(event, is_strict), read_labels(labels))])
+    return _questions.keep((event, labels, is_strict), question, 5000 + 50 * len(event) + 20 * len(labels))

@@ -1,0 +1,118 @@
+"""Write a set of rows as few products of sets.
+
+A row is a witness: one value for each of its variables. A product holds a set in place of a value, and stands
+for every row that can be chosen from it. No step depends on the order of the rows.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from pgpref import limits
+from pgpref.events.values import ItemSet, Place, items_of, place_of
+
+Row = tuple[Place, ...]
+Items = frozenset[str]
+
+# Splitting compares every two products.
+_MOST_TO_SPLIT = 500
+
+
+class Variable(NamedTuple):
+    """A column whose values can be gathered under a quantifier.
+
+    A row in which it equals one of its `rivals` is false, so such rows may be added at will.
+    """
+
+    column: int
+    quantifier: str
+    rivals: tuple[int, ...] = ()
+
+    def can_merge(self, place: Place) -> bool:
+        return isinstance(place, str) or place.quantifier == self.quantifier
+
+
+def products_of(rows: Collection[Row], variables: Sequence[Variable]) -> Collection[Row]:
+    rows = _merged(rows, variables)
+    for variable in variables:
+        if 2 < len(rows) <= _MOST_TO_SPLIT:
+            others = [other for other in variables if other is not variable]
+            rows = min(rows, _merged(set(_split(rows, variable)), [*others, variable]), key=len)
+    return rows
+
+
+def completed(sets: Sequence[tuple[Items, list[str]]]) -> list[Items]:
+    """Add to each set its spare items where that makes it equal to more of the others.
+
+    This gives a product back the diagonal that `a <> b` took out.
+    """
+    universe = frozenset().union(*{items for items, _ in sets})
+    choices = []
+    popularity: Counter[Items] = Counter()
+    for items, spare in sets:
+        limits.checkpoint()
+        missing = [item for item in spare if item in universe and item not in items]
+        choices.append((items, items.union(missing) if missing else items))
+        popularity[items] += 1
+        if missing:
+            popularity[choices[-1][1]] += 1
+    return [wide if popularity[wide] > popularity[items] else items for items, wide in choices]
+
+
+def _merged(rows: Collection[Row], variables: Sequence[Variable]) -> Collection[Row]:
+    before = len(rows) + 1
+    while 1 < len(rows) < before:
+        before = len(rows)
+        for variable in variables:
+            rows = _merged_along(rows, variable)
+    return rows
+
+
+def _merged_along(rows: Collection[Row], variable: Variable) -> set[Row]:
+    """Rows that differ only in this variable are one."""
+    column, after = variable.column, variable.column + 1
+    merged: set[Row] = set()
+    groups: defaultdict[Row, list[str]] = defaultdict(list)
+    for number, row in enumerate(rows):
+        if not number & 1023:
+            limits.checkpoint()
+        place = row[column]
+        if isinstance(place, str):
+            groups[row[:column] + row[after:]].append(place)
+        elif variable.can_merge(place):
+            groups[row[:column] + row[after:]] += place.items
+        else:
+            merged.add(row)
+
+    rivals = [rival - (rival > column) for rival in variable.rivals]
+    sets = []
+    for rest, members in groups.items():
+        limits.checkpoint()
+        sets.append((frozenset(members), [item for n in rivals if isinstance(item := rest[n], str)]))
+    for rest, items in zip(groups, completed(sets), strict=True):
+        limits.checkpoint()
+        merged.add((*rest[:column], place_of(variable.quantifier, items), *rest[column:]))
+    return merged
+
+
+def _split(rows: Collection[Row], variable: Variable) -> Iterator[Row]:
+    """Replace a set that is the union of others by the least of those, so that products may overlap."""
+    column = variable.column
+    pieces_of: dict[Items, list[Items]] = {}
+    least: list[Items] = []
+    for items in sorted({items_of(row[column]) for row in rows if variable.can_merge(row[column])}, key=len):
+        limits.checkpoint()
+        pieces = [piece for piece in least if piece < items]
+        if frozenset().union(*pieces) == items:
+            pieces_of[items] = pieces
+        else:
+            least.append(items)
+    for row in rows:
+        place = row[column]
+        if isinstance(place, ItemSet) and variable.can_merge(place) and place.items in pieces_of:
+            for piece in pieces_of[place.items]:
+                yield (*row[:column], place_of(variable.quantifier, piece), *row[column + 1 :])
+        else:
+            yield row

@@ -1,0 +1,152 @@
+"""Turn an event value into an event of the language with its labels, for all models or for one."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from pgpref import limits
+from pgpref.events.factoring import simplified
+from pgpref.events.language import Event, Junction, Label, Not, Operand, Pattern, RankComparison, relabelled
+from pgpref.events.values import (
+    EVERY_OTHER,
+    SOME,
+    Connective,
+    EventValue,
+    Fact,
+    ItemSet,
+    Place,
+    Written,
+    connected,
+    is_universal,
+    items_of,
+    leaves,
+    parsed,
+    place_of,
+)
+
+MAX_FACTS = 100_000
+
+Items = frozenset[str]
+
+
+def translated(
+    value: EventValue, is_cut: bool = False, prefix: str = "x"
+) -> tuple[Event, dict[str, frozenset[str]]]:
+    """`is_cut` says that the model ranks all of its items. Labels are the `prefix` and a number."""
+    limits.require_at_most(sum(1 for _ in leaves(value)), MAX_FACTS, "conditions on one model's items")
+    translator = _Translator(is_cut, prefix)
+    event = translator.event(value)
+    return event, {label.name: items for (items, _), label in translator.labels.items()}
+
+
+class _Translator:
+    def __init__(self, is_cut: bool, prefix: str) -> None:
+        self._is_cut = is_cut
+        self._prefix = prefix
+        self.labels: dict[tuple[Items, int], Label] = {}
+
+    def event(self, value: EventValue) -> Event:
+        limits.checkpoint()
+        if isinstance(value, bool):
+            return Junction("and" if value else "or", ())
+        if isinstance(value, Connective):
+            parts = list(map(self.event, value.parts))
+            denied = [part.part for part in parts if isinstance(part, Not)]
+            if not value.is_and or len(denied) < 2:
+                return Junction("and" if value.is_and else "or", tuple(parts))
+            # The binder and the engines know more about unions.
+            rest = [part for part in parts if not isinstance(part, Not)]
+            return _all([*rest, Not(Junction("or", tuple(denied)))])
+        event = self._written(value) if isinstance(value, Written) else self._fact(value)
+        return Not(event) if value.is_negated else event
+
+    def _labels_for(self, places: Iterable[Place]) -> list[Label]:
+        """Equal sets get different labels here, since each chooses its own item."""
+        labels = []
+        seen: Counter[Items] = Counter()
+        for place in places:
+            if isinstance(place, str) and place:
+                labels.append(Label(place, is_item=True))
+            else:
+                items = items_of(place)
+                seen[items] += 1
+                fresh = Label(f"{self._prefix}{len(self.labels) + 1}")
+                labels.append(self.labels.setdefault((items, seen[items]), fresh))
+        return labels
+
+    def _written(self, value: Written) -> Event:
+        labels = self._labels_for([ItemSet(SOME, items) for _, items in value.labels])
+        new = {Label(name): label for (name, _), label in zip(value.labels, labels, strict=True)}
+        return relabelled(parsed(value.text), new)
+
+    def _fact(self, fact: Fact) -> Event:
+        labels = self._labels_for(fact.places)
+        universal = list(map(is_universal, fact.places))
+        if len(labels) > 1 or fact.edges:
+            if not any(universal):
+                return Pattern(tuple([(labels[better], labels[worse]) for better, worse in fact.order]))
+            may_be_equal = any(isinstance(p, ItemSet) and p.quantifier == EVERY_OTHER for p in fact.places)
+            operator, bound = (
+                "<=" if may_be_equal else "<",
+                Operand("first" if universal[1] else "last", labels[1]),
+            )
+        else:
+            operator, bound = "<=", Operand("size") if fact.top is None else Operand("zero", None, fact.top)
+        parts: list[Event] = [
+            RankComparison(Operand("last" if universal[0] else "first", labels[0]), operator, bound)
+        ]
+        for label, place in zip(labels, fact.places, strict=True):
+            if is_universal(place) and not self._is_cut:
+                count = Operand("zero", None, len(items_of(place)))
+                parts.append(RankComparison(Operand("count", label), ">=", count))
+        return _all(parts)
+
+
+def _all(parts: Sequence[Event]) -> Event:
+    return parts[0] if len(parts) == 1 else Junction("and", tuple(parts))
+
+
+class Cutter:
+    """Cuts an event down to the items of one model after another, reading only the parts that name them."""
+
+    def __init__(self, value: EventValue) -> None:
+        whole = value if isinstance(value, Connective) else Connective(False, (value,))
+        self._is_and, self._parts = whole.is_and, whole.parts
+        self._always: list[int] = []
+        self._by_item: defaultdict[str, list[int]] = defaultdict(list)
+        for number, part in enumerate(self._parts):
+            limits.checkpoint()
+            if anchor := self._anchor(part):
+                for item in anchor:
+                    self._by_item[item].append(number)
+            else:
+                self._always.append(number)
+
+    def _anchor(self, part: EventValue) -> Items | None:
+        """Items of which one must be ranked for the part to matter."""
+        inner = part.parts if isinstance(part, Connective) else (part,)
+        facts = [fact for fact in inner if isinstance(fact, Fact) and fact.is_negated == self._is_and]
+        return min([items_of(place) for fact in facts for place in fact.places], key=len, default=None)
+
+    def within(self, items: Items) -> EventValue:
+        numbers = set(self._always).union(*[self._by_item.get(item, ()) for item in items])
+        return simplified(connected(self._is_and, [_cut(self._parts[n], items) for n in sorted(numbers)]))
+
+
+def _cut(value: EventValue, ranked: Items) -> EventValue:
+    limits.checkpoint()
+    if isinstance(value, Connective):
+        return connected(value.is_and, (_cut(part, ranked) for part in value.parts))
+    if isinstance(value, Written):
+        return value._replace(labels=tuple([(name, items & ranked) for name, items in value.labels]))
+    if isinstance(value, bool):
+        return value
+    places = []
+    for place in value.places:
+        if isinstance(place, ItemSet) and place.quantifier == SOME and (kept := place.items & ranked):
+            place = place_of(SOME, kept)
+        elif not items_of(place) <= ranked:
+            return value.is_negated
+        places.append(place)
+    return value._replace(places=tuple(places))

@@ -1,0 +1,239 @@
+"""The values of pref.event: formulas over items that are data, and their stored form.
+
+A value is stored as JSON, or is an event of the language that needs no labels. A long one starts with a
+digest of the rest, by which a row can name it without reading it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from json.encoder import encode_basestring as quoted
+from typing import Any, NamedTuple
+
+from pgpref import limits
+from pgpref.caches import cached
+from pgpref.errors import BadValue
+from pgpref.events.binding import members_of
+from pgpref.events.language import Event, labels_of, parse_event
+from pgpref.models import stored
+from pgpref.syntax import MAX_NESTING
+
+SOME, EVERY, EVERY_OTHER = "some", "every", "every_other"
+
+# No stored value holds this character, so it can stand between them.
+SEPARATOR = "\x1e"
+_DIGEST_START = '{"digest":"'
+_HEAD_LENGTH = len(_DIGEST_START) + 34
+_LONG_BYTES = 400
+_PLAIN_CHAIN = re.compile(r'\{"above":\["([^"\\\0-\x1f]*+(?:","[^"\\\0-\x1f]*+)*+)"\]\}')
+
+
+class ItemSet(NamedTuple):
+    """Some of the items, every one, or every one but the item that it is compared with."""
+
+    quantifier: str
+    items: frozenset[str]
+
+
+Place = str | ItemSet
+Edges = tuple[tuple[int, int], ...]
+
+
+class Fact(NamedTuple):
+    """The places come in this order; or in that of the `edges`; or the only one is within the `top` ranks.
+
+    An item that is not ranked takes no place, so "every" needs all its items to be ranked. It stands only in
+    a fact of one or two places, where the order of the quantifiers makes no difference.
+    """
+
+    places: tuple[Place, ...]
+    top: int | None = None
+    edges: Edges | None = None
+    is_negated: bool = False
+
+    @property
+    def order(self) -> Edges:
+        return self.edges or tuple([(n - 1, n) for n in range(1, len(self.places))])
+
+
+class Written(NamedTuple):
+    """An event of the language, with the labels that it uses."""
+
+    text: str
+    labels: tuple[tuple[str, frozenset[str]], ...]
+    is_negated: bool = False
+
+
+class Connective(NamedTuple):
+    is_and: bool
+    parts: tuple[EventValue, ...]
+
+
+EventValue = bool | Fact | Written | Connective
+
+parsed = cached(256, len)(lambda text: parse_event(text, is_strict=True))
+
+
+def items_of(place: Place) -> frozenset[str]:
+    return frozenset([place]) if isinstance(place, str) else place.items
+
+
+def place_of(quantifier: str, items: frozenset[str]) -> Place:
+    return next(iter(items)) if len(items) == 1 and quantifier != EVERY_OTHER else ItemSet(quantifier, items)
+
+
+def is_universal(place: Place) -> bool:
+    return not isinstance(place, str) and place.quantifier != SOME
+
+
+def written(text: str, labels: Mapping[str, Iterable[str]]) -> Written:
+    event: Event = parsed(text)
+    names = sorted({label.name for label in labels_of(event) if not label.is_item})
+    return Written(text, tuple([(name, frozenset(members_of(labels, name))) for name in names]))
+
+
+def connected(is_and: bool, parts: Iterable[EventValue]) -> EventValue:
+    """The parts keep their order, from which factoring learns the role of each item."""
+    flat: list[EventValue] = []
+    for part in parts:
+        if part is (not is_and):
+            return part
+        if isinstance(part, Connective) and part.is_and == is_and:
+            flat += part.parts
+        elif part is not is_and:
+            flat.append(part)
+    return Connective(is_and, tuple(flat)) if len(flat) > 1 else flat[0] if flat else is_and
+
+
+def opposite(value: EventValue) -> EventValue:
+    limits.checkpoint()
+    if isinstance(value, bool):
+        return not value
+    if isinstance(value, Connective):
+        return Connective(not value.is_and, tuple(map(opposite, value.parts)))
+    return value._replace(is_negated=not value.is_negated)
+
+
+def leaves(value: EventValue) -> Iterator[Fact | Written]:
+    if isinstance(value, Connective):
+        for part in value.parts:
+            yield from leaves(part)
+    elif not isinstance(value, bool):
+        yield value
+
+
+def dump(value: EventValue) -> str:
+    text = json_of(value)
+    if len(text.encode()) <= _LONG_BYTES:
+        return text
+    return _head_for(text[1:]) + text[1:]
+
+
+def _head_for(rest: str) -> str:
+    from hashlib import blake2b
+
+    return f'{_DIGEST_START}{blake2b(rest.encode(), digest_size=16).hexdigest()}",'
+
+
+def head_of(text: str) -> str | None:
+    """The start of a long value, which no other valid value has."""
+    return text[:_HEAD_LENGTH] if text.startswith(_DIGEST_START) else None
+
+
+def json_of(value: EventValue, depth: int = 0) -> str:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, Connective):
+        limits.require_at_most(depth + 1, MAX_NESTING, "levels of events within events")
+        parts = []
+        for part in value.parts:
+            limits.checkpoint()
+            parts.append(json_of(part, depth + 1))
+        return f'{{"{"and" if value.is_and else "or"}":[{",".join(parts)}]}}'
+    if isinstance(value, Written):
+        labels = ",".join([f"{quoted(name)}:{_array(items)}" for name, items in value.labels])
+        text = f'{{"event":{quoted(value.text)},"labels":{{{labels}}}}}'
+    else:
+        places = ",".join(
+            [quoted(p) if isinstance(p, str) else f'{{"{p[0]}":{_array(p[1])}}}' for p in value.places]
+        )
+        if value.top is not None:
+            text = f'{{"in_top":[{places},{value.top}]}}'
+        elif value.edges:
+            text = f'{{"pattern":[{places}],"edges":{stored.encode(value.edges)}}}'
+        else:
+            text = f'{{"above":[{places}]}}'
+    return f'{{"not":{text}}}' if value.is_negated else text
+
+
+def _array(items: frozenset[str]) -> str:
+    return f"[{','.join(map(quoted, sorted(items)))}]"
+
+
+def load(text: str) -> EventValue:
+    if (head := head_of(text)) and head != _head_for(text[_HEAD_LENGTH:]):
+        raise BadValue("malformed event: its digest does not match", hint="After an edit, remove the digest.")
+    if plain := _PLAIN_CHAIN.fullmatch(text):
+        return Fact(tuple(plain[1].split('","')))
+    if len(text) > 100_000:
+        limits.require_memory(30 * len(text), "reading the event")
+    if text.lstrip().startswith("{") or text.strip() in ("true", "false"):
+        return _from_json(stored.decode(text, "event"), 0)
+    if SEPARATOR in text:
+        raise BadValue("malformed event: it holds a control character")
+    return written(text, {})
+
+
+def _from_json(data: Any, depth: int) -> EventValue:
+    limits.checkpoint()
+    # A "not" is a level here, but only a leaf has one when the value is written out.
+    if depth > MAX_NESTING:
+        limits.require_at_most(depth - 1, MAX_NESTING, "levels of events within events")
+    if isinstance(data, dict):
+        data.pop("digest", None)
+    match data:
+        case bool():
+            return data
+        case {"above": list(places)} if len(data) == 1:
+            fact = Fact(tuple(map(_place, places)))
+            if len(places) <= 2 or not any(map(is_universal, fact.places)):
+                return fact if places else True
+        case {"in_top": [place, int(top)]} if len(data) == 1 and type(top) is int and abs(top) <= 1 << 31:
+            return Fact((_place(place),), top)
+        case {"pattern": list(places), "edges": list(edges)} if len(data) == 2 and _joins(edges, len(places)):
+            fact = Fact(tuple(map(_place, places)), None, tuple(map(tuple, edges)))
+            if not any(map(is_universal, fact.places)):
+                return fact
+        case {"event": str(text), "labels": dict(labels)} if len(data) == 2:
+            if all(map(_are_items, labels.values())):
+                return written(text, labels)
+        case {"not": part} if len(data) == 1:
+            return opposite(_from_json(part, depth + 1))
+        case {"and": list(parts)} | {"or": list(parts)} if len(data) == 1:
+            return connected("and" in data, [_from_json(part, depth + 1) for part in parts])
+    raise _malformed()
+
+
+def _place(data: Any) -> Place:
+    if isinstance(data, str):
+        return data
+    if isinstance(data, dict) and len(data) == 1:
+        [(quantifier, items)] = data.items()
+        if quantifier in (SOME, EVERY, EVERY_OTHER) and items and _are_items(items):
+            return place_of(quantifier, frozenset(items))
+    raise _malformed()
+
+
+def _are_items(data: Any) -> bool:
+    return isinstance(data, list) and set(map(type, data)) <= {str}
+
+
+def _joins(edges: list[Any], count: int) -> bool:
+    """Whether these are edges that reach each of so many places, and no other."""
+    are_pairs = all(isinstance(edge, list) and [*map(type, edge)] == [int, int] for edge in edges)
+    return count > 0 and are_pairs and {end for edge in edges for end in edge} == set(range(count))
+
+
+def _malformed() -> BadValue:
+    return BadValue("malformed event", hint="Build events with pref.above, pref.in_top and their relatives.")

@@ -1,0 +1,105 @@
+"""SQL functions that ask a value of pref.event about a model."""
+
+from collections.abc import Iterator, Mapping
+from itertools import count
+from typing import Any
+
+from pgpref.caches import SizedCache
+from pgpref.events import values
+from pgpref.events.binding import require_ranked
+from pgpref.events.factoring import simplified
+from pgpref.events.language import Event, labels_of, quoted_item, text_of
+from pgpref.events.translation import Cutter, translated
+from pgpref.events.values import EventValue
+from pgpref.inference.question import Question
+from pgpref.models import stored
+from pgpref.server import marginals, models
+from pgpref.server.events import answer, read_labels
+
+# With more conditions than this it pays to cut the event down to each model's items.
+_FEW_FACTS = 64
+_ITEMS_SHOWN = 10
+_CHARACTERS_SHOWN = 1000
+
+_serial_numbers = count()
+_cut_questions: SizedCache[tuple[int, frozenset[str]] | EventValue, Question] = SizedCache(32 << 20)
+
+
+class _Asked:
+    """An event that has been read. `shared` is its question for every model, if it has one."""
+
+    def __init__(self, text: str) -> None:
+        self._serial_number = next(_serial_numbers)
+        value = simplified(values.load(text))
+        self._cutter = Cutter(value)
+        is_small = sum(1 for _ in values.leaves(value)) <= _FEW_FACTS
+        self.shared = Question([translated(value)]) if is_small else None
+
+    def for_model(self, model: str) -> Question:
+        items = frozenset(models.items(model))
+        key = self._serial_number, items
+        if (question := _cut_questions.get(key)) is None:
+            value = self._cutter.within(items)
+            size = 5000 + 100 * len(items) + 500 * sum(1 for _ in values.leaves(value))
+            question = _cut_questions.get(value) or Question([translated(value, is_cut=True)])
+            _cut_questions.keep(value, question, size)
+            _cut_questions.keep(key, question, size)
+        return question
+
+    def spelled(self, model: str, prefix: str = "x") -> tuple[Event, Mapping[str, frozenset[str]]]:
+        """The event in the language, for this model."""
+        items = models.items(model)
+        event, labels = translated(self._cutter.within(frozenset(items)), True, prefix)
+        require_ranked(labels_of(event), items)
+        return event, labels
+
+
+# Keyed by the text, or by the head of a long one. Reading a text checks that its head belongs to it.
+_asked: SizedCache[str | bytes, _Asked] = SizedCache(64 << 20)
+
+
+def _read(text: str) -> _Asked:
+    if (asked := _asked.get(text)) is None:
+        asked = _asked.keep(text, _Asked(text), 5000 + 30 * len(text))
+        if head := values.head_of(text):
+            _asked[head.encode()] = asked
+    return asked
+
+
+def prob(model: str, event: str | bytes, tolerance: float, seed: int) -> str | None:
+    """Given only the head of an event that it does not know, it gives None."""
+    if (asked := _asked.get(event)) is None:
+        if isinstance(event, bytes):
+            return None
+        asked = _read(event)
+    return answer(asked.shared or asked.for_model(model), model, tolerance, seed)
+
+
+def _as_json(labels: Mapping[str, Any]) -> str:
+    return stored.encode({name: sorted(items) for name, items in labels.items()})
+
+
+def given(model: str, text: str) -> str:
+    event, labels = _read(text).spelled(model)
+    return models.given_event(model, text_of(event), _as_json(labels))
+
+
+def joint_positions(
+    model: str, terms: list[Any], labels: str, text: str
+) -> Iterator[tuple[list[int | None], float]]:
+    own, prefix = read_labels(labels), "event "
+    while any(name.startswith(prefix) for name in own):
+        prefix += prefix
+    event, more = _read(text).spelled(model, prefix)
+    return marginals.joint_positions(model, terms, _as_json({**own, **more}), text_of(event))
+
+
+def explain(model: str, text: str) -> list[str]:
+    event, labels = _read(text).spelled(model)
+    written = text_of(event)
+    lines = [f"event: {written[:_CHARACTERS_SHOWN]}{' ...' * (len(written) > _CHARACTERS_SHOWN)}"]
+    for name, items in labels.items():
+        shown = ", ".join(map(quoted_item, sorted(items)[:_ITEMS_SHOWN])) or "no items"
+        more = f" and {len(items) - _ITEMS_SHOWN:,} more" if len(items) > _ITEMS_SHOWN else ""
+        lines.append(f"label {name}: {shown}{more}")
+    return [*lines, f"method: {Question([(event, labels)]).method(model)}"]

@@ -1,0 +1,1 @@
+ALTER FUNCTION pref.prob(pref.model, text, jsonb) RENAME TO _lenient_prob;
