@@ -14,8 +14,13 @@ CREATE FUNCTION pref._prob(pref.model, text, text) RETURNS float8
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ events.lenient_prob $python$;
 COMMENT ON FUNCTION pref._prob(pref.model, text, text) IS 'Internal: pref._lenient_prob with its labels as JSON text.';
 
+-- A row that 0.1.0 took must still restore, so quoted items and constants are not checked. Any other event
+-- inlines just as pref.prob does, and its index goes on serving that function.
 CREATE FUNCTION pref._lenient_prob(model pref.model, event text, labels jsonb DEFAULT '{}') RETURNS float8
-    LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN pref._prob(model, event, labels::text);
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN CASE WHEN event COLLATE "C" ~ '[''$]|[0-9][[:space:]]*[<>=!]+[-+[:space:]]*[0-9]'
+        THEN pref._prob(model, event, labels::text)
+        ELSE pref._prob(model, event, labels::text, 0, 0) END;
 COMMENT ON FUNCTION pref._lenient_prob IS 'Internal: the pref.prob that objects created under 0.1.0 call.';
 
 CREATE FUNCTION pref.top_matchings(model pref.model, pattern text, labels jsonb DEFAULT '{}')
