@@ -7,15 +7,13 @@ from operator import mul
 from typing import Any
 
 from pgpref import limits
-from pgpref.elections._positional import Sums, expected_points
+from pgpref.elections._positional import Sums
 from pgpref.errors import BadValue
 from pgpref.inference.evidence import components_of
 from pgpref.inference.marginals import positions
 from pgpref.models import stored
-from pgpref.models._insertion import InsertionRows
 from pgpref.models.distinct_ballots import sorted_in_steps
-from pgpref.models.laws import Insertion, Law
-from pgpref.models.rankings import Items, Model
+from pgpref.models.protocol import Items, Model
 
 MAX_POINTS = 1e100
 _CACHED_CHARACTERS = 1 << 22
@@ -28,7 +26,8 @@ def borda(size: int) -> list[float]:
     return [*map(float, range(size - 1, -1, -1))]
 
 
-def named_rule(name: str) -> Rule:
+def named_rule(name: str, others: str = "") -> Rule:
+    """`others` are the caller's own rules, for the hint."""
     match name.lower():
         case "borda":
             return borda
@@ -40,7 +39,8 @@ def named_rule(name: str) -> Rule:
             return rule_of([1.0] * min(int(approval[1]), limits.MAX_ITEMS))
     raise BadValue(
         f'unknown rule "{name}"',
-        hint="Use 'plurality', 'borda', 'veto', '3-approval' or the like, or points as in ARRAY[3, 2, 1].",
+        hint=f"Use {others}'plurality', 'borda', 'veto', '3-approval' or the like, "
+        "or points as in ARRAY[3, 2, 1].",
     )
 
 
@@ -73,27 +73,8 @@ def _scores(model: Model, rule: Rule) -> list[Scores]:
     points, parts = rule(len(model.items)), []
     for component in components_of(model):
         weight, known = math.exp(component.log_weight), len(component.prefix)
-        rest = (
-            None if component.evidence else _without_positions(component.law, points[known:], rule is borda)
-        )
+        rest = None if component.evidence else component.law.expected_points(points[known:])
         if rest is None:
             return [(model.items, [math.fsum(map(mul, row, points)) for row in positions(model)])]
         parts.append((component.items, [weight * score for score in points[:known] + rest]))
     return parts
-
-
-def _without_positions(law: Law, points: list[float], is_borda: bool) -> list[float] | None:
-    """The scores, where there is a way that costs less than the chance of every item at every rank."""
-    if isinstance(law, Insertion):
-        return expected_points(InsertionRows(law.shapes, law.windows), points)
-    if is_borda:
-        return [_expected_wins(worth, law.worths) for worth in law.worths]
-    if len(set(points[1:])) > 1:
-        return None
-    total = math.fsum(law.worths)
-    return [points[-1] + (points[0] - points[-1]) * (worth / total) for worth in law.worths]
-
-
-def _expected_wins(worth: float, worths: Sequence[float]) -> float:
-    limits.checkpoint()
-    return math.fsum([worth / (worth + other) for other in worths]) - 0.5

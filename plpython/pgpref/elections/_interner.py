@@ -1,0 +1,75 @@
+# mypy: allow-untyped-decorators, no-warn-return-any
+"""Number distinct strings of bytes without making any Python object."""
+
+import cython
+from cython.cimports.libc.stdint import uint64_t
+from cython.cimports.libc.string import memcmp, memcpy, memset
+from cython.cimports.pgpref._memory import Buffer, HashTable
+
+from pgpref import limits
+
+_MULTIPLIER = cython.declare(uint64_t, 0x5851F42D4C957F2D)
+
+
+@cython.final
+@cython.cclass
+class Interner:
+    """Strings are numbered from 0 as they come, up to `limit`. Each has some doubles, which start at 0."""
+
+    def __init__(self, doubles: cython.Py_ssize_t, limit: cython.Py_ssize_t, what: str) -> None:
+        # A record is a hash, where the string ends in `strings`, and the doubles.
+        self.table, self.strings = HashTable(1, 1 + doubles), Buffer()
+        self.count, self.used, self.limit, self.what = 0, 0, limit, what
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def number(self, string: cython.p_const_char, length: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        key: uint64_t = 0
+        word: uint64_t = 0
+        at: cython.Py_ssize_t = 0
+        while at + 8 <= length:
+            memcpy(cython.address(word), string + at, 8)
+            key, at = (key ^ key >> 29) * _MULTIPLIER + word, at + 8
+        word = 0
+        while at < length:
+            word, at = word << 8 | cython.cast(cython.uchar, string[at]), at + 1
+        key = (key ^ key >> 29) * _MULTIPLIER + word
+        while True:
+            found: cython.Py_ssize_t = self.table.find(cython.address(key))
+            if found < 0:
+                break
+            if self.length(found) == length and not memcmp(self.string(found), string, length):
+                return found
+            key += _MULTIPLIER
+            limits.checkpoint()
+        if self.count == self.limit:
+            limits.require_at_most(self.count + 1, self.limit, self.what)
+        strings: cython.p_char = cython.cast(cython.p_char, self.strings.reserve(self.used + length))
+        memcpy(strings + self.used, string, length)
+        found = self.table.add(cython.address(key))
+        self.used += length
+        self.count += 1
+        self.table.records[found * self.table.width + 1] = self.used
+        memset(self.values(found), 0, 8 * (self.table.width - 2))
+        return found
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def string(self, number: cython.Py_ssize_t) -> cython.p_char:
+        start: cython.Py_ssize_t = self.table.records[(number - 1) * self.table.width + 1] if number else 0
+        return cython.cast(cython.p_char, self.strings.data) + start
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def length(self, number: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        end: cython.Py_ssize_t = self.table.records[number * self.table.width + 1]
+        return cython.cast(cython.p_char, self.strings.data) + end - self.string(number)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def values(self, number: cython.Py_ssize_t) -> cython.p_double:
+        return cython.cast(cython.p_double, self.table.records + number * self.table.width + 2)
+
+    @cython.ccall
+    def text(self, number: cython.Py_ssize_t) -> str:
+        return self.string(number)[: self.length(number)].decode("utf-8")
