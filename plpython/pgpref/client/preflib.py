@@ -1,7 +1,6 @@
 """Read PrefLib's soc, soi, toc, toi and cat files, in the current format and in the one before 2022."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from pgpref import limits
 from pgpref.client.errors import CommandError
+from pgpref.elections.marks import as_typed
 
 MAX_VOTERS = 2**31 - 1
 
@@ -58,7 +58,7 @@ class _Header:
         self.claims: dict[str, _Line] = {}
 
     def add_name(self, line: int, number: int, name: str) -> None:
-        name = _as_typed(name)
+        name = as_typed(name)
         if not name:
             raise FormatError(line, f"alternative {number} has no name")
         if number in self.names:
@@ -77,7 +77,7 @@ class _Header:
     def add_category(self, line: int, number: int, name: str) -> None:
         if number != len(self.categories) + 1:
             raise FormatError(line, f"expected category {len(self.categories) + 1}, found {number}")
-        name = _as_typed(name) or str(number)
+        name = as_typed(name) or str(number)
         if name in self.categories:
             raise FormatError(line, f'two categories are named "{name}"')
         self.categories.append(name)
@@ -89,11 +89,6 @@ class _Header:
                 f"the header gives {claim.text} {what}, but the file holds {actual}. "
                 "If nothing is missing from it, correct the header.",
             )
-
-
-def _as_typed(name: str) -> str:
-    """A name must match what is typed in a query, however an editor spelt its accents and spaces."""
-    return unicodedata.normalize("NFC", name).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def read_profile(file: Iterable[str]) -> PreflibFile:

@@ -1,0 +1,52 @@
+cdef enum:
+    CONTINUING = 1 << 30
+
+cdef class Count:
+    cdef readonly int size, seats
+    cdef readonly double quota
+    cdef readonly long long lots
+    cdef object lot
+    cdef list buffers
+    cdef long long work
+
+    # The ballots in hand.
+    cdef unsigned short* entries
+    cdef long long* starts
+    cdef unsigned short* shared
+    cdef double* weights
+    cdef int ballots
+    cdef double total
+    cdef double slack  # votes that differ by no more than this differ only by rounding
+
+    cdef double* votes  # of each candidate, and last of the blank and exhausted ballots
+    cdef int* decided_in
+    cdef unsigned char* is_elected
+    cdef int rounds
+    cdef double* history  # `votes` in each round
+    cdef unsigned char* tie_breaks  # laid out like `history`
+    cdef int* contenders
+
+    cdef void* zeros(self, Py_ssize_t size) except *
+    cdef int count(self) except -1
+    cdef void begin_round(self) noexcept
+    cdef void decide(self, int item, bint is_elected) noexcept
+    cdef int choose(self, int sign, int room) except -1
+    cdef int elect_the_best(self) except -1
+    cdef int _narrow(self, int count, int turn, int sign) noexcept
+    cdef void _report_tie(self, int count, unsigned char how) noexcept
+    cdef int _poll(self) except -1
+
+    cdef inline int spend(self, long long steps) except -1:
+        self.work += steps
+        return self._poll() if self.work > 1000000 else 0
+
+cdef inline double sum_of(double* values, int count) noexcept:
+    cdef double total = 0
+    cdef int at
+    for at in range(count):
+        total += values[at]
+    return total
+
+# Far above the rounding of sums of that size, and always far below one vote.
+cdef inline double slack_at(double scale) noexcept:
+    return min(1e-12 * scale, 1e-3)

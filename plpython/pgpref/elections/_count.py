@@ -1,0 +1,171 @@
+# mypy: allow-untyped-decorators, no-warn-return-any, disable-error-code="attr-defined"
+"""What the counts under all rules share: rounds, ties, and repeating the count for other weights."""
+
+from collections.abc import Callable, Iterator
+
+import cython
+from cython.cimports.libc.math import INFINITY, NAN
+from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref.elections._count import CONTINUING, slack_at, sum_of
+
+from pgpref import limits
+from pgpref.elections._box import BallotBox
+
+BY_EARLIER_ROUND, BY_LOT = 1, 2
+
+
+@cython.cclass
+class Count:
+    """Counts of `size` candidates. A subclass has its own `count`. `lot` draws from 0 up to 1."""
+
+    def __init__(self, size: int, seats: int, lot: Callable[[], float], most_rounds: int = 1) -> None:
+        self.size, self.seats, self.lot, self.quota = size, seats, lot, NAN
+        self.buffers: list[Buffer] = []
+        self.lots, self.work = 0, 0
+        width = size + 1
+        self.votes = cython.cast(cython.p_double, self.zeros(8 * width))
+        self.decided_in = cython.cast(cython.p_int, self.zeros(4 * width))
+        self.contenders = cython.cast(cython.p_int, self.zeros(4 * width))
+        self.is_elected = cython.cast(cython.p_uchar, self.zeros(width))
+        self.history = cython.cast(cython.p_double, self.zeros(8 * most_rounds * width))
+        self.tie_breaks = cython.cast(cython.p_uchar, self.zeros(most_rounds * width))
+
+    @cython.cfunc
+    @cython.exceptval(check=True)
+    def zeros(self, size: cython.Py_ssize_t) -> cython.p_void:
+        memory: Buffer = Buffer()
+        self.buffers.append(memory)
+        return memory.zeros(size)
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def _poll(self) -> cython.int:
+        self.work = 0
+        limits.checkpoint()
+        return 0
+
+    def run(self, ballots: BallotBox, weights: cython.double[:, ::1]) -> list[int]:
+        """Count once for each row of weights, and give how often each candidate was elected.
+
+        Either every row weighs the whole box, or the rows weigh equal parts of it in turn.
+        """
+        entries: cython.ushort[::1] = ballots.entries
+        starts: cython.longlong[::1] = ballots.starts
+        shared: cython.ushort[::1] = ballots.shared
+        self.ballots = weights.shape[1]
+        step: cython.Py_ssize_t = 0 if starts.shape[0] == self.ballots else self.ballots
+        if not self.ballots or starts.shape[0] != self.ballots + step * (weights.shape[0] - 1):
+            raise ValueError("the weights do not fit the box")
+        elected = [0] * self.size
+        row: cython.Py_ssize_t
+        item: cython.int
+        self.entries = cython.address(entries[0])
+        for row in range(weights.shape[0]):
+            self.starts, self.shared = cython.address(starts[row * step]), cython.address(shared[row * step])
+            self.weights = cython.address(weights[row, 0])
+            for item in range(self.size + 1):
+                self.votes[item], self.decided_in[item], self.is_elected[item] = 0, CONTINUING, False
+            self.spend(self.ballots + self.size * self.size)
+            self.rounds, self.total = 0, sum_of(self.weights, self.ballots)
+            self.slack = slack_at(self.total)
+            self.count()
+            for item in range(self.size):
+                if self.is_elected[item]:
+                    elected[item] += 1
+        return elected
+
+    def last_rounds(self) -> Iterator[list[tuple[int, float, bool | None, int]]]:
+        """Each round of the last count, as (candidate, votes, whether elected if decided, tie break).
+
+        The blank and exhausted ballots come last, as candidate `size`.
+        """
+        turn: cython.int
+        item: cython.int
+        for turn in range(self.rounds):
+            rows = []
+            for item in range(self.size + 1):
+                if self.decided_in[item] >= turn or self.is_elected[item]:
+                    at: cython.Py_ssize_t = turn * (self.size + 1) + item
+                    outcome = bool(self.is_elected[item]) if self.decided_in[item] <= turn else None
+                    rows.append((item, self.history[at], outcome, self.tie_breaks[at]))
+            yield rows
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def count(self) -> cython.int:
+        raise NotImplementedError
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def begin_round(self) -> cython.void:
+        width: cython.Py_ssize_t = self.size + 1
+        memcpy(self.history + self.rounds * width, self.votes, 8 * width)
+        memset(self.tie_breaks + self.rounds * width, 0, width)
+        self.rounds += 1
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def decide(self, item: cython.int, is_elected: cython.bint) -> cython.void:
+        self.decided_in[item], self.is_elected[item] = self.rounds - 1, is_elected
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def elect_the_best(self) -> cython.int:
+        """Fill all seats in one round."""
+        self.begin_round()
+        at: cython.int
+        for at in range(self.seats):
+            self.decide(self.choose(1, self.seats - at), True)
+        for at in range(self.size):
+            self.decided_in[at] = 0
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def choose(self, sign: cython.int, room: cython.int) -> cython.int:
+        """The continuing candidate with most votes times `sign`. If `room` or fewer tie, any will do.
+
+        A tie goes by the latest earlier round in which the tied differed, and failing that by lot.
+        """
+        item: cython.int
+        count: cython.int = 0
+        for item in range(self.size):
+            self.contenders[count] = item
+            count += self.decided_in[item] == CONTINUING
+        turn: cython.int = self.rounds - 1
+        count = self._narrow(count, turn, sign)
+        if count <= room:
+            return self.contenders[0]
+        self._report_tie(count, BY_EARLIER_ROUND)
+        while count > 1 and turn:
+            turn -= 1
+            self.spend(count)
+            count = self._narrow(count, turn, sign)
+        if count == 1:
+            return self.contenders[0]
+        self._report_tie(count, BY_LOT)
+        self.lots += 1
+        return self.contenders[int(self.lot() * count)]
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _narrow(self, count: cython.int, turn: cython.int, sign: cython.int) -> cython.int:
+        votes: cython.p_double = self.history + turn * (self.size + 1)
+        best: cython.double = -INFINITY
+        at: cython.int
+        for at in range(count):
+            best = max(best, sign * votes[self.contenders[at]])
+        kept: cython.int = 0
+        for at in range(count):
+            if sign * votes[self.contenders[at]] >= best - self.slack:
+                self.contenders[kept] = self.contenders[at]
+                kept += 1
+        return kept
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _report_tie(self, count: cython.int, how: cython.uchar) -> cython.void:
+        at: cython.int
+        for at in range(count):
+            self.tie_breaks[(self.rounds - 1) * (self.size + 1) + self.contenders[at]] = how

@@ -1,0 +1,149 @@
+"""Chances of winning when each voter draws a ranking from a model: the most probable winner."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import permutations
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pgpref import limits
+from pgpref.elections import simulation
+from pgpref.elections._box import MAX_CANDIDATES, BallotBox, Entry
+from pgpref.elections.cast import Batch
+from pgpref.elections.rules import VotingRule
+from pgpref.elections.simulation import Chance, Reals, Share
+from pgpref.errors import BadValue, OverBudget
+from pgpref.inference.evidence import components_of, log_likelihood
+from pgpref.inference.sampling.sources import sampler_of
+from pgpref.models import ballots, stored
+from pgpref.models._sampler import Stream
+
+_BYTES_AT_ONCE = 1 << 25
+_BYTES_PER_CHARACTER = 40  # of a stored model, once it is ready to draw
+_MOST_LISTED_ITEMS = 8
+_VOTERS_PER_LISTED_RANKING = 2
+_MOST_KEPT_SHARES = 4_000_000
+
+
+class Bloc:
+    """Voters with one model and one weight, who cast `ballots` ballots in each election.
+
+    If they outnumber the rankings, those are listed, and only how many voters take each is drawn.
+    """
+
+    def __init__(self, text: str, weight: float, voters: int) -> None:
+        model = stored.load(text)
+        self.items, self.weight, self.voters = model.items, weight, voters
+        self.ballots, self.seconds = 0, 0.0
+        self._chances: Reals | None = None
+        size = len(self.items)
+        limits.require_at_most(size, MAX_CANDIDATES, "candidates")
+        if size <= _MOST_LISTED_ITEMS and voters >= _VOTERS_PER_LISTED_RANKING * math.factorial(size):
+            with suppress(OverBudget):
+                components = components_of(model)
+                rankings = (ballots.from_ranking(ranking, "last") for ranking in permutations(self.items))
+                chances = np.exp([log_likelihood(components, ranking) for ranking in rankings])
+                self._chances = chances / chances.sum()
+                self._rankings = np.array([*permutations(range(size))])
+                self.ballots, self.seconds = len(chances), 80e-9 * len(chances)
+        if voters and self._chances is None:
+            self._sampler = sampler_of(model)
+            self.ballots, self.seconds = voters, voters * self._sampler.seconds
+
+    def draw(
+        self, count: int, stream: Stream, random: np.random.Generator
+    ) -> tuple[NDArray[np.intc], ArrayLike]:
+        """Rankings of the bloc's own items and their votes, to be broadcast over elections and ballots."""
+        if self._chances is not None:
+            return self._rankings, self.weight * random.multinomial(self.voters, self._chances, count)
+        rankings = np.frombuffer(self._sampler.draw(stream, count * self.voters), np.intc)
+        return rankings.reshape(count, self.voters, -1), self.weight
+
+
+class Electorate:
+    """Draws whole elections, and keeps the shares of first preferences in them."""
+
+    def __init__(self, blocs: list[Bloc], seed: int) -> None:
+        self.candidates = sorted({item for bloc in blocs for item in bloc.items})
+        limits.require_at_most(len(self.candidates), MAX_CANDIDATES, "candidates")
+        number_of = {name: number for number, name in enumerate(self.candidates)}
+        self.blocs = [bloc for bloc in blocs if bloc.voters]
+        self.ballots = sum(bloc.ballots for bloc in blocs)
+        self.width = max([len(bloc.items) for bloc in self.blocs], default=0) + 2
+        self.has_unknown = any(len(bloc.items) < len(number_of) for bloc in self.blocs)
+        self.shares: list[Reals] = []
+        self._kept_shares = 0
+        self._numbers = [np.array([number_of[item] for item in bloc.items], np.uint16) for bloc in self.blocs]
+        self._stream, self._random = Stream(seed), np.random.default_rng(seed % (1 << 64))
+
+    def draw(self, count: int) -> tuple[BallotBox, Reals]:
+        size = len(self.candidates)
+        entries = np.full((count, self.ballots, self.width), Entry.END, np.uint16)
+        entries[:, :, 0] = Entry.REST_UNKNOWN if self.has_unknown else Entry.REST_LAST
+        votes, start = np.empty((count, self.ballots)), 0
+        for bloc, numbers in zip(self.blocs, self._numbers, strict=True):
+            limits.checkpoint()
+            own = slice(start, start := start + bloc.ballots)
+            rankings, votes[:, own] = bloc.draw(count, self._stream, self._random)
+            entries[:, own, 1 : len(numbers) + 1] = numbers.take(rankings)
+        if self._kept_shares < _MOST_KEPT_SHARES:
+            firsts = entries[:, :, 1] + size * np.arange(count)[:, None]
+            sums = np.bincount(firsts.ravel(), votes.ravel(), count * size).reshape(count, size)
+            self.shares.append(sums / sums.sum(axis=1, keepdims=True))
+            self._kept_shares += count * size
+        starts = np.arange(0, entries.size, self.width)
+        return BallotBox(entries.ravel(), starts, np.zeros(len(starts), np.uint16)), votes
+
+
+def win_chances(
+    batches: Iterable[Batch], rule: VotingRule, electorate: int | None, tolerance: float, seed: int
+) -> list[Chance]:
+    voting = Electorate(_blocs(batches), seed)
+    size, voters = len(voting.candidates), sum(bloc.voters for bloc in voting.blocs)
+    if electorate not in (None, voters):
+        raise BadValue(
+            f"the electorate is {electorate:,}, but {voters:,} voters have models",
+            hint="Voters with models are the whole electorate, not a sample. For a poll, pass its ballots.",
+        )
+    if not size:
+        return []
+    if not voters:
+        raise BadValue("the source has no voters")
+    if voting.has_unknown and rule.needs_first_choices:
+        raise BadValue(
+            f"{rule.name} needs first choices, but some models do not rank every candidate",
+            hint="Give all models the same items, or use 'copeland'.",
+        )
+    entries = voting.ballots * voting.width
+    memory = 16 * entries + 64 * voting.ballots
+    limits.require_memory(memory, f"an election of {voters:,} voters with models")
+    seconds = sum(bloc.seconds for bloc in voting.blocs) + 3e-9 * entries
+    seconds += simulation.counting_seconds(rule, size, voting.ballots, entries)
+    elections = simulation.Elections(voting.draw, _BYTES_AT_ONCE // (memory + 16 * size) + 1, seconds)
+    found = simulation.chances(rule.new_count(size, seed), elections, tolerance, f"of {voters:,} voters")
+    shares: list[Share] = [
+        (None, None) if voting.has_unknown else simulation.central_interval(draws)
+        for draws in np.concatenate(voting.shares).T
+    ]
+    return simulation.likeliest_first(voting.candidates, found, shares)
+
+
+def _blocs(batches: Iterable[Batch]) -> list[Bloc]:
+    """Sorted, so that the order of the rows leaves no trace."""
+    voters: Counter[tuple[str, float]] = Counter()
+    characters = 0
+    for texts, counts, weights in batches:
+        for text, count, weight in zip(texts, counts, weights, strict=True):
+            characters += 0 if (text, weight) in voters else len(text)
+            voters[text, weight] += int(count) if weight else 0
+        limits.require_memory(
+            _BYTES_PER_CHARACTER * characters, f"drawing from {len(voters):,} or more models"
+        )
+    blocs = []
+    for key in sorted(voters):
+        limits.checkpoint()
+        blocs.append(Bloc(*key, voters[key]))
+    return blocs

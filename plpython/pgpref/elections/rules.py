@@ -1,0 +1,56 @@
+"""The rules by which ballots are counted, by name or by their points."""
+
+from collections.abc import Callable
+from random import Random
+from typing import Any, NamedTuple
+
+from pgpref.elections import positional
+from pgpref.elections._count import Count
+from pgpref.elections._one_round import CopelandCount, PositionalCount
+from pgpref.elections._transfers import TransferCount
+from pgpref.errors import BadValue
+
+_NOT_POSITIONAL = ("instant-runoff", "stv", "copeland")
+
+
+class VotingRule(NamedTuple):
+    name: str
+    seats: int
+    points: positional.Rule | None = None
+
+    @property
+    def needs_first_choices(self) -> bool:
+        return self.name != "copeland"
+
+    def depth(self, size: int) -> int:
+        """How many of a ballot's ranks can matter."""
+        if self.points is None:
+            return size
+        points = self.points(size)
+        return max([rank for rank in range(1, size) if points[rank - 1] != points[rank]], default=1)
+
+    def new_count(self, size: int, seed: int) -> Count:
+        if self.seats > size:
+            raise BadValue(f"there are {self.seats:,} seats but only {size:,} candidates")
+        lot: Callable[[], float] = Random(seed % (1 << 64)).random
+        if self.points:
+            return PositionalCount(size, self.seats, lot, self.points(size))
+        if self.name == "copeland":
+            return CopelandCount(size, self.seats, lot)
+        return TransferCount(size, self.seats, lot, self.name == "stv")
+
+
+def voting_rule(rule: str | list[Any] | None, seats: int | None) -> VotingRule:
+    if rule is None:
+        raise BadValue("the rule must not be NULL")
+    if seats is None or seats < 1:
+        raise BadValue(f"seats must be at least 1, not {'NULL' if seats is None else seats}")
+    if isinstance(rule, list):
+        return VotingRule("a positional rule", seats, positional.rule_of(rule))
+    name = rule.lower()
+    if name not in _NOT_POSITIONAL:
+        others = "".join(f"'{other}', " for other in _NOT_POSITIONAL)
+        return VotingRule(name, seats, positional.named_rule(rule, others))
+    if name == "instant-runoff" and seats > 1:
+        raise BadValue("an instant runoff fills one seat", hint="For more seats, use 'stv'.")
+    return VotingRule(name, seats)

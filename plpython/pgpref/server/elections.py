@@ -1,0 +1,167 @@
+"""The SQL functions that count ballots, from a source query or from arrays."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import plpy
+
+from pgpref import limits
+from pgpref.elections import cast
+from pgpref.elections.rules import voting_rule
+from pgpref.errors import BadValue
+from pgpref.server.sources import SourceText
+
+MAX_VOTERS = 1e15
+LEAST_WEIGHT = 1e-100
+
+_BATCH = 1_000
+_EXAMPLE = "SELECT ballot, voters FROM votes"
+_KINDS = {"pref.ballot_text": "ballot", "pref.model_text": "model"}
+_NUMBERS = {f"pg_catalog.{name}" for name in ("int2", "int4", "int8", "float4", "float8", "numeric")}
+# `pgpref load` writes these beside `voters` and `ballot`.
+_IGNORED = ("id", "ranking", "categories")
+
+Columns = Iterable[list[list[Any]]]  # batches of ballots or models, voters and weights, not yet checked
+Row = tuple[Any, ...]
+
+
+def head_to_head(source: str | None) -> Iterator[Row]:
+    return cast.head_to_head(_checked(*_from_query(source)))
+
+
+def head_to_head_of_arrays(ballots: Any, voters: Any, weights: Any) -> Iterator[Row]:
+    return cast.head_to_head(_checked("ballot", _from_arrays("ballot", ballots, voters, weights)))
+
+
+def tally(source: str | None, *options: Any) -> Iterator[Row]:
+    return _tally(_from_query(source)[1], *options)
+
+
+def tally_of_arrays(ballots: Any, voters: Any, *options: Any) -> Iterator[Row]:
+    return _tally(_from_arrays("ballot", ballots, voters, options[-1]), *options[:-1])
+
+
+def win_chances(source: str | None, *options: Any) -> Iterable[Row]:
+    return _win_chances(*_from_query(source, takes_models=True), *options)
+
+
+def win_chances_of_ballots(ballots: Any, voters: Any, *options: Any) -> Iterable[Row]:
+    return _win_chances("ballot", _from_arrays("ballot", ballots, voters, options[-1]), *options[:-1])
+
+
+def win_chances_of_models(models: Any, voters: Any, *options: Any) -> Iterable[Row]:
+    return _win_chances("model", _from_arrays("model", models, voters, options[-1]), *options[:-1])
+
+
+def _tally(columns: Columns, rule: Any, seats: int | None, seed: int | None) -> Iterator[Row]:
+    def warn(message: str) -> None:
+        plpy.notice(message, hint="The column tie_break shows where. Another seed draws other lots.")
+
+    return cast.tally(_checked("ballot", columns), voting_rule(rule, seats), _given(seed, "seed"), warn)
+
+
+def _win_chances(
+    kind: str,
+    columns: Columns,
+    rule: Any,
+    electorate: int | None,
+    seats: int | None,
+    tolerance: Any,
+    seed: Any,
+) -> Iterable[Row]:
+    # These import numpy, which a tally does without.
+    from pgpref.elections import blocs, polls
+
+    if not 0 <= _given(tolerance, "tolerance") < 1:
+        raise BadValue(f"tolerance must be at least 0 and below 1, not {tolerance}")
+    if electorate is not None and not 0 <= electorate <= MAX_VOTERS:
+        raise BadValue(f"electorate must be from 0 to {MAX_VOTERS:g}, or NULL for a very large one")
+    simulate = polls.win_chances if kind == "ballot" else blocs.win_chances
+    batches = _checked(kind, columns, whole_voters=True)
+    return simulate(batches, voting_rule(rule, seats), electorate, tolerance, _given(seed, "seed"))
+
+
+def _given(value: Any, name: str) -> Any:
+    if value is None:
+        raise BadValue(f"{name} must not be NULL")
+    return value
+
+
+def _from_query(text: str | None, takes_models: bool = False) -> tuple[str, Columns]:
+    source = SourceText(text, _EXAMPLE)
+    columns = source.columns()
+    kind, places = _roles(columns, takes_models)
+    types = {"cast_as": f"pref.{kind}", "voters": "pg_catalog.float8", "weight": "pg_catalog.float8"}
+    selected = [f"c{places[role]}::{types[role]} AS {role}" for role in types if role in places]
+    names = ", ".join(f"c{place}" for place in range(len(columns)))
+
+    def batches() -> Columns:
+        for batch in source.batches(f"SELECT {', '.join(selected)} FROM {{source}} AS source ({names})"):
+            ones = [1.0] * len(batch[0])
+            yield [batch.pop(0) if role in places else ones for role in types]
+
+    return kind, batches()
+
+
+def _roles(columns: list[tuple[str, str]], takes_models: bool) -> tuple[str, dict[str, int]]:
+    """Whether the source holds ballots or models, and the places of its columns. None is guessed at."""
+    wanted = "a pref.ballot or a pref.model" if takes_models else "a pref.ballot"
+    hint = (
+        f"Select {wanted}, then perhaps a count of voters, then perhaps a survey weight named weight, "
+        f"as in '{_EXAMPLE}'."
+    )
+    found = [place for place, (_, type_name) in enumerate(columns) if type_name in _KINDS]
+    kind = _KINDS[columns[found[0]][1]] if len(found) == 1 else None
+    if kind is None or (kind == "model" and not takes_models):
+        listed = ", ".join(f"{name} {type_name.removesuffix('_text')}" for name, type_name in columns)
+        detail = f"Its columns are: {listed.replace('pg_catalog.', '') or 'none'}."
+        raise BadValue(f"the source must have exactly one column that is {wanted}", detail=detail, hint=hint)
+    places = {"cast_as": found[0]}
+    for place, (name, type_name) in enumerate(columns):
+        if place == found[0] or name in _IGNORED:
+            continue
+        is_count = name == "voters" or (found[0], place) == (0, 1)
+        role = "weight" if name == "weight" else "voters" if is_count else None
+        if role is None or role in places:
+            raise BadValue(f'the source\'s column "{name}" has no part in a count', hint=hint)
+        if type_name not in _NUMBERS:
+            shown = type_name.removeprefix("pg_catalog.")
+            raise BadValue(f'the source\'s column "{name}" must be a number, not {shown}', hint=hint)
+        places[role] = place
+    return kind, places
+
+
+def _from_arrays(kind: str, texts: list[Any] | None, voters: Any, weights: Any) -> Columns:
+    texts = texts or []
+    columns = [texts, *([1.0] * len(texts) if column is None else column for column in (voters, weights))]
+    for name, column in zip((f"{kind}s", "voters", "weights"), columns, strict=True):
+        if column and isinstance(column[0], list):
+            raise BadValue(f"{name} must be a one-dimensional array")
+        if len(column) != len(texts):
+            raise BadValue(f"there are {len(texts):,} {kind}s but {len(column):,} {name}")
+    return ([column[start : start + _BATCH] for column in columns] for start in range(0, len(texts), _BATCH))
+
+
+def _checked(kind: str, batches: Columns, whole_voters: bool = False) -> Iterator[cast.Batch]:
+    skipped = 0
+    for texts, voters, weights in batches:
+        limits.checkpoint()
+        if None in texts or None in (numbers := {*voters, *weights}):
+            rows = [row for row in zip(texts, voters, weights, strict=True) if None not in row]
+            skipped += len(texts) - len(rows)
+            texts, voters, weights = ([row[place] for row in rows] for place in range(3))
+            numbers = {*voters, *weights}
+        for number in numbers:
+            if number and not LEAST_WEIGHT <= number <= MAX_VOTERS:
+                allowed = f"0 or from {LEAST_WEIGHT:g} to {MAX_VOTERS:g}"
+                raise BadValue(f"voters and weights must be {allowed}, not {number:g}")
+        if whole_voters and (fractions := [count for count in voters if not count.is_integer()]):
+            raise BadValue(
+                f"a count of voters must be a whole number, not {fractions[0]:g}",
+                hint="It is the size of the sample. Give survey weights in a column named weight.",
+            )
+        yield texts, voters, weights
+    if skipped:
+        plpy.notice(
+            f"pgpref skipped {skipped:,} {'row' if skipped == 1 else 'rows'} with a NULL {kind} or number"
+        )
