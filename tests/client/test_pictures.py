@@ -82,6 +82,17 @@ def test_cutting_ranks_off_does_not_promote_a_long_shot(server, db, tmp_path):
     assert drawn_names(server, db, tmp_path, "ranks", query, expected) == expected
 
 
+def test_rounds_run_from_the_winner_to_the_first_who_is_out(server, db, tmp_path):
+    query = f"""SELECT * FROM pref.tally($q$
+        SELECT pref.ballot(r, 'last'), n FROM (VALUES (ARRAY['z'], 8), (ARRAY{NAMES[:1]}, 5),
+            (ARRAY['y', '{NAMES[0]}'], 4), (ARRAY['x'], 1)) v (r, n)
+    $q$, 'instant-runoff')"""
+    names = [NAMES[0], "z", "y", "x", "blank and exhausted"]
+    assert drawn_names(server, db, tmp_path, "rounds", query, names) == names
+    notes = ["9, elected in round 3", "8", "4, out in round 2", "1, out in round 1"]
+    assert drawn_names(server, db, tmp_path, "rounds", query, notes) == notes
+
+
 def test_png(server, db, tmp_path):
     pgpref(server, db, "plot", "ranks", QUERIES["ranks"], "-o", tmp_path / "out.png")
     red, _, blue, _ = matplotlib.image.imread(tmp_path / "out.png").T

@@ -57,21 +57,21 @@ def _fetch(kind: str, picture: Picture, query: str, dsn: str) -> dict[str | None
         cursor = db.execute(query.encode())
         names = [column.name for column in cursor.description or []]
         first = int(picture.starts_with_name)
-        if not picture.columns.keys() <= set(names[first:]):
+        needed = [name for name in picture.columns if name not in picture.optional]
+        if not set(needed) <= set(names[first:]):
             raise CommandError(
-                f"plot {kind} needs {'a name and then ' * first}{', '.join(picture.columns)}, as "
+                f"plot {kind} needs {'a name and then ' * first}{', '.join(needed)}, as "
                 f"{picture.source} returns them. The query returned: {', '.join(names) or 'no columns'}"
             )
         rows = cursor.fetchall()
     if not rows:
         raise CommandError("the query returned no rows")
-    readers = [(names.index(name, first), name, read) for name, read in picture.columns.items()]
-    group_at = names.index("grp", first) if "grp" in names[first:] else None
     groups: dict[str | None, list[Row]] = {}
     for row in rows:
-        group = None if group_at is None or row[group_at] is None else str(row[group_at])
-        cells = (*map(str, row[:first]), *(read(row[place], name) for place, name, read in readers))
-        groups.setdefault(group, []).append(cells)
+        named = dict(zip(names[first:], row[first:], strict=True))
+        group = None if named.get("grp") is None else str(named["grp"])
+        cells = [read(named.get(name), name) for name, read in picture.columns.items()]
+        groups.setdefault(group, []).append((*map(str, row[:first]), *cells))
     if len(groups) > MAX_GROUPS:
         raise CommandError(
             f"{len(groups):,} groups exceed the limit of {MAX_GROUPS} for a picture. Select fewer."

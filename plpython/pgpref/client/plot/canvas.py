@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colorbar import Colorbar
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -60,14 +62,18 @@ def rank_axis(axes: Axes, low: float, high: float) -> None:
     axes.set_xlabel("rank (1 is best)")
 
 
+def colour_bar(axes: Axes, scale: ScalarMappable, caption: str) -> Colorbar:
+    inches_across, inches_down = axes.bbox.width / axes.figure.dpi, axes.bbox.height / axes.figure.dpi
+    share = min(1, 3 / inches_down)
+    bar = axes.inset_axes((1 + 0.15 / inches_across, 1 - share, 0.14 / inches_across, share))
+    return axes.figure.colorbar(scale, cax=bar, label=caption)
+
+
 def heat_map(axes: Axes, table: Cells, colours: str, norm: Normalize, caption: str) -> None:
     height, width = table.shape
     extent = (0.5, width + 0.5, height - 0.5, -0.5)
     image = axes.imshow(table, colours, norm, aspect="auto", interpolation="nearest", extent=extent)
-    inches_across, inches_down = axes.bbox.width / axes.figure.dpi, axes.bbox.height / axes.figure.dpi
-    share = min(1, 3 / inches_down)
-    bar = axes.inset_axes((1 + 0.15 / inches_across, 1 - share, 0.14 / inches_across, share))
-    axes.figure.colorbar(image, cax=bar, label=caption)
+    colour_bar(axes, image, caption)
     if max(height, width) <= MOST_ANNOTATED:
         is_dark = image.to_rgba(table)[..., :3].mean(axis=2) < 0.55
         for row, column in np.argwhere(~np.isnan(table)):

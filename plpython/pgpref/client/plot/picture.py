@@ -17,12 +17,16 @@ CellReader = Callable[[Any, str], Any]  # takes the value and its column's name
 
 
 class Picture(NamedTuple):
-    """`draw` gets one group's rows: the first column as text if `starts_with_name`, then `columns`."""
+    """`draw` gets one group's rows: the first column as text if `starts_with_name`, then `columns`.
+
+    Those of the columns that are `optional` read as NULL if the query lacks them.
+    """
 
     source: str
     columns: dict[str, CellReader]
     draw: Callable[[Canvas, Sequence[Row]], Axes]
     starts_with_name: bool = True
+    optional: tuple[str, ...] = ()
 
 
 def text(value: Any, column: str) -> str:
@@ -41,6 +45,10 @@ def number(low: float, high: float, whole: bool = False) -> CellReader:
         return found
 
     return read
+
+
+def or_null(read: CellReader) -> CellReader:
+    return lambda value, column: None if value is None else read(value, column)
 
 
 def require_distinct(keys: Iterable[tuple[Hashable, ...]]) -> None:
