@@ -13,9 +13,10 @@ BEGIN
     RETURN (
         SELECT l.relation FROM pg_locks AS l
         WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND pg_relation_filenode(l.relation) IS NOT NULL
+          AND pg_index_has_property(l.relation, 'clusterable') IS NULL  -- it is no index
           AND NOT EXISTS (
-              SELECT FROM pg_class AS c WHERE c.oid = l.relation
-                AND (c.relkind = 'i' OR c.relfilenode IN (0, pg_relation_filenode(l.relation))) OFFSET 0
+              SELECT FROM pg_class AS c
+              WHERE c.oid = l.relation AND c.relfilenode IN (0, pg_relation_filenode(l.relation)) OFFSET 0
           )
         LIMIT 1
     );

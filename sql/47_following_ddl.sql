@@ -1,5 +1,5 @@
--- Event triggers that keep the marks of 42_catalog.sql with their rows. They run with the rights of the
--- command's author, who owns what they mark.
+-- Event triggers that keep the marks of 42_catalog.sql with their rows. They mark only what the command made
+-- or changed. They run with their owner's rights, so that a role that may not use pgpref can still make tables.
 
 CREATE FUNCTION pref._restore_marks(tbl regclass, attnum integer, name text, marks text[]) RETURNS void
     LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
@@ -11,7 +11,7 @@ COMMENT ON FUNCTION pref._restore_marks IS 'Internal: marks a column whose comme
 
 -- Being stable, this still sees the comment as it was before the command.
 CREATE FUNCTION pref._keep_marks() RETURNS event_trigger
-    LANGUAGE plpgsql STABLE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    LANGUAGE plpgsql STABLE PARALLEL UNSAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     command record;
 BEGIN
@@ -30,7 +30,7 @@ CREATE EVENT TRIGGER pgpref_keep_marks ON ddl_command_end WHEN TAG IN ('COMMENT'
 COMMENT ON EVENT TRIGGER pgpref_keep_marks IS 'Keeps a registration through COMMENT ON COLUMN.';
 
 CREATE FUNCTION pref._follow_inheritance() RETURNS event_trigger
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
     PERFORM pref._inherit_weights(objid) FROM (
         SELECT DISTINCT objid FROM pg_event_trigger_ddl_commands() WHERE classid = 'pg_class'::regclass
@@ -61,7 +61,7 @@ CREATE FUNCTION pref._marks_of_copy(copy oid, locked oid[], scanned oid[]) RETUR
 COMMENT ON FUNCTION pref._marks_of_copy IS 'Internal: the weights that a new table takes from the tables that it was made from.';
 
 CREATE FUNCTION pref._follow_copy() RETURNS event_trigger
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     counts jsonb := pref._scan_counts();
     copy oid;
@@ -79,7 +79,8 @@ BEGIN
     SELECT
         array_agg(c.oid) FILTER (WHERE EXISTS (SELECT FROM pref._columns WHERE tbl = c.oid AND is_model OFFSET 0)),
         array_agg(c.oid) FILTER (
-            WHERE relkind = 'f' OR NOT current_setting('track_counts')::boolean
+            -- Scans go uncounted for a foreign table, WITH NO DATA, and where statistics are off.
+            WHERE relkind = 'f' OR pg_relation_size(copy) = 0 OR NOT current_setting('track_counts')::boolean
                OR value::bigint > coalesce((current_setting('pref.scan_counts')::jsonb -> key)::bigint, 0)
         )
     INTO locked, scanned FROM jsonb_each(counts) JOIN pg_class AS c ON c.oid = key::oid WHERE c.oid <> copy;
@@ -94,3 +95,5 @@ CREATE EVENT TRIGGER pgpref_follow_copy ON ddl_command_end
     WHEN TAG IN ('CREATE TABLE AS', 'SELECT INTO') EXECUTE FUNCTION pref._follow_copy();
 COMMENT ON EVENT TRIGGER pgpref_before_copy IS 'Notes what had been read before CREATE TABLE AS.';
 COMMENT ON EVENT TRIGGER pgpref_follow_copy IS 'Passes weights to a table made by CREATE TABLE AS.';
+
+REVOKE ALL ON FUNCTION pref._keep_marks, pref._follow_inheritance, pref._follow_copy FROM PUBLIC;

@@ -128,7 +128,7 @@ def test_repeatable_read_fails_to_serialize(server, db, reader):
         behind(server, db, RELOAD, "SELECT " + reader.format("parts"))
     db.execute("ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
     with server.connect(db.info.dbname) as other:
-        other.execute("CREATE TABLE unrelated (n int PRIMARY KEY); DELETE FROM parts")
+        other.execute("CREATE TABLE unrelated (n int); CREATE INDEX ON part (id); DELETE FROM parts")
     assert value(db, "SELECT " + reader.format("parts")) == pytest.approx(0.8)
     db.execute(RELOAD)
     assert value(db, "SELECT " + reader.format("parts")) == pytest.approx(0.8)
@@ -139,6 +139,7 @@ def test_names_and_constants_in_other_encodings(server, new_db, encoding):
     name = new_db(f"TEMPLATE template0 ENCODING {encoding} LOCALE 'C'").info.dbname
     with server.connect(name, client_encoding="UTF8") as db:
         db.execute("""
+            SET log_min_messages = panic;  -- the server's log is read as UTF-8
             CREATE EXTENSION pgpref CASCADE;
             CREATE TABLE café AS
                 SELECT 'thé' AS né, 10 AS pesé, pref.certain(1) AS score,

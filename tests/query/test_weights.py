@@ -3,6 +3,7 @@
 import psycopg
 import pytest
 
+from tests.server.test_upgrade import new_database, released  # noqa: F401
 from tests.support import psql, run, value
 
 MODEL = "pref.mallows('{a,b}', 0)"
@@ -23,6 +24,7 @@ def blocs(db):
         SELECT pref.register('blocs', voters => 'size'), pref.register('overruled', voters => 'size');
         CREATE VIEW renamed (":odd {{name", m) AS SELECT size, model FROM blocs;
         CREATE FUNCTION all_blocs() RETURNS SETOF blocs LANGUAGE sql AS 'TABLE blocs';
+        CREATE FUNCTION hidden() RETURNS TABLE (n int, m pref.model) LANGUAGE sql AS 'TABLE renamed';
     """)
     return db
 
@@ -56,6 +58,8 @@ COPIES = {
     "SELECT sum(size) AS voters, model FROM blocs GROUP BY model": 10,
     "TABLE blocs UNION ALL TABLE blocs": 20,
     "SELECT * FROM all_blocs()": 10,
+    "SELECT * FROM hidden()": REFUSED,
+    "SELECT n AS voters, m FROM hidden()": 10,
 }
 VIEWS = COPIES | {
     "SELECT model, size AS n FROM blocs": 10,
@@ -125,6 +129,20 @@ def test_a_copy_takes_weights_only_from_what_it_read(blocs):
     assert [voters_of(blocs, table) for table in ("other", "copied", "again", "alike")] == [1, 10, 10, 10]
 
 
+def test_a_copy_without_data(blocs):
+    blocs.execute("CREATE TABLE copied AS TABLE blocs WITH NO DATA; INSERT INTO copied TABLE blocs")
+    assert voters_of(blocs, "copied") == 10
+
+
+def test_a_role_that_may_not_use_the_extension_can_make_tables(db):
+    db.execute("""
+        BEGIN; CREATE ROLE outsider; REVOKE ALL ON SCHEMA pref FROM PUBLIC; SET LOCAL ROLE outsider;
+        CREATE TEMP TABLE a (n int); CREATE TEMP TABLE b AS TABLE a; COMMENT ON COLUMN b.n IS 'Mine'
+    """)
+    assert value(db, "SELECT col_description('b'::regclass, 1)") == "Mine"
+    db.execute("ROLLBACK")
+
+
 def test_partitions_and_children(blocs):
     blocs.execute("""
         CREATE TABLE parts (LIKE plain) PARTITION BY LIST (id);
@@ -189,7 +207,7 @@ def test_dumps_of_some_tables(server, blocs, new_db):
     alone, rest = new_db(), new_db(EMPTY)
     psql(server, alone, input=run(server, blocs, "pg_dump", "-t", "blocs"))
     assert voters_of(alone, "blocs") == 10
-    blocs.execute("DROP VIEW renamed; DROP FUNCTION all_blocs")
+    blocs.execute("DROP VIEW renamed; DROP FUNCTION all_blocs, hidden")
     psql(server, rest, input=run(server, blocs, "pg_dump", "-T", "blocs"))
     assert [voters_of(rest, table) for table in ("overruled", "grouped", "child")] == [20, 99, 1]
 
@@ -197,3 +215,29 @@ def test_dumps_of_some_tables(server, blocs, new_db):
 def test_registrations_give_logical_replication_nothing_to_send(blocs):
     blocs.execute("CREATE PUBLICATION everything FOR ALL TABLES")
     assert value(blocs, "SELECT count(*) FROM pg_publication_tables WHERE schemaname = 'pref'") == 0
+
+
+def test_an_upgrade_keeps_registrations_and_the_views_of_them(released):  # noqa: F811
+    with new_database(released[0], "registered", "VERSION '0.1.0'") as db:
+        db.execute(f"""
+            CREATE TABLE parts (id int, size int, model pref.model) PARTITION BY LIST (id);
+            CREATE TABLE part PARTITION OF parts DEFAULT; INSERT INTO parts VALUES (1, 10, {MODEL});
+            COMMENT ON COLUMN parts.size IS 'Heads';
+            CREATE MATERIALIZED VIEW two AS SELECT *, model AS other FROM parts;
+            CREATE TABLE retyped AS TABLE parts; CREATE TEMP TABLE scratch AS TABLE parts;
+            SELECT pref.register(name::regclass, voters => 'size')
+            FROM unnest('{{parts,retyped,scratch}}'::text[]) AS name;
+            SELECT pref.register('two', '{{size,id}}', 'other', 'id');
+            ALTER TABLE retyped ALTER size TYPE text; DISCARD TEMP;
+            CREATE VIEW entries WITH (security_barrier) AS
+                SELECT * FROM pref.preference_tables WHERE tbl::text IN ('parts', 'two') ORDER BY tbl;
+        """)
+        before = db.execute("TABLE entries").fetchall()
+        db.execute("ALTER EXTENSION pgpref UPDATE")
+    with released[0].connect("registered") as db:
+        assert db.execute("TABLE entries").fetchall() == before
+        assert [voters_of(db, table) for table in ("parts", "part", "two", "retyped")] == [10, 10, 1, REFUSED]
+        assert value(db, "SELECT col_description('parts'::regclass, 2)") == "Heads [pgpref: voters]"
+        assert value(db, "SELECT reloptions FROM pg_class WHERE relname = 'entries'") == [
+            "security_barrier=true"
+        ]

@@ -15,13 +15,14 @@ Scopes = tuple[Node, ...]  # the queries around an expression, innermost last
 
 _TOKEN = re.compile(r"[(){}]|(?:\\.|[^ \n\t(){}\\])+", re.DOTALL)
 _RELATION, _SUBQUERY, _JOIN, _FUNCTION, _WITH = "0", "1", "2", "3", "6"  # RTEKind
+_FIRST_USER_OID = 16384
 _CASTS = ("1", "2")  # CoercionForm
 _WRAPPERS = ("RELABELTYPE", "COERCETODOMAIN", "COERCEVIAIO")
 
 
 class ColumnOrigin(NamedTuple):
     scan: int  # tells two readings of one relation apart, as in a self-join
-    relation: int
+    relation: int  # 0 for the rows of a function that may read anything
     column: int  # 0 for the whole row
     with_children: bool
     is_copy: bool  # the value is the column's own, perhaps cast
@@ -74,9 +75,10 @@ class ViewColumns:
             expressions = _pick(entry.get("joinaliasvars") or entry["groupexprs"], column)
             return frozenset().union(*(self._of(scopes, each) for each in expressions))
         if kind == _FUNCTION and len(entry["functions"]) == 1:
-            row_type = int(entry["functions"][0]["funcexpr"].get("funcresulttype", 0))
-            if relation := self._row_type_of(row_type):
-                return frozenset([ColumnOrigin(id(entry), relation, column, True, True)])
+            call = entry["functions"][0]["funcexpr"]
+            if call.get("funcretset") == "true" and int(call["funcid"]) >= _FIRST_USER_OID:
+                relation = self._row_type_of(int(call["funcresulttype"]))
+                return self._of(scopes, entry) | {ColumnOrigin(id(entry), relation, column, True, True)}
         return self._of(scopes, entry)
 
     def _of(self, scopes: Scopes, node: Any) -> Origins:

@@ -169,6 +169,10 @@ class Lineage:
         origins = view.origins(model)
         for origin in origins:
             if (source := self._relation(origin.relation)) is None:
+                if origin.is_copy and not view.default_weight:
+                    raise _Untraced(
+                        f'"{view.name}" takes its models from a function, which may hide weights.'
+                    )
                 continue
             try:
                 weight = self._weight_of_origin(source, origin)
