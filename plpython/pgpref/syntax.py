@@ -52,10 +52,22 @@ class Tokens:
         self.source = source
         self._index = 0
         self._depth = 0
-        self._tokens = [self._token(m) for m in _TOKEN.finditer(source) if m.lastgroup != "space"]
+        self._tokens: list[Token] = []
+        # Per token: the symbol or keyword that it would be. Parsers ask that many times.
+        self._words: list[str] = []
+        for match in _TOKEN.finditer(source):
+            kind = match.lastgroup
+            if kind == "symbol" or kind == "name":
+                text = match[0]
+                self._tokens.append(Token(kind, text, match.start()))
+                self._words.append(text.lower())
+            elif kind != "space":
+                self._tokens.append(self._literal(match))
+                self._words.append("")
         self._tokens.append(Token("end", "", len(source)))
+        self._words.append("")
 
-    def _token(self, match: re.Match[str]) -> Token:
+    def _literal(self, match: re.Match[str]) -> Token:
         token = Token(str(match.lastgroup), match.group(), match.start())
         if token.kind in ("string", "quoted_name"):
             quote = token.text[0]
@@ -78,7 +90,10 @@ class Tokens:
         return token
 
     def peek(self, ahead: int = 0) -> Token:
-        return self._tokens[min(self._index + ahead, len(self._tokens) - 1)]
+        try:
+            return self._tokens[self._index + ahead]
+        except IndexError:
+            return self._tokens[-1]
 
     def take(self) -> Token:
         token = self.peek()
@@ -87,8 +102,10 @@ class Tokens:
 
     def at(self, *words: str, ahead: int = 0) -> bool:
         """Whether a token is one of these symbols or keywords, in any case."""
-        token = self.peek(ahead)
-        return token.kind in ("symbol", "name") and token.text.lower() in words
+        try:
+            return self._words[self._index + ahead] in words
+        except IndexError:
+            return False
 
     def accept(self, word: str) -> bool:
         found = self.at(word)

@@ -4,7 +4,7 @@
 The symbols are the letters; then for each label, "its last item has just been read"; then `settle`, which
 says that no other label has run out. A state is a vector of slots: a verdict per gate of the formula, a flag
 per pattern node, and a clock per gap. A decided gate clears the slots below it, so that states which differ
-only in what no longer matters are one state. `inference.automata` lays out the gates.
+only in what no longer matters are one state. `automata` lays out the gates.
 """
 
 from collections.abc import Sequence
@@ -248,7 +248,10 @@ class Automaton:
             if capacity > 100_000:
                 limits.checkpoint()
             memset(wider + symbol * capacity, 255, 4 * capacity)
-            memcpy(wider + symbol * capacity, self.transitions + symbol * self.capacity, 4 * self.capacity)
+            if self.capacity:
+                memcpy(
+                    wider + symbol * capacity, self.transitions + symbol * self.capacity, 4 * self.capacity
+                )
         self.transition_memory, self.capacity = memory, capacity
         self.transitions: cython.p_int = wider
         return 0

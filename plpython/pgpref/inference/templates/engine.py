@@ -12,10 +12,10 @@ from pgpref.events.binding import Problem
 from pgpref.events.formula import Match, Term, bits, mirror, size_of
 from pgpref.inference.method import Mass, log_sum
 from pgpref.inference.templates import _arithmetic
+from pgpref.inference.templates._cutting import templates_of
 from pgpref.inference.templates._schedule import Schedule
 from pgpref.inference.templates._scheduler import plan
 from pgpref.inference.templates.cases import Case, cases_of
-from pgpref.inference.templates.cutting import templates_of
 from pgpref.inference.templates.horizons import with_horizons
 from pgpref.models._insertion import InsertionRows
 from pgpref.models.insertion import Insertion
