@@ -20,41 +20,48 @@ COMMENT ON FUNCTION pref._score_in IS 'Internal: text input.';
 COMMENT ON FUNCTION pref._score_out IS 'Internal: text output.';
 COMMENT ON FUNCTION pref._score_recv IS 'Internal: binary input.';
 COMMENT ON FUNCTION pref._score_send IS 'Internal: binary output.';
-COMMENT ON CAST (pref.score_bytes AS pg_catalog.bytea) IS 'Equality and grouping by stored bytes.';
+COMMENT ON CAST (pref.score_bytes AS pg_catalog.bytea) IS 'The stored bytes of a score or a location.';
 COMMENT ON CAST (pg_catalog.bytea AS pref.score_bytes) IS 'Builds a score or a location from its stored bytes.';
 
 CREATE FUNCTION pref._check_score(bytea) RETURNS boolean
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.check_score $python$;
 COMMENT ON FUNCTION pref._check_score IS 'Internal: raises an error unless the bytes are a valid score.';
 
-CREATE DOMAIN pref.score AS pref.score_bytes CONSTRAINT valid_score CHECK (pref._check_score(VALUE));
+-- Spares the commonest scores a call of Python. The first byte of a float8 holds its sign and, if the rest
+-- of it is below 126, shows a size below 1e300. Floats of one sign sort by size as their bytes do.
+CREATE FUNCTION pref._is_plain_score(data bytea) RETURNS boolean
+    LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
+    RETURN CASE octet_length(data)
+        WHEN 16 THEN substr(data, 1, 8) = float8send(1) AND get_byte(data, 8) & 127 < 126
+        WHEN 24 THEN get_byte(data, 8) & 127 < 126 AND CASE substr(data, 1, 8)
+            WHEN float8send(3) THEN get_byte(data, 16) < 126
+            WHEN float8send(2) THEN CASE
+                WHEN get_byte(data, 16) < 126 THEN get_byte(data, 8) > 127 OR substr(data, 9, 8) <= substr(data, 17)
+                ELSE get_byte(data, 16) > 127 AND substr(data, 17) <= substr(data, 9, 8) END
+            END
+        END;
+COMMENT ON FUNCTION pref._is_plain_score IS 'Internal: true only for a valid certain, normal or uniform score.';
+
+-- NOT VALID still checks every new value. It lets an upgrade add the constraint without reading users'
+-- tables, and makes pg_upgrade restore it after the cast that it needs.
+CREATE DOMAIN pref.score AS pref.score_bytes;
+ALTER DOMAIN pref.score ADD CONSTRAINT valid_score
+    CHECK (pref._is_plain_score(VALUE) OR pref._check_score(VALUE)) NOT VALID;
 COMMENT ON DOMAIN pref.score IS 'The probability distribution of a number. pref.describe shows it.';
 
--- The commonest constructors test their arguments in SQL, and skip the domain's check when they pass.
--- They are not STRICT, which would stop the planner from inlining them, but they do return NULL for NULL.
-CREATE FUNCTION pref._unchecked_score(bytea, bytea) RETURNS pref.score
-    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'byteacat';
-COMMENT ON FUNCTION pref._unchecked_score IS 'Internal: joins bytes that are known to make a valid score.';
-
 CREATE FUNCTION pref.certain(x float8) RETURNS pref.score
-    LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
-    RETURN CASE WHEN abs(x) <= 1e300
-        THEN pref._unchecked_score(float8send(1), float8send(x))
-        ELSE (float8send(1) || float8send(x))::pref.score END;
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (float8send(1) || float8send(x))::pref.score;
 COMMENT ON FUNCTION pref.certain IS 'A score that is known exactly.';
 
 CREATE FUNCTION pref.uniform(low float8, high float8) RETURNS pref.score
-    LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
-    RETURN CASE WHEN -1e300 <= low AND low <= high AND high <= 1e300
-        THEN pref._unchecked_score(float8send(2), float8send(low) || float8send(high))
-        ELSE (float8send(2) || float8send(low) || float8send(high))::pref.score END;
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (float8send(2) || float8send(low) || float8send(high))::pref.score;
 COMMENT ON FUNCTION pref.uniform IS 'A score that is uniform between two bounds.';
 
 CREATE FUNCTION pref.normal(mean float8, sd float8) RETURNS pref.score
-    LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
-    RETURN CASE WHEN abs(mean) <= 1e300 AND 0 <= sd AND sd <= 1e300
-        THEN pref._unchecked_score(float8send(3), float8send(mean) || float8send(sd))
-        ELSE (float8send(3) || float8send(mean) || float8send(sd))::pref.score END;
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (float8send(3) || float8send(mean) || float8send(sd))::pref.score;
 COMMENT ON FUNCTION pref.normal IS 'A normal score, such as an estimate with its standard error.';
 
 CREATE FUNCTION pref.triangular(low float8, mode float8, high float8) RETURNS pref.score
@@ -144,3 +151,22 @@ COMMENT ON FUNCTION pref.mean IS 'The mean of a score, given that its row exists
 CREATE FUNCTION pref.describe(score pref.score_bytes) RETURNS jsonb
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.describe $python$;
 COMMENT ON FUNCTION pref.describe(pref.score_bytes) IS 'The kind and parameters of a score or a location.';
+
+-- to_json and to_jsonb use the cast to json.
+CREATE FUNCTION pref._score_to_json(pref.score_bytes) RETURNS json
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.describe $python$;
+CREATE FUNCTION pref._score_from_json(json) RETURNS pref.score_bytes
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.from_json $python$;
+CREATE FUNCTION pref._score_from_jsonb(jsonb) RETURNS pref.score_bytes
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.from_json $python$;
+CREATE CAST (pref.score_bytes AS pg_catalog.json) WITH FUNCTION pref._score_to_json(pref.score_bytes);
+CREATE CAST (pref.score_bytes AS pg_catalog.jsonb) WITH FUNCTION pref.describe(pref.score_bytes);
+CREATE CAST (pg_catalog.json AS pref.score_bytes) WITH FUNCTION pref._score_from_json(json) AS ASSIGNMENT;
+CREATE CAST (pg_catalog.jsonb AS pref.score_bytes) WITH FUNCTION pref._score_from_jsonb(jsonb) AS ASSIGNMENT;
+COMMENT ON FUNCTION pref._score_to_json IS 'Internal: the cast to json.';
+COMMENT ON FUNCTION pref._score_from_json IS 'Internal: the cast from json.';
+COMMENT ON FUNCTION pref._score_from_jsonb IS 'Internal: the cast from jsonb.';
+COMMENT ON CAST (pref.score_bytes AS pg_catalog.json) IS 'A score or a location, as pref.describe shows it.';
+COMMENT ON CAST (pref.score_bytes AS pg_catalog.jsonb) IS 'A score or a location, as pref.describe shows it.';
+COMMENT ON CAST (pg_catalog.json AS pref.score_bytes) IS 'Builds a score or a location from its description.';
+COMMENT ON CAST (pg_catalog.jsonb AS pref.score_bytes) IS 'Builds a score or a location from its description.';

@@ -2,7 +2,8 @@ CREATE FUNCTION pref._check_location(bytea) RETURNS boolean
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.check_location $python$;
 COMMENT ON FUNCTION pref._check_location IS 'Internal: raises an error unless the bytes are a valid location.';
 
-CREATE DOMAIN pref.location AS pref.score_bytes CONSTRAINT valid_location CHECK (pref._check_location(VALUE));
+CREATE DOMAIN pref.location AS pref.score_bytes;
+ALTER DOMAIN pref.location ADD CONSTRAINT valid_location CHECK (pref._check_location(VALUE)) NOT VALID;
 COMMENT ON DOMAIN pref.location IS 'An uncertain point. Any pref.score is also a location, on a line.';
 
 CREATE FUNCTION pref.point(coordinates float8[]) RETURNS pref.location

@@ -28,7 +28,7 @@ def rounded(found):
 def test_the_best_comes_first(db):
     assert rows(db, "top_k(%s, 2)", THREE) == [("b", 1, None), ("c", 1, None), ("a", 0, None)]
     assert [row[0] for row in rows(db, "top_k(%s, 1, ascending => true)", THREE)] == ["a", "c", "b"]
-    assert rounded(rows(db, "prf(%s, '{1,-3}')", THREE)) == [("c", -3, None), ("b", 1, None), ("a", 0, None)]
+    assert rounded(rows(db, "prf(%s, '{1,-3}')", THREE)) == [("b", 1, None), ("a", 0, None), ("c", -3, None)]
     assert rounded(rows(db, "rank_distribution(%s, 2)", THREE)) == [("b", 1, 1, None), ("c", 2, 1, None)]
     assert rounded(rows(db, "rank_summary(%s)", THREE))[1] == ("c", 2, 0.5, 0, 2, 2, None)
 

@@ -151,12 +151,15 @@ def test_nesting_and_size_are_limited(db):
 def test_forged_values_are_refused_or_ranked(db):
     words = [0, 1, 2, 3, -1, 0.5, 11, 14, 15, 16, 32, 33, 1e-300, 1e300, 1e9, math.inf, math.nan]
     outcomes = set()
+    db.execute(
+        "CREATE FUNCTION forged(bytea, bytea) RETURNS pref.score LANGUAGE internal STRICT AS 'byteacat'"
+    )
     for seed in range(300):
         random = Random(seed)
         data = bytearray(value(db, f"{any_score(random)}::bytea"))
         for _ in range(random.randint(1, 2)):
             struct.pack_into(">d", data, 8 * random.randrange(len(data) // 8), random.choice(words))
-        forged = f"pref._unchecked_score('\\x{data[: random.choice([None, None, None, -3])].hex()}', '')"
+        forged = f"forged('\\x{data[: random.choice([None, None, None, -3])].hex()}', '')"
         query = f"VALUES (0, {forged}), (1, pref.normal(0, 1))"
         try:
             assert column(db, "probability", "top_k(%s, 1)", query).sum() <= 1 + 1e-9

@@ -8,6 +8,7 @@ from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.scores._score_format import read_scores
 from pgpref.scores._score_table import ScoreTable
+from pgpref.scores.sweep._loss_sweep import ExpectedLosses
 from pgpref.scores.sweep.exact import NEGLIGIBLE_TAIL, ExactRanking
 
 if TYPE_CHECKING:
@@ -99,7 +100,7 @@ def prf(weights: Sequence[Any], method: RankingOptions) -> Ranker:
     def rank(scores: list[bytes]) -> Ranking:
         engine = method.engine(scores)
         values = engine.table.unconditional(engine.expected_weights(checked), False)
-        return _ranking(engine.table, list(map(abs, values)), -1, values.__getitem__)
+        return _ranking(engine.table, values, -1, values.__getitem__)
 
     return rank
 
@@ -122,6 +123,15 @@ def expected_rank(method: RankingOptions) -> Ranker:
         engine = method.engine(scores)
         means = engine.mean_ranks()
         return _ranking(engine.table, means, 1, means.__getitem__)
+
+    return rank
+
+
+def expected_loss(method: RankingOptions) -> Ranker:
+    def rank(scores: list[bytes]) -> Ranking:
+        table = read_scores(scores, not method.ascending, NEGLIGIBLE_TAIL)
+        losses = ExpectedLosses(table, not method.ascending).results()
+        return _ranking(table, losses, 1, losses.__getitem__)
 
     return rank
 

@@ -139,6 +139,14 @@ def round_gaussian(center: Sequence[float], sd: float) -> bytes:
     return pack(Kind.ROUND_GAUSSIAN, *_planar(center, "center"), sd)
 
 
+def centre(data: bytes) -> list[float] | None:
+    """The mean of a location that has passed the check, or None if it is a score."""
+    kind, *words = struct.unpack(f">{len(data) // 8}d", data)
+    if kind == Kind.BOX:
+        return [(words[0] + words[1]) / 2, (words[2] + words[3]) / 2]
+    return words[1:] if kind == Kind.POINT else words[:2] if kind > Kind.POINT else None
+
+
 def from_description(description: Any) -> bytes:
     """The inverse of `describe`. The values are still to be checked."""
     return _from_description(description, 0)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from pgpref.caches import cached
 from pgpref.errors import BadValue
 from pgpref.scores import stored
 from pgpref.scores._distribution import Distribution
@@ -21,12 +22,20 @@ def _returning_text(build: Callable[..., bytes]) -> Callable[..., str]:
     return lambda *arguments: "\\x" + build(*arguments).hex()
 
 
+def _refuse_json(data: bytes) -> None:
+    """The type's input function cannot be Python's, so text is always taken as bytes."""
+    if data.startswith(b"{"):
+        raise BadValue("JSON text is not a score or a location", hint="Cast it to jsonb first.")
+
+
 def check_score(data: bytes) -> bool:
+    _refuse_json(data)
     read_scores([data], False, 0)
     return True
 
 
 def check_location(data: bytes) -> bool:
+    _refuse_json(data)
     read_distances([data], None, 0)
     return True
 
@@ -68,6 +77,32 @@ def describe(value: str) -> str:
     data = stored_bytes(value)
     check_location(data)
     return json.dumps(stored.describe(data))
+
+
+def from_json(text: str) -> str | None:
+    import json
+
+    try:
+        description = json.loads(text, parse_int=float)
+    except RecursionError:
+        raise BadValue("this JSON is nested too deeply to be a score") from None
+    return None if description is None else "\\x" + stored.from_description(description).hex()
+
+
+@cached(50_000, len)
+def _sort_key(value: str) -> tuple[list[float], bytes]:
+    """Indexes store this order, so it must never change."""
+    data = stored_bytes(value)
+    check_location(data)
+    if centre := stored.centre(data):
+        return centre, data
+    score = Distribution(data)
+    return [score.quantile(0.5) if math.isnan(mean := score.mean()) else mean], data
+
+
+def compare(first: str, second: str) -> int:
+    a, b = _sort_key(first), _sort_key(second)
+    return (a > b) - (a < b)
 
 
 def cdf(score: str, x: float) -> float:
