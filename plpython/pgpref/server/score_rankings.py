@@ -6,7 +6,6 @@ from itertools import chain, repeat
 from typing import Any
 
 from pgpref import limits
-from pgpref.errors import BadValue
 from pgpref.scores import functions
 from pgpref.scores.functions import Ranker, RankingOptions
 from pgpref.server.score_sources import Group, from_arrays, from_query
@@ -51,45 +50,31 @@ def _ranked(groups: list[Group], ranker: Ranker, method: RankingOptions) -> Iter
     return rows
 
 
-def _over_query(make_ranker: Callable[..., Ranker]) -> Callable[..., Iterable[Row]]:
-    def rank(source: str | None, *arguments: Any) -> Iterable[Row]:
+def _forms(
+    make_ranker: Callable[..., Ranker], kind: str = "score"
+) -> tuple[Callable[..., Iterable[Row]], ...]:
+    """A ranking over a query, and over arrays. The last three arguments of each are its options."""
+
+    def ranked(read: Callable[[], list[Group]], arguments: tuple[Any, ...]) -> Iterable[Row]:
         method = RankingOptions(*arguments[-3:]).checked()
         ranker = make_ranker(*arguments[:-3], method)
-        return _ranked(from_query(source), ranker, method)
+        return _ranked(read(), ranker, method)
 
-    return rank
+    def of_query(source: str | None, *arguments: Any) -> Iterable[Row]:
+        return ranked(lambda: from_query(source, kind), arguments)
 
+    def of_arrays(ids: Any, scores: Any, *arguments: Any) -> Iterable[Row]:
+        rows = ranked(lambda: from_arrays(ids, scores, kind), arguments)
+        places = {key: place for place, key in enumerate(ids or ())}
+        return ((places[row[0]], *row[1:-1]) for row in rows)
 
-prf = _over_query(functions.prf)
-top_k = _over_query(functions.top_k)
-prf_exp = _over_query(functions.prf_exp)
-expected_rank = _over_query(functions.expected_rank)
-rank_distribution = _over_query(functions.rank_distribution)
-rank_summary = _over_query(functions.rank_summary)
-
-
-def knn(source: str | None, point: list[Any], k: int, *options: Any) -> Iterable[Row]:
-    method = RankingOptions(*options).checked()
-    ranker = functions.knn(point, k, method)
-    return _ranked(from_query(source, "location"), ranker, method)
+    return of_query, of_arrays
 
 
-def over_arrays(
-    name: str, ids: Any, scores: Any, numbers: Any, number: Any, count: Any, *options: Any
-) -> Iterable[Row]:
-    """Any of the rankings, with each id's place in its array, and five columns for the results."""
-    method = RankingOptions(*options).checked()
-    rankers: dict[str, Callable[[], Ranker]] = {
-        "prf": lambda: functions.prf(numbers, method),
-        "top_k": lambda: functions.top_k(count, method),
-        "prf_exp": lambda: functions.prf_exp(number, method),
-        "expected_rank": lambda: functions.expected_rank(method),
-        "rank_distribution": lambda: functions.rank_distribution(count, method),
-        "rank_summary": lambda: functions.rank_summary(number, method),
-        "knn": lambda: functions.knn(numbers, count, method),
-    }
-    if name not in rankers:
-        raise BadValue(f'there is no ranking called "{name}"')
-    ranker, groups = rankers[name](), from_arrays(ids, scores, "location" if name == "knn" else "score")
-    places = {key: place for place, key in enumerate(ids or (), 1)}
-    return ((places[row[0]], *row[1:], None, None, None)[:6] for row in _ranked(groups, ranker, method))
+prf, prf_of_arrays = _forms(functions.prf)
+top_k, top_k_of_arrays = _forms(functions.top_k)
+prf_exp, prf_exp_of_arrays = _forms(functions.prf_exp)
+expected_rank, expected_rank_of_arrays = _forms(functions.expected_rank)
+rank_distribution, rank_distribution_of_arrays = _forms(functions.rank_distribution)
+rank_summary, rank_summary_of_arrays = _forms(functions.rank_summary)
+knn, knn_of_arrays = _forms(functions.knn, "location")

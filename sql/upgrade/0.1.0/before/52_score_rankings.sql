@@ -1,0 +1,1 @@
+DROP FUNCTION pref._rank_arrays, pref._rank_places;
