@@ -32,13 +32,12 @@ COMMENT ON FUNCTION pref._check_score IS 'Internal: raises an error unless the b
 CREATE FUNCTION pref._is_plain_score(data bytea) RETURNS boolean
     LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
     RETURN CASE octet_length(data)
-        WHEN 16 THEN substr(data, 1, 8) = float8send(1) AND get_byte(data, 8) & 127 < 126
-        WHEN 24 THEN get_byte(data, 8) & 127 < 126 AND CASE substr(data, 1, 8)
-            WHEN float8send(3) THEN get_byte(data, 16) < 126
-            WHEN float8send(2) THEN CASE
-                WHEN get_byte(data, 16) < 126 THEN get_byte(data, 8) > 127 OR substr(data, 9, 8) <= substr(data, 17)
-                ELSE get_byte(data, 16) > 127 AND substr(data, 17) <= substr(data, 9, 8) END
-            END
+        WHEN 16 THEN get_byte(data, 8) & 127 < 126 AND data BETWEEN float8send(1) AND float8send(1) || E'\\xff'
+        WHEN 24 THEN get_byte(data, 8) & 127 < 126 AND CASE
+            WHEN data BETWEEN float8send(3) AND float8send(3) || E'\\xff' THEN get_byte(data, 16) < 126
+            WHEN data NOT BETWEEN float8send(2) AND float8send(2) || E'\\xff' THEN false
+            WHEN get_byte(data, 16) < 126 THEN get_byte(data, 8) > 127 OR substr(data, 9, 8) <= substr(data, 17)
+            ELSE get_byte(data, 16) > 127 AND substr(data, 17) <= substr(data, 9, 8) END
         END;
 COMMENT ON FUNCTION pref._is_plain_score IS 'Internal: true only for a valid certain, normal or uniform score.';
 

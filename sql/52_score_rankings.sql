@@ -103,6 +103,27 @@ END $$;
 COMMENT ON FUNCTION pref.expected_rank(anyarray, pref.score[], boolean, integer, bigint) IS
     'The expected rank of each row, given that it exists.';
 
+CREATE FUNCTION pref.expected_loss(source text, ascending boolean DEFAULT false)
+    RETURNS TABLE (id text, expected_loss float8, grp text)
+    LANGUAGE plpython3u STABLE CALLED ON NULL INPUT PARALLEL UNSAFE COST 10000
+    AS $python$ score_rankings.expected_loss $python$;
+COMMENT ON FUNCTION pref.expected_loss(text, boolean) IS
+    'By how much each row''s score is expected to fall short of the best.';
+
+CREATE FUNCTION pref._expected_loss(text[], pref.score_bytes[], boolean)
+    RETURNS TABLE (place integer, expected_loss float8)
+    LANGUAGE plpython3u IMMUTABLE PARALLEL SAFE AS $python$ score_rankings.expected_loss_of_arrays $python$;
+COMMENT ON FUNCTION pref._expected_loss IS 'Internal: pref.expected_loss of arrays, by place.';
+CREATE FUNCTION pref.expected_loss(ids anyarray, scores pref.score[], ascending boolean DEFAULT false)
+    RETURNS TABLE (id anyelement, expected_loss float8)
+    LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE COST 10000
+    SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$ BEGIN
+    RETURN QUERY SELECT ids[array_lower(ids, 1) + place], r.expected_loss
+    FROM pref._expected_loss(ids::text[], scores, ascending) AS r;
+END $$;
+COMMENT ON FUNCTION pref.expected_loss(anyarray, pref.score[], boolean) IS
+    'By how much each row''s score is expected to fall short of the best.';
+
 -- A row's chances arrive packed, as multiples of a unit, because unnest is far faster than PL/Python's rows.
 CREATE FUNCTION pref._rank_chances(source text, max_rank integer, ascending boolean, samples integer, seed bigint)
     RETURNS TABLE (id text, unit float8, first_rank integer, last_rank integer, chances text, grp text)

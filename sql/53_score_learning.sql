@@ -17,5 +17,12 @@ CREATE FUNCTION pref.approximate_prf(weights float8[], terms integer)
     RETURNS TABLE (alpha float8, coefficient float8, error float8)
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE COST 10000 ROWS 10
     AS $python$ score_learning.approximate_prf $python$;
-COMMENT ON FUNCTION pref.approximate_prf IS
-    'Terms whose sum of coefficient * alpha ^ rank is within error of every weight in the array.';
+COMMENT ON FUNCTION pref.approximate_prf(float8[], integer) IS
+    'Terms whose sum of coefficient * alpha ^ rank is within error of the weight of every rank. Ranks past the array weigh 0.';
+
+CREATE FUNCTION pref.approximate_prf(weights float8[], terms integer, max_rank integer)
+    RETURNS TABLE (alpha float8, coefficient float8, error float8)
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE COST 10000 ROWS 10
+    AS $python$ score_learning.approximate_prf $python$;
+COMMENT ON FUNCTION pref.approximate_prf(float8[], integer, integer) IS
+    'Terms whose sum of coefficient * alpha ^ rank is within error of the weight of every rank up to max_rank.';

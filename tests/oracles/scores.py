@@ -164,3 +164,20 @@ def numeric_ranks(scores, ascending=False):
                 counts += np.roll(moved, 1, axis=0) - moved
             table[index] += counts.sum(axis=1)
     return table
+
+
+def numeric_losses(scores, ascending=False):
+    """Each row's integral of the chance that x lies between its score and the best of the others."""
+    parts = [part for score in scores for _, part in score.parts]
+    levels = np.concatenate([_LEVELS, 10.0 ** -np.arange(1, 60, 0.25)])
+    marks = [[part] if _is_atom(part) else part.isf(levels) for part in parts]
+    marks += [score.kinks for score in scores]
+    cuts = np.unique(np.concatenate(marks))
+    cuts = cuts[np.isfinite(cuts)]
+    widths = np.diff(cuts)[:, None] / 2
+    x, weights = (cuts[:-1, None] + widths * (1 + _NODES)).ravel(), (widths * _WEIGHTS).ravel()
+    above = np.array([_above(score, x) for score in scores])
+    ahead = np.clip(1 - above if ascending else above, 0, 1)
+    with np.errstate(divide="ignore"):
+        others = [-np.expm1(np.log1p(-np.delete(ahead, row, 0)).sum(axis=0)) for row in range(len(scores))]
+    return ((above if ascending else 1 - ahead) * others) @ weights

@@ -38,6 +38,9 @@ def check_pair(db, first, second, chance_first_is_higher):
         ("gamma(0.001, 1)", "certain(1e-290)", stats.gamma.sf(1e-290, 0.001)),
         ("gamma(1e9, 1)", "gamma(1e9 + 3e4, 1)", stats.beta.sf(0.5, 1e9, 1e9 + 3e4)),
         ("beta(1, 0.01)", "beta(1, 0.04)", 0.8),
+        ("beta(10, 0.05)", "certain(1)", 0),
+        ("truncated(pref.beta(0.001, 0.02), 0.5, 1)", "certain(1)", 0),
+        ("truncated(pref.beta(0.001, 0.02), 0.5, 1)", "truncated(pref.beta(0.001, 0.02), 0.5, 1)", 0.5),
         ("beta(0.002, 1)", "beta(0.006, 1)", 0.25),
         ("beta(0.05, 0.05)", "uniform(0, 1)", 0.5),
         ("beta(2e6, 8e8)", "uniform(0, 1)", 2e6 / (2e6 + 8e8)),
@@ -46,6 +49,9 @@ def check_pair(db, first, second, chance_first_is_higher):
         ("student_t(1e9, 1, 1)", "certain(0)", stats.t.cdf(1, 1e9)),
         ("lognormal(3, 12)", "lognormal(-2, 5)", stats.norm.cdf(5 / 13)),
         ("lognormal(0, 1e-12)", "normal(1, 1e-12)", 0.5),
+        ("lognormal(1e-12, 1e-12)", "lognormal(0, 1e-12)", stats.norm.cdf(math.sqrt(0.5))),
+        ("lognormal(5 + 2 ^ -46, 2 ^ -46)", "lognormal(5, 2 ^ -46)", stats.norm.cdf(math.sqrt(0.5))),
+        ("lognormal(1e-20, 1e-20)", "certain(1)", stats.norm.cdf(1)),
         ("exponential(1e-6)", "exponential(1e6)", 1 / (1 + 1e-12)),
         ("truncated(pref.normal(0, 1), 50, 60)", "certain(50.01)", stats.truncnorm.sf(50.01, 50, 60)),
         (
@@ -62,6 +68,10 @@ def check_pair(db, first, second, chance_first_is_higher):
 )
 def test_extreme_pairs(db, first, second, chance):
     check_pair(db, first, second, chance)
+    pair = f"VALUES (0, pref.{first}), (1, pref.{second})"
+    for options, expected in [("false, 10000", chance), ("true, 10000", 1 - chance)]:
+        sampled = column(db, "probability", f"top_k(%s, 1, {options})", pair)[0]
+        assert sampled == pytest.approx(expected, abs=0.04 * math.sqrt(chance * (1 - chance)) + 1e-9)
 
 
 @pytest.mark.parametrize(
@@ -92,6 +102,21 @@ def test_equal_rows_that_may_be_missing(db):
     )
 
 
+def test_sampling_breaks_ties_evenly_beside_other_rows(db):
+    query = "SELECT g, pref.normal(-9 * (g % 2), g % 2) FROM generate_series(1, 6) g"
+    chances = column(db, "probability", "top_k(%s, 1, samples => 40000)", query)
+    assert chances == pytest.approx([0, 1 / 3] * 3, abs=0.01)
+
+
+def test_many_tied_rows_cost_no_more_than_their_number(db):
+    db.execute("SET pref.max_seconds = 3")
+    query = "SELECT g, pref.certain(g % 2) FROM generate_series(1, 40000) g"
+    summary = "SELECT DISTINCT round(expected_rank::numeric, 6)::float8, rank_low, rank_high FROM pref.rank_summary(%s)"
+    assert sorted(db.execute(summary, [query])) == [(10000.5, 500, 19500), (30000.5, 20500, 39500)]
+    expected = np.tile([1, 0.25], 20000)
+    np.testing.assert_allclose(column(db, "probability", "top_k(%s, 25000)", query), expected, atol=1e-9)
+
+
 def test_unresolvable_scores_are_refused(db):
     with pytest.raises(psycopg.errors.ProgramLimitExceeded, match=r"^pgpref: a score's tail reaches past"):
         db.execute("SELECT pref.top_k('VALUES (1, pref.student_t(0.01, 0, 1)), (2, pref.certain(0))', 1)")
@@ -110,7 +135,8 @@ def test_expected_ranks_of_normals_of_very_different_widths(db):
         np.testing.assert_allclose(column(db, "expected_rank", call, query), expected, rtol=0, atol=1e-8)
 
 
-def test_the_sweeps_agree_on_a_large_mixed_table(db):
+@pytest.mark.parametrize("distinct", [400, 25])
+def test_the_sweeps_agree_on_a_large_mixed_table(db, distinct):
     random = Random(2)
     forms = [
         "normal({0}, {1})",
@@ -121,7 +147,10 @@ def test_the_sweeps_agree_on_a_large_mixed_table(db):
         "gamma(0.7, {1})",
         "maybe(pref.from_interval({0}, {0} - {1}, {0} + 1, 0.9), 0.5)",
     ]
-    scores = [random.choice(forms).format(random.gauss(0, 2), random.uniform(0.1, 3)) for _ in range(400)]
+    scores = [
+        random.choice(forms).format(random.gauss(0, 2), random.uniform(0.1, 3)) for _ in range(distinct)
+    ]
+    scores = random.choices(scores, k=400) if distinct < 400 else scores
     scores = [Score(f"pref.{sql}", [], 0.5 if "maybe" in sql else 1) for sql in scores]
     table = rank_table(db, "VALUES " + ",".join(f"({i}, {s})" for i, s in enumerate(scores)), 400)
     check_rankings(db, scores, table / [[score.presence] for score in scores], 1e-10)

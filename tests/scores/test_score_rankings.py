@@ -276,13 +276,43 @@ def test_alpha_is_learnt_from_an_order(db):
 
 def test_prf_exp_terms_approximate_a_prf_within_the_reported_error(db):
     weights = [1 / math.log2(rank + 1) for rank in range(1, 41)]
-    terms = rows(db, "approximate_prf(%s, 4)", weights)
+    terms = rows(db, "approximate_prf(%s, 4, max_rank => 40)", weights)
     total = sum(c * column(db, "value", "prf_exp(%s, %s)", SPREAD, alpha) for alpha, c, _ in terms)
     assert np.abs(total - column(db, "value", "prf(%s, %s)", SPREAD, weights)).max() <= terms[0][2] < 2e-3
     exact = [2 * 0.9**rank - 0.5**rank for rank in range(1, 30)]
-    assert np.array(rows(db, "approximate_prf(%s, 2)", exact)) == pytest.approx(
+    assert np.array(rows(db, "approximate_prf(%s, 2, 29)", exact)) == pytest.approx(
         np.array([[0.9, 2, 0], [0.5, -1, 0]]), abs=1e-6
     )
+
+
+@pytest.mark.parametrize(
+    ("weights", "terms", "at_most"),
+    [
+        ([25.0, 18, 15, 12, 10, 8, 6, 4, 2, 1], 8, 1),
+        ([1.0], 3, 1e-4),
+        ([1.0] * 10, 10, 0.4),
+        ([1 / math.log2(rank + 1) for rank in range(1, 1001)], 8, 0.07),
+    ],
+)
+def test_the_error_of_an_approximation_holds_past_the_array(db, weights, terms, at_most):
+    found = rows(db, "approximate_prf(%s, %s)", list(map(float, weights)), terms)
+    ranks = np.concatenate([np.arange(1, 200_000), 10 ** np.arange(6, 10)])
+    misses = sum(c * alpha**ranks for alpha, c, _ in found) - np.pad(weights, (0, len(ranks) - len(weights)))
+    assert np.abs(misses).max() <= found[0][2] < at_most
+
+
+def test_an_error_about_a_row_names_its_id(db):
+    for call, bad in [
+        ("top_k(%s, 1)", "point('{1}')"),
+        ("top_k(%s, 1, samples => 10)", "student_t(0.01, 0, 1)"),
+        ("knn(%s, '{0}', 1)", "point('{1,2}')"),
+        ("fit_prf_exp(%s, '{a,z}')", "point('{1}')"),
+        ("expected_loss(%s)", "maybe(pref.certain(1), 0.5)"),
+        ("expected_loss(%s)", "student_t(1, 0, 1)"),
+    ]:
+        source = f"VALUES ('z', pref.certain(0), 7), ('b', pref.{bad}, 7), ('a', pref.certain(0), 7)"
+        with pytest.raises(psycopg.Error, match='id "b", in group "7"'):
+            rows(db, call, source)
 
 
 @pytest.mark.parametrize(

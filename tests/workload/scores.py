@@ -55,9 +55,12 @@ CALLS = [
             call("rank_summary", *source, *reals(0.9)),
         ]
     ],
+    call("expected_loss", text("SELECT team, score FROM teams WHERE team <> 'é'")),
+    call("expected_loss", IDS, f"ARRAY[{SCORE}, pref.beta(2, 0.5), pref.student_t(2, 0, 1)]", "true"),
     call("fit_prf", text("SELECT team, score FROM teams"), "'{a,d,B}'::text[]", "3"),
     call("fit_prf_exp", text("SELECT team, score FROM teams"), "'{a,d,B}'::text[]"),
     call("approximate_prf", numbers("1,0.5,0.3,0.1"), "2"),
+    call("approximate_prf", numbers("1,0.5,0.3,0.1"), "2", "6"),
     call("knn", text("TABLE places"), numbers("0,0"), "1"),
     call("knn", IDS, "ARRAY(SELECT location FROM places ORDER BY name)", numbers("1,0"), "2"),
     call("sparkline", numbers("0,1,0.5,2"), "2"),
@@ -68,6 +71,8 @@ LONG = {
     "sweep, uniform": "SELECT count(*) FROM pref.top_k('SELECT id, flat FROM scores LIMIT 20000', 5000)",
     "expected rank": """SELECT count(*) FROM pref.expected_rank(
         'SELECT id * 10 + n, score FROM scores, generate_series(0, 9) AS n')""",
+    "expected loss": """SELECT count(*) FROM pref.expected_loss(
+        'SELECT id, pref.beta(1000 + sin(id), 1000) FROM scores')""",
     "Monte Carlo": """SELECT count(*) FROM pref.top_k(
         'SELECT id, score FROM scores LIMIT 2000', 10, samples => 1000000)""",
 }

@@ -117,18 +117,30 @@ def fit_alpha(scores: list[bytes], preferred: list[int], method: RankingOptions)
     return alpha_at(best), least
 
 
-def approximate(weights: Sequence[Any] | None, terms: int | None) -> list[tuple[float, float, float]]:
-    """Rows (alpha, coefficient, error), such that weights[r] is about the sum of coefficient * alpha^r.
+def approximate(
+    weights: Sequence[Any] | None, terms: int | None, max_rank: int | None = None
+) -> list[tuple[float, float, float]]:
+    """Rows (alpha, coefficient, error), such that rank r weighs about the sum of coefficient * alpha^r.
 
     The coefficients are linear in the weights, so only the alphas need a search (variable projection).
     """
     limits.require_at_most(len(weights or ()), MAX_WEIGHTS, "weights")
-    wanted = np.array(functions.checked_numbers(weights, "weights"))
+    given = np.array(functions.checked_numbers(weights, "weights", 1e290))
     count = functions.checked_count(terms, "terms")
     limits.require_at_most(count, MAX_TERMS, "terms")
-    scale = np.abs(wanted).max() or 1.0
-    ranks = _spread(len(wanted), 1000)
-    target = np.concatenate([wanted[ranks - 1] / scale, np.zeros(MAX_TERMS)])
+    # With no last rank, every term must die out: the slowest falls by e^-60 within the ranks checked.
+    last = 600 * len(given) if max_rank is None else functions.checked_count(max_rank, "max_rank")
+    slowest = math.log(0.1 / len(given)) if max_rank is None else -math.log(last) - 14
+    given = given[:last]
+    scale = np.abs(given).max() or 1.0
+
+    def some_ranks(inside: int, past: int) -> tuple[NDArray[np.int64], Floats]:
+        """About so many ranks in the array and past it, with their weights."""
+        early, late = _spread(len(given), inside), len(given) + _spread(last - len(given), past)
+        return np.concatenate([early, late]), np.concatenate([given[early - 1], np.zeros(len(late))])
+
+    ranks, wanted = some_ranks(1000, 400)
+    target = np.concatenate([wanted / scale, np.zeros(MAX_TERMS)])
 
     def fit(log_rates: Floats) -> tuple[Floats, Floats]:
         limits.checkpoint()
@@ -138,19 +150,22 @@ def approximate(weights: Sequence[Any] | None, terms: int | None) -> list[tuple[
         coefficients = np.linalg.lstsq(design, target, rcond=None)[0]
         return coefficients, design @ coefficients - target
 
-    bounds = (-math.log(len(wanted)) - 14, 2.5)
+    bounds = (slowest, 2.5)
     log_rates = np.zeros(0)
-    for _ in range(min(count, len(wanted))):
-        starts = (np.append(log_rates, new) for new in np.linspace(bounds[0] + 10, 2, 24))
+    for _ in range(min(count, last)):
+        starts = (
+            np.append(log_rates, new) for new in np.linspace(max(slowest + 0.1, -math.log(last) - 4), 2, 24)
+        )
         start = min(starts, key=lambda x: float(np.linalg.norm(fit(x)[1])))
         log_rates = least_squares(lambda x: fit(x)[1], start, bounds=bounds, max_nfev=40, gtol=1e-15).x
     alphas = np.exp(-np.exp(log_rates))
     coefficients = scale * fit(log_rates)[0] / alphas
-    misses = wanted.copy()
+    # Far past the array the sum varies slowly, so a fine grid and a small margin bound it.
+    ranks, misses = some_ranks(MAX_WEIGHTS, 100_000)
     for alpha, coefficient in zip(alphas, coefficients, strict=True):
         limits.checkpoint()
-        misses -= coefficient * alpha ** np.arange(1, len(wanted) + 1)
-    error = float(np.abs(misses).max())
+        misses -= coefficient * alpha**ranks
+    error = float(np.abs(misses).max()) * (1 + 1e-6)
     return sorted(
         ((float(a), float(c), error) for a, c in zip(alphas, coefficients, strict=True)), reverse=True
     )

@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, repeat
 from typing import Any
 
 from pgpref import limits
+from pgpref.errors import PrefError
 from pgpref.scores import functions
 from pgpref.scores.functions import Ranker, RankingOptions
 from pgpref.server.score_sources import Group, from_arrays, from_query
@@ -16,6 +18,17 @@ BATCH = 64
 Row = tuple[Any, ...]
 
 
+@contextmanager
+def naming_rows(ids: list[str], group: str | None) -> Iterator[None]:
+    """Give an error about one row the id of that row."""
+    try:
+        yield
+    except PrefError as error:
+        if (row := vars(error).get("row")) is not None:
+            error.message += f' (id "{ids[row]}"' + (")" if group is None else f', in group "{group}")')
+        raise
+
+
 def _ranked_group(group: Group, ranker: Ranker, method: RankingOptions) -> Iterator[Row]:
     name, ids, scores = group
     if method.samples is not None:
@@ -23,7 +36,8 @@ def _ranked_group(group: Group, ranker: Ranker, method: RankingOptions) -> Itera
         order = sorted(range(len(ids)), key=ids.__getitem__)
         limits.checkpoint()
         ids, scores = [ids[row] for row in order], [scores[row] for row in order]
-    order, index_of, columns = ranker(scores)
+    with naming_rows(ids, name):
+        order, index_of, columns = ranker(scores)
 
     def rows(start: int) -> Iterator[Row]:
         # Gathering a batch at a time lets the cache misses of a long table overlap.
@@ -51,13 +65,13 @@ def _ranked(groups: list[Group], ranker: Ranker, method: RankingOptions) -> Iter
 
 
 def _forms(
-    make_ranker: Callable[..., Ranker], kind: str = "score"
+    make_ranker: Callable[..., Ranker], kind: str = "score", options: int = 3
 ) -> tuple[Callable[..., Iterable[Row]], ...]:
-    """A ranking over a query, and over arrays. The last three arguments of each are its options."""
+    """A ranking over a query, and over arrays. The arguments of each end with this many options."""
 
     def ranked(read: Callable[[], list[Group]], arguments: tuple[Any, ...]) -> Iterable[Row]:
-        method = RankingOptions(*arguments[-3:]).checked()
-        ranker = make_ranker(*arguments[:-3], method)
+        method = RankingOptions(*arguments[-options:]).checked()
+        ranker = make_ranker(*arguments[:-options], method)
         return _ranked(read(), ranker, method)
 
     def of_query(source: str | None, *arguments: Any) -> Iterable[Row]:
@@ -75,6 +89,7 @@ prf, prf_of_arrays = _forms(functions.prf)
 top_k, top_k_of_arrays = _forms(functions.top_k)
 prf_exp, prf_exp_of_arrays = _forms(functions.prf_exp)
 expected_rank, expected_rank_of_arrays = _forms(functions.expected_rank)
+expected_loss, expected_loss_of_arrays = _forms(functions.expected_loss, options=1)
 rank_distribution, rank_distribution_of_arrays = _forms(functions.rank_distribution)
 rank_summary, rank_summary_of_arrays = _forms(functions.rank_summary)
 knn, knn_of_arrays = _forms(functions.knn, "location")
