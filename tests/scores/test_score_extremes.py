@@ -111,7 +111,7 @@ def test_sampling_breaks_ties_evenly_beside_other_rows(db):
 def test_many_tied_rows_cost_no_more_than_their_number(db):
     db.execute("SET pref.max_seconds = 3")
     query = "SELECT g, pref.certain(g % 2) FROM generate_series(1, 40000) g"
-    summary = "SELECT DISTINCT round(expected_rank::numeric, 6)::float8, rank_low, rank_high FROM pref.rank_summary(%s)"
+    summary = "SELECT DISTINCT expected_rank::real, rank_low, rank_high FROM pref.rank_summary(%s)"
     assert sorted(db.execute(summary, [query])) == [(10000.5, 500, 19500), (30000.5, 20500, 39500)]
     expected = np.tile([1, 0.25], 20000)
     np.testing.assert_allclose(column(db, "probability", "top_k(%s, 25000)", query), expected, atol=1e-9)
