@@ -1,0 +1,36 @@
+from pgpref._memory cimport Buffer
+from pgpref.inference.axis._grids cimport Wide
+from pgpref.scores._types cimport MAX_NODES, Doubles
+
+cdef enum:
+    MAX_PINS = 4
+    MAX_FACTORS = 2 * MAX_PINS + 1
+    LEVEL_STARTS = MAX_PINS + 2
+
+# A function on one panel.
+ctypedef struct Curve:
+    Wide scale
+    double values[MAX_NODES]
+
+ctypedef Curve* Curves
+
+# One row's mass in each zone, then its density at each pin, then its mass after the last pin. Each is given
+# for every node that the last pin may take.
+ctypedef struct Shares:
+    double lanes[MAX_FACTORS][MAX_NODES]
+
+cdef class CensusTable:
+    cdef readonly int pins, cells
+    cdef int* strides
+    cdef unsigned char* raised
+    cdef unsigned char* saturated
+    cdef int* allowed
+    cdef Doubles table
+    cdef Wide scale
+    cdef int size, rows_taken
+    cdef list sums
+    cdef Buffer memory, table_memory, stride_memory
+
+    cdef void start(self, int size) except *
+    cdef void take(self, int row, Shares* shares, int nonzero) noexcept
+    cdef void finish(self, Curves censuses) except *

@@ -1,0 +1,176 @@
+"""Ranks among a crowd of items that are only counted.
+
+Each comparison of distances becomes a comparison of order with a *phantom*: a letter that arrives straight
+after a given rank, or a given number of ranks after its *anchor*. The clock knows how many ranks are left
+until each phantom. It does not watch the crowd arrive. It only *pins* the arrivals at which a phantom is due
+or an anchor is set, and says how many of the crowd must lie between. So conditions on one top k share a pin.
+"""
+
+import math
+from collections.abc import Collection
+from itertools import product
+from typing import NamedTuple
+
+from pgpref.errors import OverBudget
+from pgpref.events import formula as algebra
+from pgpref.events.formula import ORIGIN, Formula, Gap, Term
+from pgpref.inference.axis._census import MOST_PINS, CensusTable
+
+_FREE = -1
+_MOST_CELLS = 100_000
+
+
+class CrowdPin(NamedTuple):
+    """From `least` to `most` of the crowd arrived since the last pin. Perhaps this arrival is theirs too."""
+
+    least: int
+    most: float
+    is_crowd: bool = False
+
+
+class _Reading(NamedTuple):
+    """A phantom's distance counts the crowd from the last pin. It is None until anchored, and 0 once past."""
+
+    pins: tuple[CrowdPin, ...]
+    distances: tuple[int | None, ...]
+    awaits_crowd: bool
+
+    @property
+    def deadline(self) -> float:
+        return min(filter(None, self.distances), default=math.inf)
+
+
+# The next reading, the letters to give the automaton, and the census of the pins if this is one.
+Tick = tuple[int, list[int], int]
+
+
+class RankClock:
+    """Readings are numbered from 0. If the crowd's letter has a label, only its first item may matter."""
+
+    def __init__(
+        self, formula: Formula, sole: int, letters: int, crowd: int, crowd_size: int, is_labelled: bool
+    ):
+        self._phantoms: dict[tuple[Term, int], int] = {}
+        self._first_phantom, self._sole = letters, sole
+        self._crowd, self._crowd_size = crowd, crowd_size
+        self.formula = algebra.replace_metric_gaps(formula, self._by_order)
+        self.letters = letters + len(self._phantoms)
+        self.anchors = list(dict.fromkeys([anchor for anchor, _ in self._phantoms if anchor != ORIGIN]))
+        distances = tuple([distance if anchor == ORIGIN else None for anchor, distance in self._phantoms])
+        self._readings = [_Reading((), distances, is_labelled)]
+        self._numbers = {self._readings[0]: 0}
+        self._censuses: dict[tuple[CrowdPin, ...], int] = {}
+        self._ticks: dict[tuple[int, int | None], list[Tick]] = {}
+        self._so_far: dict[int, int] = {}
+
+    def _by_order(self, gap: Gap) -> Formula:
+        if gap.most < 0:
+            return algebra.negate(self._by_order(Gap(gap.b, gap.a, -gap.most - 1)))
+        letter = self._phantoms.setdefault((gap.b, gap.most), self._first_phantom + len(self._phantoms))
+        self._sole |= 1 << letter
+        return algebra.gap(gap.a, Term(1 << letter), -1, self._sole, 3)
+
+    def unread(self) -> list[tuple[int, int]]:
+        """The letters that it gives the automaton, with their counts. The crowd never runs out."""
+        return [(self._crowd, 3), *[(letter, 1) for letter in self._phantoms.values()]]
+
+    def level(self, reading: int) -> int:
+        return len(self._readings[reading].pins)
+
+    def awaits_crowd(self, reading: int) -> bool:
+        return self._readings[reading].awaits_crowd
+
+    def census_so_far(self, reading: int) -> int:
+        """For an arrival after which ranks no longer matter: that no phantom was due before it."""
+        if reading not in self._so_far:
+            now = self._readings[reading]
+            most = 0 if now.awaits_crowd else now.deadline - 1
+            last = CrowdPin(0, most if most < self._crowd_size else math.inf)
+            self._so_far[reading] = self._census((*now.pins, last))
+        return self._so_far[reading]
+
+    def _census(self, pins: tuple[CrowdPin, ...]) -> int:
+        if len(pins) > MOST_PINS:
+            raise OverBudget("too many ranks")
+        return self._censuses.setdefault(pins, len(self._censuses))
+
+    def arrivals(self, reading: int, anchors: int | None) -> list[Tick]:
+        """What may follow when a tracked item arrives and sets these anchors; for None, a counted one."""
+        if (reading, anchors) not in self._ticks:
+            now = self._readings[reading]
+            self._ticks[reading, anchors] = [
+                self._tick(now, pin, anchors or 0)
+                for pin in self._pins(now, anchors)
+                if pin is None or pin.least + pin.is_crowd <= self._crowd_size
+            ]
+        return self._ticks[reading, anchors]
+
+    def _pins(self, now: _Reading, anchors: int | None) -> list[CrowdPin | None]:
+        if now.awaits_crowd:
+            return [CrowdPin(0, 0, True) if anchors is None else None]
+        sets_anchor = anchors and any(self._started(now, anchors))
+        if math.isinf(now.deadline):
+            return [] if anchors is None else [CrowdPin(0, math.inf) if sets_anchor else None]
+        spare = int(now.deadline) - 1
+        if sets_anchor:
+            return [CrowdPin(count, count) for count in range(spare + 1)]
+        due = CrowdPin(spare, spare, anchors is None)
+        return [due, None] if spare and anchors is not None else [due]
+
+    def _started(self, now: _Reading, anchors: int) -> list[bool]:
+        return [
+            distance is None and anchors >> self.anchors.index(anchor) & 1 == 1
+            for distance, (anchor, _) in zip(now.distances, self._phantoms, strict=True)
+        ]
+
+    def _tick(self, now: _Reading, pin: CrowdPin | None, anchors: int) -> Tick:
+        ranks = 1 + (pin.least if pin else 0)
+        letters = [self._crowd] if pin and now.awaits_crowd else []
+        distances: list[int | None] = []
+        for distance, starts, ((_, length), letter) in zip(
+            now.distances, self._started(now, anchors), self._phantoms.items(), strict=True
+        ):
+            letters += [letter] * (distance == ranks)
+            distances.append(length if starts else distance and distance - ranks)
+        pins = (*now.pins, pin) if pin else now.pins
+        after = _Reading(pins, tuple(distances), now.awaits_crowd and not pin)
+        census = self._census(pins) if pin else -1
+        if not after.awaits_crowd and distances.count(0) == len(distances):
+            return _FREE, letters, census
+        if self._numbers.setdefault(after, len(self._readings)) == len(self._readings):
+            self._readings.append(after)
+        return self._numbers[after], letters, census
+
+    def tables(self, used: Collection[int]) -> tuple[list[CensusTable], list[float]] | None:
+        """The tables for these censuses, and the most of the crowd that any allows in each zone."""
+        wanted = {census: pins for pins, census in self._censuses.items() if census in used}
+        depths = sorted({len(pins) for pins in wanted.values()})
+        tables = []
+        for depth in depths:
+            own = {census: pins for census, pins in wanted.items() if len(pins) == depth}
+            zones = list(zip(*own.values(), strict=True))
+            open_ended = [any(math.isinf(pin.most) for pin in zone) for zone in zones]
+            sizes = [
+                1 + is_open + int(max([pin.most for pin in zone if pin.most < math.inf], default=-1))
+                for zone, is_open in zip(zones, open_ended, strict=True)
+            ]
+            sizes += [1 + any(pin.is_crowd for pin in zone) for zone in zones]
+            if math.prod(sizes) > _MOST_CELLS:
+                return None
+            sums = {census: _cells(pins, sizes) for census, pins in own.items()}
+            tables.append(CensusTable(sizes, open_ended, [-1] * self._crowd_size, sums))
+        most = [max([pins[n].most for pins in wanted.values() if len(pins) > n]) for n in range(depths[-1])]
+        return tables, most
+
+
+def cell_of(powers: Collection[int], sizes: Collection[int]) -> int:
+    cell, stride = 0, 1
+    for power, size in zip(powers, sizes, strict=True):
+        cell += power * stride
+        stride *= size
+    return cell
+
+
+def _cells(pins: tuple[CrowdPin, ...], sizes: list[int]) -> list[int]:
+    counts = [range(pin.least, int(min(pin.most + 1, size))) for pin, size in zip(pins, sizes, strict=False)]
+    return [cell_of([*powers, *[pin.is_crowd for pin in pins]], sizes) for powers in product(*counts)]

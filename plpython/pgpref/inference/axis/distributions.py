@@ -1,0 +1,131 @@
+"""Run a plan under given scores or worths, on grids that reach as far into the tails as its answer needs."""
+
+import math
+from collections.abc import Hashable, Sequence
+
+from pgpref import limits
+from pgpref.errors import NotExact, OverBudget, PastLimit
+from pgpref.inference.axis._grids import WAY_OUT, AxisGrid
+from pgpref.inference.axis._score_grid import ScoreGrid, flatten
+from pgpref.inference.axis._worth_grid import WorthGrid
+from pgpref.inference.axis.layout import AxisPlan
+from pgpref.inference.method import Mass, Method
+from pgpref.scores._score_format import read_scores
+
+# Two grids must agree this well. The finer one is then good to several more digits.
+WORTH_AGREEMENT = 1e-10
+_SCORE_AGREEMENT = 2e-9
+
+_USUAL_TAIL, _LEAST_TAIL = 1e-15, 1e-300
+# The tails that are cut must be this small beside a probability whose own digits matter.
+_TAIL_SHARE = 1e-12
+# From here up, absolute accuracy is relative accuracy too.
+_LOG_LIKELY = math.log(1e-3)
+_SECONDS_TO_START = 2e-5
+
+
+def mass_from(log: float) -> Mass:
+    return Mass(math.exp(log), log)
+
+
+def seconds_and_bytes(plan: AxisPlan, grid: AxisGrid) -> tuple[float, float]:
+    """Of the two passes that it takes to check a result."""
+    rough, (fine, memory) = plan.cost(grid, grid.nodes())[0], plan.cost(grid, grid.nodes() + 8)
+    return _SECONDS_TO_START + (rough + fine) * 1e-9, memory
+
+
+class ItemTimes:
+    """The distributions of the items' times. Those with equal `kinds` are the same."""
+
+    kinds: Sequence[Hashable]
+    worths: Sequence[float] | None = None
+
+    def grid(self, plan: AxisPlan, most_seconds: float) -> AxisGrid:
+        raise NotImplementedError
+
+    def logarithm(self, plan: AxisPlan, grid: AxisGrid, want_log: bool) -> float:
+        raise NotImplementedError
+
+    def method(self, plan: AxisPlan, rival_seconds: float) -> Method | None:
+        """None if even laying out its grid is too much."""
+        budget = limits.Host.max_seconds()
+        unused = [self.grid(plan, min(rival_seconds, budget) / 4 + 1e-3)]
+        if not unused[0].panels:
+            return None
+
+        unused[0].most_work = math.inf
+
+        def run(want_log: bool) -> Mass:
+            grid = unused.pop() if unused else self.grid(plan, math.inf)
+            grid.most_work = 1e9 * budget
+            return mass_from(self.logarithm(plan, grid, want_log))
+
+        return Method(plan.name, *seconds_and_bytes(plan, unused[0]), run)
+
+
+class WorthTimes(ItemTimes):
+    worths: Sequence[float]
+
+    def __init__(self, worths: Sequence[float]) -> None:
+        self.kinds = self.worths = worths
+
+    def grid(self, plan: AxisPlan, most_seconds: float) -> AxisGrid:
+        return WorthGrid(plan.groups, [self.worths[row] for row in plan.rows])
+
+    def logarithm(self, plan: AxisPlan, grid: AxisGrid, want_log: bool) -> float:
+        return plan.integral.settled(grid, 0, WORTH_AGREEMENT)
+
+
+class ScoreTimes(ItemTimes):
+    def __init__(self, scores: Sequence[bytes], ascending: bool) -> None:
+        self.kinds = self._scores = scores
+        self._ascending = ascending
+
+    def grid(
+        self, plan: AxisPlan, most_seconds: float, tail: float | None = None, is_flat: bool = False
+    ) -> AxisGrid:
+        """Given a `tail`, the rest of each score keeps its relative accuracy."""
+        cut = tail or _USUAL_TAIL
+        table = read_scores([self._scores[row] for row in plan.rows], not self._ascending, cut)
+        if is_flat:
+            flatten(table)
+        return ScoreGrid(plan.groups, table, cut, tail is not None, 1e9 * most_seconds)
+
+    def logarithm(self, plan: AxisPlan, grid: AxisGrid, want_log: bool) -> float:
+        log = plan.integral.settled(grid, _SCORE_AGREEMENT, 0)
+        if not want_log or log > _LOG_LIKELY:
+            return log
+        if math.isinf(log) and math.isinf(
+            plan.integral.settled(self.grid(plan, math.inf, is_flat=True), 0, math.inf)
+        ):
+            return log
+        least_tail = _LEAST_TAIL
+        while True:
+            tail = max(min(math.exp(log) * _TAIL_SHARE / 100, _USUAL_TAIL), least_tail)
+            try:
+                log = self._deep_logarithm(plan, tail)
+            except PastLimit as error:
+                # A heavy tail passes the range of float8 long before it is this thin.
+                if isinstance(error, OverBudget) or tail >= _USUAL_TAIL:
+                    raise
+                least_tail = min(math.sqrt(tail), _USUAL_TAIL)
+                continue
+            if tail <= math.exp(log) * _TAIL_SHARE:
+                return log
+            if tail == least_tail:
+                break
+        # A long ballot is less likely than any tail, but does not depend on them.
+        if abs(log - self._deep_logarithm(plan, tail**0.75)) <= _SCORE_AGREEMENT:
+            return log
+        raise NotExact(
+            "this event is possible, but too unlikely to compute under these scores",
+            detail=f"It needs a score to lie in the last {tail**0.75:.0e} of its distribution.",
+            hint="Check the direction of the scores (ascending), or widen them.",
+        )
+
+    def _deep_logarithm(self, plan: AxisPlan, tail: float) -> float:
+        budget = limits.Host.max_seconds()
+        grid = self.grid(plan, budget, tail)
+        if not grid.panels:
+            raise OverBudget(f"so unlikely an event would exceed pref.max_seconds ({budget:g})", hint=WAY_OUT)
+        return plan.integral.settled(grid, 0, _SCORE_AGREEMENT)
