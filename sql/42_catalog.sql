@@ -161,7 +161,7 @@ BEGIN
     PERFORM pg_advisory_xact_lock(TG_RELID::integer, NEW.tbl::integer);
     PERFORM pref._change_mark(member, m.name, m.mark, false)
     FROM pref._descendants(NEW.tbl) AS member, LATERAL (SELECT * FROM pref._marks WHERE tbl = member OFFSET 0) AS m
-    WHERE member = NEW.tbl OR m.mark LIKE 'inherited %';
+    WHERE CASE WHEN m.mark LIKE 'inherited %' THEN member <> NEW.tbl ELSE member = NEW.tbl AND m.mark <> 'unknown weights' END;
     PERFORM pref._change_mark(NEW.tbl, name, mark, true) FROM (
         VALUES
             (NEW.model, 'model'),

@@ -22,6 +22,8 @@ EQUAL = [
 
 @pytest.fixture
 def odd_types(db):
+    if not value(db, "SELECT count(*) FROM pg_collation WHERE collprovider = 'i'"):
+        pytest.skip("this server was built without ICU")
     db.execute(f"CREATE EXTENSION citext; {CASELESS}")
     return db
 

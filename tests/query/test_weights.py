@@ -23,8 +23,9 @@ def blocs(db):
         CREATE TABLE districts AS SELECT 1 AS id, 99 AS size, 99 AS voters, 0 AS phi;
         SELECT pref.register('blocs', voters => 'size'), pref.register('overruled', voters => 'size');
         CREATE VIEW renamed (":odd {{name", m) AS SELECT size, model FROM blocs;
-        CREATE FUNCTION all_blocs() RETURNS SETOF blocs LANGUAGE sql AS 'TABLE blocs';
-        CREATE FUNCTION hidden() RETURNS TABLE (n int, m pref.model) LANGUAGE sql AS 'TABLE renamed';
+        CREATE FUNCTION all_blocs() RETURNS SETOF blocs LANGUAGE sql AS 'TABLE public.blocs';
+        CREATE FUNCTION hidden(OUT n int, OUT m pref.model) RETURNS SETOF record
+            LANGUAGE sql AS 'TABLE public.renamed';
     """)
     return db
 
@@ -102,6 +103,7 @@ def test_weights_follow_a_query(blocs, kind, cases):
 def test_the_ways_out_of_a_refusal(blocs):
     for kind in ("VIEW", "TABLE"):
         blocs.execute(f"CREATE {kind} lost AS SELECT size + 1 AS n, model FROM blocs")
+        blocs.execute("SELECT pref.register('lost', '{n}')")
         assert voters_of(blocs, "lost") is REFUSED
         for voters, total in [("n", 11), ("", 1)]:
             blocs.execute("SELECT pref.register('lost', voters => %s)", [voters])
@@ -131,6 +133,7 @@ def test_a_copy_takes_weights_only_from_what_it_read(blocs):
 
 def test_a_copy_without_data(blocs):
     blocs.execute("CREATE TABLE copied AS TABLE blocs WITH NO DATA; INSERT INTO copied TABLE blocs")
+    blocs.execute("SELECT pref.register('copied', '{id}')")
     assert voters_of(blocs, "copied") == 10
 
 
