@@ -24,6 +24,12 @@ CREATE FUNCTION pref.plackett_luce(items text[], worths float8[]) RETURNS pref.m
 COMMENT ON FUNCTION pref.plackett_luce IS
     'A Plackett-Luce model: each rank goes to a remaining item in proportion to its worth.';
 
+CREATE FUNCTION pref.joint_normal(items text[], means float8[], covariance float8[], ascending boolean DEFAULT false)
+    RETURNS pref.model
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.joint_normal $python$;
+COMMENT ON FUNCTION pref.joint_normal IS
+    'The model that orders items by correlated normal scores, highest first. The covariance may be singular.';
+
 CREATE FUNCTION pref.mixture(models pref.model[], weights float8[]) RETURNS pref.model
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.mixture $python$;
 COMMENT ON FUNCTION pref.mixture(pref.model[], float8[]) IS
@@ -46,23 +52,19 @@ CREATE FUNCTION pref.sample(model pref.model, n integer, seed bigint DEFAULT 0) 
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.sample $python$;
 COMMENT ON FUNCTION pref.sample IS 'n random rankings. The same seed gives the same rankings.';
 
-CREATE FUNCTION pref._table(model pref.model, want_pairs boolean) RETURNS TABLE (item text, cells float8[])
-    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE ROWS 10 AS $python$ marginals.table $python$;
-COMMENT ON FUNCTION pref._table IS 'Internal: the square table of pref.positions or pref.pairwise, row by row.';
-
-CREATE FUNCTION pref.positions(model pref.model) RETURNS TABLE (item text, rank integer, probability float8)
-    LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 100
-BEGIN ATOMIC
-    SELECT t.item, cell.rank::integer, cell.probability
-    FROM pref._table(model, false) AS t, unnest(t.cells) WITH ORDINALITY AS cell (probability, rank);
-END;
-COMMENT ON FUNCTION pref.positions IS 'The probability of each item at each rank.';
-
-CREATE FUNCTION pref.pairwise(model pref.model) RETURNS TABLE (better text, worse text, probability float8)
-    LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 100
-BEGIN ATOMIC
-    SELECT t.item, cell.item, cell.probability
-    FROM pref.items(model) AS items, pref._table(model, true) AS t, unnest(items, t.cells) AS cell (item, probability)
-    WHERE t.item <> cell.item;
-END;
-COMMENT ON FUNCTION pref.pairwise IS 'For each two different items, the probability that one is ranked above the other.';
+-- to_json and to_jsonb look for the cast to json.
+CREATE FUNCTION pref._model_json(pref.model_text) RETURNS json
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN $1::text::json;
+CREATE FUNCTION pref._model_jsonb(pref.model_text) RETURNS jsonb
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN $1::text::jsonb;
+CREATE FUNCTION pref._model_from_jsonb(jsonb) RETURNS pref.model_text
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.from_json $python$;
+CREATE CAST (pref.model_text AS json) WITH FUNCTION pref._model_json(pref.model_text);
+CREATE CAST (pref.model_text AS jsonb) WITH FUNCTION pref._model_jsonb(pref.model_text);
+CREATE CAST (jsonb AS pref.model_text) WITH FUNCTION pref._model_from_jsonb(jsonb);
+COMMENT ON FUNCTION pref._model_json IS 'Internal: the cast to json.';
+COMMENT ON FUNCTION pref._model_jsonb IS 'Internal: the cast to jsonb.';
+COMMENT ON FUNCTION pref._model_from_jsonb IS 'Internal: the cast from jsonb.';
+COMMENT ON CAST (pref.model_text AS json) IS 'The stored form of a model.';
+COMMENT ON CAST (pref.model_text AS jsonb) IS 'The stored form of a model.';
+COMMENT ON CAST (jsonb AS pref.model_text) IS 'A model from its stored form.';

@@ -22,12 +22,16 @@ CREATE FUNCTION pref._ballot_final(state text[]) RETURNS pref.ballot
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ ballots.from_rows $python$;
 COMMENT ON FUNCTION pref._ballot_final IS 'Internal: the result of ballot_agg.';
 
--- Each step copies the state, so a forgotten GROUP BY must fail at the limit on items, not at the end.
+CREATE FUNCTION pref._ballot_set_aside(state text[]) RETURNS text[]
+    LANGUAGE plpython3u VOLATILE STRICT PARALLEL SAFE AS $python$ ballots.set_aside $python$;
+COMMENT ON FUNCTION pref._ballot_set_aside IS 'Internal: keeps the rows of a long ballot in Python.';
+
+-- Each step copies the state, so it is kept short.
 CREATE FUNCTION pref._ballot_step(state text[], item text, rank numeric, unranked text) RETURNS text[]
-    LANGUAGE plpgsql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE AS $$
+    LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $$
 BEGIN
-    IF pg_catalog.cardinality(state) OPERATOR(pg_catalog.>) 30000 THEN
-        PERFORM pref._ballot_final(state);
+    IF pg_catalog.cardinality(state) OPERATOR(pg_catalog.>) 600 THEN
+        state := pref._ballot_set_aside(state);
     END IF;
     RETURN pg_catalog.array_cat(state, ARRAY[item, rank::pg_catalog.text, unranked]);
 END
@@ -39,3 +43,20 @@ CREATE AGGREGATE pref.ballot_agg(item text, rank numeric, unranked text) (
 );
 COMMENT ON AGGREGATE pref.ballot_agg(text, numeric, text) IS
     'A ballot from one row per item. Equal ranks are a tie, gaps are fine, and a NULL rank is unranked.';
+
+-- to_json and to_jsonb look for the cast to json.
+CREATE FUNCTION pref._ballot_json(pref.ballot_text) RETURNS json
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN $1::text::json;
+CREATE FUNCTION pref._ballot_jsonb(pref.ballot_text) RETURNS jsonb
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN $1::text::jsonb;
+CREATE FUNCTION pref._ballot_from_jsonb(jsonb) RETURNS pref.ballot_text
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ ballots.from_json $python$;
+CREATE CAST (pref.ballot_text AS json) WITH FUNCTION pref._ballot_json(pref.ballot_text);
+CREATE CAST (pref.ballot_text AS jsonb) WITH FUNCTION pref._ballot_jsonb(pref.ballot_text);
+CREATE CAST (jsonb AS pref.ballot_text) WITH FUNCTION pref._ballot_from_jsonb(jsonb);
+COMMENT ON FUNCTION pref._ballot_json IS 'Internal: the cast to json.';
+COMMENT ON FUNCTION pref._ballot_jsonb IS 'Internal: the cast to jsonb.';
+COMMENT ON FUNCTION pref._ballot_from_jsonb IS 'Internal: the cast from jsonb.';
+COMMENT ON CAST (pref.ballot_text AS json) IS 'The stored form of a ballot.';
+COMMENT ON CAST (pref.ballot_text AS jsonb) IS 'The stored form of a ballot.';
+COMMENT ON CAST (jsonb AS pref.ballot_text) IS 'A ballot from its stored form.';

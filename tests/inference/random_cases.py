@@ -4,6 +4,9 @@ from itertools import combinations, pairwise
 
 from pgpref.models import ballots, rankings
 from pgpref.models.conditioned import Conditioned
+from pgpref.models.draws import DrawRows
+from pgpref.models.independent_scores import independent_scores
+from pgpref.scores.stored import discrete
 from tests.oracles import enumeration
 
 LABELS = "wxyz"
@@ -86,11 +89,34 @@ def some_ballot(rng, items):
     return ballot, lambda ranking: all(ranking.index(a) < ranking.index(b) for a, b in pairs)
 
 
-def some_model(rng, items, depth=2):
+def draws_of(items, values):
+    """The lowest value wins."""
+    rows = DrawRows()
+    rows.numbers = {item: number for number, item in enumerate(items)}
+    for draw, row in enumerate(values):
+        rows.draws.extend([draw] * len(items))
+        rows.items.extend(range(len(items)))
+        rows.values.extend(row)
+    return rows.model(True)
+
+
+def some_model(rng, items, depth=2, extra=("draws",)):
     """A model of any kind, and its distribution."""
     kind = rng.choice(
-        ["insertion", "insertion", "luce"] + ["mixture", "ballot", "ballot", "event"] * (depth > 0)
+        ["insertion", "insertion", "luce", *extra] + ["mixture", "ballot", "ballot", "event"] * (depth > 0)
     )
+    if kind == "draws":
+        spread = rng.choice([2, 5, 1000])
+        values = [[rng.randrange(spread) for _ in items] for _ in range(rng.randint(1, 6))]
+        distributions = [enumeration.sorted_distribution(items, [[(v, 1)] for v in row]) for row in values]
+        return draws_of(items, values), enumeration.mixed(distributions, [1] * len(values))
+    if kind == "scores":
+        atoms = [
+            [(value, share) for value, share in zip(sorted(rng.sample(range(4), 2)), (p, 1 - p), strict=True)]
+            for p in [rng.uniform(0.1, 0.9) for _ in items]
+        ]
+        scores = [discrete(*map(list, zip(*own, strict=True))) for own in atoms]
+        return independent_scores(items, scores, True), enumeration.sorted_distribution(items, atoms)
     if kind == "insertion":
         model, rows = some_insertion_model(rng, items)
         return model, enumeration.insertion_distribution(model.items, rows)
@@ -98,10 +124,10 @@ def some_model(rng, items, depth=2):
         worths = [10 ** rng.uniform(-2, 2) for _ in items]
         return rankings.plackett_luce(items, worths), enumeration.plackett_luce_distribution(items, worths)
     if kind == "mixture":
-        parts, distributions = zip(*[some_model(rng, items, depth - 1) for _ in range(3)], strict=True)
+        parts, distributions = zip(*[some_model(rng, items, depth - 1, extra) for _ in range(3)], strict=True)
         weights = [rng.random(), rng.random(), rng.choice([0, 2])]
         return rankings.mixture(parts, weights), enumeration.mixed(distributions, weights)
-    prior, distribution = some_model(rng, items, depth - 1)
+    prior, distribution = some_model(rng, items, depth - 1, extra)
     if kind == "ballot":
         ballot, agrees = some_ballot(rng, items)
         evidence = {"ballot": ballots.to_json(ballot)}

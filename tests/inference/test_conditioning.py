@@ -1,13 +1,14 @@
 """Every kind of model, nested, through every reader, against enumeration."""
 
 import math
+import operator
 from collections import Counter
 from random import Random
 
 import pytest
 
 from pgpref.events.language import parse_event, parse_operand
-from pgpref.inference import evidence, marginals
+from pgpref.inference import component_tables, evidence, marginals, tables
 from pgpref.inference.question import Question
 from pgpref.inference.sampling import sources
 from pgpref.models import ballots, rankings, stored
@@ -49,9 +50,9 @@ def test_events_and_ballots(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_positions_and_pairs(seed, has_lattice, monkeypatch):
     if not has_lattice:
-        monkeypatch.setattr(marginals, "LATTICE_SECONDS", -1)
-    for _, model, distribution in random_models(seed, 10):
-        positions, pairs = marginals.positions(model), marginals.pairwise(model)
+        monkeypatch.setattr(component_tables, "lattice_plan", lambda *_: None)
+    for rng, model, distribution in random_models(seed, 10):
+        positions, pairs = tables.positions(model), tables.pairwise(model)
         for i, item in enumerate(model.items):
             ranks = totals(distribution, lambda ranking, item=item: ranking.index(item))
             assert positions[i] == close([ranks.get(rank, 0) for rank in range(len(model.items))]), model
@@ -59,6 +60,12 @@ def test_positions_and_pairs(seed, has_lattice, monkeypatch):
                 totals(distribution, lambda r, a=item, b=b: r.index(a) < r.index(b)) for b in model.items
             ]
             assert pairs[i] == close([shares.get(True, 0) for shares in below]), model
+        size, k = len(model.items), rng.randint(1, 4)
+        assert tables.positions(model, k) == [close(row[:k]) for row in positions], model
+        assert tables.top_k(model, k) == pytest.approx([sum(row[:k]) for row in positions]), model
+        for points in ([*map(float, range(size))], [rng.random() for _ in range(size)]):
+            expected = [sum(map(operator.mul, row, points)) for row in positions]
+            assert tables.expected_points(model, points) == pytest.approx(expected), model
 
 
 @pytest.mark.parametrize("seed", SEEDS)

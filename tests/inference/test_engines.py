@@ -24,6 +24,7 @@ from tests.inference import random_cases as cases
 from tests.oracles import enumeration, top_prob
 
 SEEDS = range(int(os.environ.get("SEEDS", 8)))
+untemplated = []
 
 
 def close(value):
@@ -39,19 +40,30 @@ def chance_in_order(phi, apart):
     return (apart + 1) / (1 - phi ** (apart + 1)) - apart / (1 - phi**apart)
 
 
+@pytest.fixture(autouse=True)
+def templates_take_nearly_every_event():
+    """They give up on an event with too many cases, which must not hide that they are never checked."""
+    untemplated.clear()
+    yield
+    assert len(untemplated) <= 1, untemplated
+
+
 def answers_of_all_engines(model, event, labels):
     """Every way to the answer, including the plans that the planner would pass over."""
     question = Question([(parse_event(event), labels)])
     problem, law = pose([question.condition], model.items), model.law
     yield question.probability(stored.dump(model))
-    yield planner.solved_lattice(problem, law).solve(math.inf)[0]
+    yield planner.lattice_plan(problem, law).run().solve(math.inf)[0]
     yield SubsetSearch(problem, law).finish().value
     problem, law = with_horizons(problem, law)
     plans = [
         [*template_engine._candidates(case, problem, law, template_engine.THOROUGH)]
         for case in cases_of(problem.formula, ())
     ]
-    for variant in range(4 * all(plans)):
+    if not all(plans):
+        untemplated.append(event)
+        return
+    for variant in range(4):
         plan = template_engine.TemplatePlan([steps[variant % len(steps)] for steps in plans], 0)
         yield plan.run(extended=variant == 1).get((), [0])[0]
 

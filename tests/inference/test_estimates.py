@@ -1,54 +1,90 @@
-"""Sampled answers against exact ones."""
+"""Sampled answers against exact ones, and the choice between the two."""
 
 import math
 from random import Random
 
+import numpy as np
 import pytest
+from scipy.stats import binom
 
 from pgpref import limits
 from pgpref.errors import OverBudget
 from pgpref.events.language import parse_event
+from pgpref.inference import tables
 from pgpref.inference.question import Question
-from pgpref.inference.sampling.estimates import any_of, estimate
-from pgpref.models import rankings, stored
+from pgpref.inference.sampling import _tallies
+from pgpref.inference.sampling.estimates import any_of, plan_estimate, trials_for, trials_for_one
+from pgpref.inference.sampling.sources import sampler_of
+from pgpref.models import stored
+from pgpref.models._sampler import Stream
+from pgpref.models.mallows import mallows
 from tests.inference import random_cases as cases
 from tests.oracles import enumeration
 
 
-def mallows(size, phi):
-    return rankings.mallows([str(n) for n in range(size)], phi)
+def numbered(size, phi):
+    return mallows([str(n) for n in range(size)], phi)
+
+
+def estimate(model, question, voters, tolerance, seed):
+    trials = trials_for(tolerance)
+    return plan_estimate(sampler_of(model), question.condition, model.items, voters, trials, seed).run()
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_bound_covers_the_exact_value(seed):
-    rng = Random(seed)
-    items = cases.some_items(rng, 4, 5)
-    model, _ = cases.some_model(rng, items)
-    question = Question(
-        [(parse_event(enumeration.text(cases.some_event(rng, items))), cases.some_labels(rng, items))]
-    )
-    exact, voters = question.probability(stored.dump(model)), rng.choice([1, 1, 7])
-    one, some = estimate(model, question.condition, voters, 0.05, seed)
-    assert abs(one - exact) <= 0.05
-    assert abs(some - any_of(exact, voters)) <= 0.05
+    rng, exact = Random(seed), 0
+    while not 0.03 < exact < 0.8:
+        items = cases.some_items(rng, 4, 5)
+        model, _ = cases.some_model(rng, items)
+        event = parse_event(enumeration.text(cases.some_event(rng, items)))
+        question = Question([(event, cases.some_labels(rng, items))])
+        exact = question.probability(stored.dump(model))
+    voters = rng.choice([1, 1, 3])
+    one, some = estimate(model, question, voters, 0.02, seed)
+    assert abs(one - exact) <= 0.02
+    assert abs(some - any_of(exact, voters)) <= 0.02
 
 
 def test_errors_do_not_pile_up_over_sessions():
-    model, question = mallows(8, 0.3), Question([(parse_event("'5' > '1'"), {})])
-    exact = question.probability(stored.dump(model))
-    misses = [1 - estimate(model, question.condition, 1, 0.1, seed)[1] for seed in range(30)]
-    assert abs(1 - math.prod(misses) - any_of(exact, 30)) <= 0.1
+    model, question = numbered(8, 0.3), Question([(parse_event("'5' > '1'"), {})])
+    exact = any_of(question.probability(stored.dump(model)), 30)
+    misses = [1 - estimate(model, question, 1, 0.1, seed)[1] for seed in range(30)]
+    assert 0.2 < exact < 0.8
+    assert abs(1 - math.prod(misses) - exact) <= 0.1
 
 
-def test_sampling_is_only_for_what_is_past_the_budget(monkeypatch):
-    labels = {name: [str(n) for n in range(start, 90, 9)] for start, name in enumerate("abcd")}
-    question, model = Question([(parse_event("d > c > b > a"), labels)]), stored.dump(mallows(90, 0.5))
-    with monkeypatch.context() as patch:
-        patch.setattr(limits.Host, "max_memory", lambda: 1 << 20)
-        with pytest.raises(OverBudget):
-            question.estimate(model, 1, 0, 0)
-        sampled, _, was_sampled = question.estimate(model, 1, 0.02, 0)
-        assert "tolerance" in question.method(model)
-    exact, _, again = question.estimate(model, 1, 0.02, 0)
-    assert (was_sampled, again) == (True, False)
-    assert abs(sampled - exact) <= 0.02
+@pytest.mark.parametrize("tolerance", [0.5, 0.2, 0.05, 0.01, 0.003])
+def test_one_model_misses_its_tolerance_at_most_once_in_a_thousand(tolerance):
+    trials, p = trials_for_one(tolerance), np.linspace(0, 1, 2001)
+    above = binom.sf(np.floor((p + tolerance) * trials), trials, p)
+    below = binom.cdf(np.ceil((p - tolerance) * trials) - 1, trials, p)
+    assert (above + below).max() <= 0.001
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_sampled_tables(seed):
+    rng = Random(seed)
+    model, _ = cases.some_model(rng, cases.some_items(rng, 3, 5))
+    sampler, stream, trials = sampler_of(model), Stream(seed), trials_for_one(0.02)
+    for sampled, exact in [
+        (_tallies.rank_shares(sampler, stream, trials, 2), tables.positions(model, 2)),
+        (_tallies.pair_shares(sampler, stream, trials), tables.pairwise(model)),
+        (_tallies.mean_points(sampler, stream, trials, [1.0, 1.0]), tables.top_k(model, 2)),
+    ]:
+        assert np.abs(np.subtract(sampled, exact)).max() <= 0.025, model
+
+
+def test_sampling_is_for_what_is_past_the_budget_or_slower_whatever_is_cached(monkeypatch):
+    labels = {name: [str(n) for n in range(start * 6, 90, 24)] for start, name in enumerate("abcd")}
+    question, model = Question([(parse_event("d > c > b > a"), labels)]), stored.dump(numbered(90, 0.7))
+    exact, _, was_sampled = question.estimate(model, 1, 0.001, 0)
+    assert 0.05 < exact < 0.95 and not was_sampled
+    assert question.probability(model) == exact
+    assert question.estimate(model, 1, 0.1, 0)[2]
+    monkeypatch.setattr(limits.Host, "max_memory", lambda: 1 << 20)
+    sampled, _, was_sampled = question.estimate(model, 1, 0.005, 0)
+    assert was_sampled and abs(sampled - exact) <= 0.005
+    assert "tolerance" in question.method(model)
+    with pytest.raises(OverBudget, match=r"pref\.max_memory"):
+        question.estimate(stored.dump(numbered(90, 0.6)), 1, 0, 0)

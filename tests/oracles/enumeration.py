@@ -2,7 +2,7 @@
 
 import math
 import operator
-from itertools import permutations, product
+from itertools import pairwise, permutations, product
 
 COMPARE = {
     "<": operator.lt,
@@ -36,6 +36,17 @@ def plackett_luce_distribution(items, worths):
         ranking: math.prod(worth[item] / sum(map(worth.get, ranking[n:])) for n, item in enumerate(ranking))
         for ranking in permutations(items)
     }
+
+
+def sorted_distribution(items, atoms):
+    """Each item takes one of its (value, probability) atoms. The lowest wins, and ties fall at random."""
+    chances = dict.fromkeys(permutations(items), 0)
+    for choice in product(*atoms):
+        value_of = {item: value for item, (value, _) in zip(items, choice, strict=True)}
+        fitting = [r for r in chances if all(value_of[a] <= value_of[b] for a, b in pairwise(r))]
+        for ranking in fitting:
+            chances[ranking] += math.prod(p for _, p in choice) / len(fitting)
+    return chances
 
 
 def mixed(distributions, weights):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,7 +11,8 @@ from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.events.binding import Condition, Problem, pose
 from pgpref.events.language import Event, Junction, Label, Not, Pattern, parse_event
-from pgpref.inference.method import Mass, log_sum
+from pgpref.inference.counting import law_of_row, sift
+from pgpref.inference.method import WAYS_OUT, Mass, log_sum
 from pgpref.inference.planner import solve
 from pgpref.models import ballots
 from pgpref.models.ballots import Ballot
@@ -41,8 +42,10 @@ class Component(NamedTuple):
             return joint.value
         return joint.value / self.mass.value if joint.value > 1e-280 else math.exp(joint.log - self.mass.log)
 
-    def probability(self, condition: Condition) -> float:
-        return self.given_evidence(solve(self.problem(condition), self.law, bool(self.evidence)))
+    def probability(self, condition: Condition, most_seconds: float = math.inf) -> float:
+        return self.given_evidence(
+            solve(self.problem(condition), self.law, bool(self.evidence), most_seconds)
+        )
 
 
 Evidence = Ballot | Condition
@@ -92,8 +95,12 @@ def check_evidence(model: Model) -> None:
         read_evidence(data, model.items)
 
 
-def components_of(model: Model) -> list[Component]:
-    """Their weights sum to 1, and none is 0."""
+def has_evidence(model: Model) -> bool:
+    return bool(model.evidence) or any(has_evidence(part) for _, part in model.parts)
+
+
+def components_of(model: Model, most_seconds: float = math.inf) -> list[Component]:
+    """Their weights sum to 1, and none is 0. Evidence that takes longer than `most_seconds` is refused."""
     if law := model.law:
         return [Component(law)]
     total = math.log(math.fsum([weight for weight, _ in model.parts]))
@@ -101,10 +108,10 @@ def components_of(model: Model) -> list[Component]:
         component._replace(log_weight=component.log_weight + math.log(weight) - total)
         for weight, part in model.parts
         if weight
-        for component in components_of(part)
+        for component in components_of(part, most_seconds / len(model.parts))
     ]
     for data in model.evidence:
-        components, _ = condition(components, read_evidence(data, model.items))
+        components, _ = condition(components, read_evidence(data, model.items), most_seconds)
         require_possible(components)
     return components
 
@@ -141,33 +148,62 @@ def _shown_only(component: Component, shown: Items) -> Component:
     return component._replace(law=law) if law else component
 
 
-def condition(components: Iterable[Component], evidence: Evidence) -> tuple[list[Component], float]:
+def condition(
+    components: Sequence[Component], evidence: Evidence, most_seconds: float = math.inf
+) -> tuple[list[Component], float]:
     """The components that survive, and the log-probability of the evidence."""
     survivors = []
     for component in components:
         limits.checkpoint()
         if isinstance(evidence, Ballot):
-            after = _after_ballot(component, evidence)
+            narrowed = _after_ballot(component, evidence)
         else:
-            after = component._replace(evidence=(*component.evidence, evidence))
-        if after and after.evidence:
-            mass = solve(after.problem(), after.law, want_log=True)
-            after = after._replace(mass=mass, log_weight=after.log_weight + mass.log - component.mass.log)
-        if after and after.log_weight > -math.inf:
-            survivors.append(after)
+            narrowed = component._replace(evidence=(*component.evidence, evidence))
+        for after in _sifted(narrowed) if narrowed else ():
+            if after.evidence:
+                mass = solve(after.problem(), after.law, True, most_seconds / len(components))
+                after = after._replace(mass=mass, log_weight=after.log_weight + mass.log - component.mass.log)
+            if after.log_weight > -math.inf:
+                survivors.append(after)
     total = log_sum([component.log_weight for component in survivors])
     return [component._replace(log_weight=component.log_weight - total) for component in survivors], total
+
+
+def _sifted(component: Component) -> Iterator[Component]:
+    """Of a list of draws, keep those that agree. One whose ties decide that is a component of its own."""
+    table, items = component.law.draw_table(), component.law.items
+    if table is None or not component.evidence:
+        yield component
+        return
+    from pgpref.models.draws import Draws
+
+    problem, log_share = component.problem(), component.log_weight - math.log(table.count)
+    sure, undecided = sift(problem, table)
+    if sure:
+        yield Component(Draws(items, table.subset(sure)), log_share + math.log(len(sure)))
+    limits.require_memory(len(undecided) * (500 + 100 * len(items)), "evidence on tied draws", WAYS_OUT)
+    for row, count in undecided.items():
+        law, _ = law_of_row(row, items, problem.word)
+        yield Component(law, log_share + math.log(count), evidence=component.evidence)
+
+
+def as_condition(evidence: Evidence, items: Items) -> Condition:
+    if not isinstance(evidence, Ballot):
+        return evidence
+    if evidence.pairs:
+        return _order_of_items(evidence.pairs)
+    ranked = set(evidence.ranked())
+    unranked = [item for item in items if item not in ranked and evidence.unranked == "last"]
+    return _order_of_tiers([*evidence.tiers, *filter(None, [unranked])])
 
 
 def _after_ballot(component: Component, ballot: Ballot) -> Component | None:
     """The weight is multiplied by the probability of whatever does not remain as evidence."""
     law, prefix = component.law, component.prefix
-    if ballot.pairs:
-        return component._replace(evidence=(*component.evidence, _order_of_items(ballot.pairs)))
     ranked = set(ballot.ranked())
     unranked = tuple([item for item in component.items if item not in ranked])
-    if unranked and ballot.unranked == "unknown":
-        return component._replace(evidence=(*component.evidence, _order_of_tiers(ballot.tiers)))
+    if ballot.pairs or (unranked and ballot.unranked == "unknown"):
+        return component._replace(evidence=(*component.evidence, as_condition(ballot, component.items)))
 
     tier_of = {item: number for number, tier in enumerate((*ballot.tiers, unranked)) for item in tier}
     members: dict[int, list[str]] = {}

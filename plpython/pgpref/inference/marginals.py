@@ -1,4 +1,4 @@
-"""The distributions of each item's rank, of each pair's order, and of several ranks together."""
+"""The distributions of several ranks together, and of a pattern's top matching."""
 
 from __future__ import annotations
 
@@ -7,81 +7,20 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from pgpref import limits
-from pgpref.errors import BadValue, OverBudget
+from pgpref.errors import BadValue
 from pgpref.events.binding import Binder, Condition, Labels
 from pgpref.events.formula import ORIGIN
 from pgpref.events.language import Event, Junction, Label, Not, Operand, Pattern, RankComparison, labels_of
 from pgpref.inference.evidence import Component, components_of
-from pgpref.inference.planner import plan_ranks, seconds_for, solved_lattice
-from pgpref.models.protocol import Model, Table
+from pgpref.inference.planner import plan_ranks
+from pgpref.inference.tables import positions as positions
+from pgpref.inference.tables import rank_summary as rank_summary
+from pgpref.models.protocol import Model
 
-MAX_TABLE_ITEMS = 2_000
 MAX_MATCHINGS = 100_000
-# Past this, asking about one item or pair at a time is the better way.
-LATTICE_SECONDS = 2
 
 Ranks = tuple[int | None, ...]
 _ALWAYS = Junction("and", ())
-_ONE, _OTHER = Label("one"), Label("other")
-
-
-def positions(model: Model) -> Table:
-    """`[item][rank - 1]`, with items in the model's order."""
-    return _table(model, want_pairs=False)
-
-
-def pairwise(model: Model) -> Table:
-    """`[better][worse]`, with items in the model's order; the diagonal is 0."""
-    return _table(model, want_pairs=True)
-
-
-def _table(model: Model, want_pairs: bool) -> Table:
-    size = len(model.items)
-    limits.require_at_most(size, MAX_TABLE_ITEMS, "items in a table of ranks or pairs")
-    limits.require_memory(100 * size * size, "a table of ranks or pairs")
-    number_of = {item: number for number, item in enumerate(model.items)}
-    total = [[0.0] * size for _ in range(size)]
-    for component in components_of(model):
-        weight, known = math.exp(component.log_weight), len(component.prefix)
-        order = [number_of[item] for item in component.items]
-        columns = order if want_pairs else list(range(size))
-        for rank, number in enumerate(order[:known]):
-            for column in columns[rank + 1 :] if want_pairs else [rank]:
-                total[number][column] += weight
-        for number, row in zip(order[known:], _uncertain_table(component, want_pairs), strict=True):
-            limits.checkpoint()
-            for column, probability in zip(columns[known:], row, strict=True):
-                total[number][column] += weight * probability
-    return total
-
-
-def _uncertain_table(component: Component, want_pairs: bool) -> Table:
-    law = component.law
-    if not component.evidence and (table := law.pair_chances() if want_pairs else law.rank_chances()):
-        return table
-    try:
-        is_only_way = not (law.insertion() or want_pairs)
-        lattice = solved_lattice(
-            component.problem(),
-            law,
-            most_seconds=math.inf if is_only_way else LATTICE_SECONDS,
-        )
-        return lattice.marginals(want_pairs)
-    except OverBudget:
-        if is_only_way:
-            raise
-    # Following one more item multiplies the work by about the number of its places.
-    size = len(law.items)
-    limits.require_seconds(size**2 * seconds_for(component.problem(), law), "a table given this evidence")
-    if want_pairs:
-        pair = Pattern(((_ONE, _OTHER),))
-        return [
-            [component.probability(Condition([(pair, {"one": [a], "other": [b]})])) for b in law.items]
-            for a in law.items
-        ]
-    ranks = range(len(component.prefix) + 1, len(component.prefix) + size + 1)
-    joints = (_joint(component, [Operand("first", _ONE)], _ALWAYS, {"one": [item]}) for item in law.items)
-    return [[joint.get((rank,), 0.0) for rank in ranks] for joint in joints]
 
 
 def joint_positions(
@@ -113,7 +52,9 @@ def _joint(
         joint = {ranks: component.given_evidence(mass) for ranks, mass in masses.items()}
     else:
         size = len(component.law.items)
-        limits.require_at_most(size ** len(marks), MAX_MATCHINGS, "joint ranks under Plackett-Luce")
+        limits.require_at_most(
+            size ** len(marks), MAX_MATCHINGS, "joint ranks of a model that is not an insertion model"
+        )
         for ranks in product(range(1, size + 1), repeat=len(marks)):
             fixed = [
                 RankComparison(term, "=", Operand("zero", offset=ranks[marks.index(mark)] + int(offset)))

@@ -5,6 +5,25 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pgpref import limits
+from pgpref.errors import OverBudget
+from pgpref.models.protocol import Law
+
+BY_SAMPLING = "Give a tolerance, as in tolerance => 0.01, to sample instead"
+WAYS_OUT = f"{BY_SAMPLING}, or raise the setting."
+
+
+class NoExactMethod(OverBudget):
+    """No budget would do. Whoever samples when past a budget samples here too."""
+
+    sqlstate = "0A000"
+
+    def __init__(self, message: str, detail: str | None = None) -> None:
+        super().__init__(message, detail=detail, hint=f"{BY_SAMPLING}.")
+
+
+def no_method(law: Law) -> OverBudget:
+    """An event that is past the engines of a law that has them is a matter of size."""
+    return OverBudget(law.cause, hint=f"{BY_SAMPLING}.") if law.steps() else NoExactMethod(law.cause)
 
 
 class Mass(NamedTuple):

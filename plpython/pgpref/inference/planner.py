@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from contextlib import suppress
+from functools import reduce
+from operator import or_
 
 from pgpref import limits
 from pgpref.caches import cached
-from pgpref.errors import OverBudget
-from pgpref.events.automata import automaton_of
+from pgpref.errors import NotExact, OverBudget
+from pgpref.events.automata import automaton_of, labels_in
 from pgpref.events.binding import Problem
 from pgpref.events.formula import Formula, Match, Term, atoms, leaves_of, metric_gaps, mirror, size_of
-from pgpref.inference.method import Mass, Method, mass_of
+from pgpref.inference.counting import by_counting, judge_for
+from pgpref.inference.method import WAYS_OUT, Mass, Method, NoExactMethod, mass_of, no_method
 from pgpref.inference.polynomials import _polynomials
 from pgpref.inference.subsets import _leaders
 from pgpref.inference.subsets._lattice import Lattice
 from pgpref.inference.subsets.engine import SubsetSearch
 from pgpref.inference.templates.engine import QUICK, THOROUGH, TemplatePlan, plan_templates
 from pgpref.models.insertion import Insertion
-from pgpref.models.protocol import Law
+from pgpref.models.protocol import Law, Plan
 
 # Below this a double has lost digits, so a logarithm must come from extended precision.
 TINY = 1e-280
@@ -27,33 +31,39 @@ _TRIAL_SECONDS = 0.1
 _PLANNING_SECONDS = 1e-4
 
 
-def solve(problem: Problem, law: Law, want_log: bool = False) -> Mass:
-    methods = affordable(methods_for(problem, law))
+def solve(problem: Problem, law: Law, want_log: bool = False, most_seconds: float = math.inf) -> Mass:
+    """`most_seconds` is the cost of a rival, such as sampling. Slower work is refused."""
+    *others, last = planned(problem, law, most_seconds)
+    # The size of a subset lattice is only an estimate, and a quadrature may fail to settle.
+    for method in others:
+        with suppress(OverBudget, NotExact):
+            return method.run(want_log)
     try:
-        return methods[0].run(want_log)
-    except OverBudget:
-        # The size of a subset lattice is only an estimate.
-        if len(methods) == 1:
-            raise
-        return methods[1].run(want_log)
+        return last.run(want_log)
+    except NotExact as error:
+        raise NoExactMethod(error.message, error.detail) from None
 
 
-def affordable(methods: list[Method]) -> list[Method]:
-    """Those within the budgets, fastest first; at least one."""
+def planned(problem: Problem, law: Law, most_seconds: float = math.inf) -> list[Method]:
+    """The methods within the budgets, fastest first; at least one."""
+    return _affordable(_methods_for(problem, law, most_seconds), law, most_seconds)
+
+
+def _affordable(methods: list[Method], law: Law, most_seconds: float) -> list[Method]:
+    if not methods:
+        raise no_method(law)
     methods.sort(key=lambda method: method.seconds)
-    if methods and methods[0].seconds < 1e-3 and methods[0].memory < 1 << 18:
-        return methods[:1]
+    if len(methods) == 1 and methods[0].seconds < min(1e-3, most_seconds) and methods[0].memory < 1 << 18:
+        return methods
     seconds, memory = limits.Host.max_seconds(), limits.Host.max_memory()
-    if fitting := [method for method in methods if method.seconds <= seconds and method.memory <= memory]:
+    in_time = [method for method in methods if method.seconds <= min(max(seconds, 1e-3), most_seconds)]
+    if fitting := [method for method in in_time if method.memory <= max(memory, 1 << 18)]:
         return fitting
-    raise OverBudget(
-        f"exact inference would exceed pref.max_seconds ({seconds:g})"
-        f" or pref.max_memory ({limits.format_bytes(memory)})",
-        detail=f"The cheapest method is {methods[0]}."
-        if methods
-        else "The event has too many cases to plan.",
-        hint="Use fewer labels or items, raise those settings, or ask through pref.query with a tolerance.",
+    setting = (
+        f"pref.max_memory ({limits.format_bytes(memory)})" if in_time else f"pref.max_seconds ({seconds:g})"
     )
+    detail = f"The cheapest method is {(in_time or methods)[0]}."
+    raise OverBudget(f"exact inference would exceed {setting}", detail=detail, hint=WAYS_OUT)
 
 
 @cached(256, size_of)
@@ -61,13 +71,13 @@ def family_of(formula: Formula, letters: int) -> _polynomials.Family:
     return _polynomials.Family(automaton_of(formula, letters))
 
 
-def methods_for(problem: Problem, law: Law) -> list[Method]:
+def _methods_for(problem: Problem, law: Law, most_seconds: float) -> list[Method]:
     formula, word = problem.formula, problem.word
     if isinstance(formula, bool):
         return [Method("simplification alone", 0, 0, lambda _: mass_of(float(formula)))]
     insertion = law.insertion()
     if insertion is None:
-        return _by_subsets(*_labelled_only(problem, law), math.inf)
+        return _without_templates(*_labelled_only(problem, law), most_seconds)
     if (
         law.phi is not None
         and (law.phi == 0 or law.phi > 1e-4)
@@ -80,32 +90,54 @@ def methods_for(problem: Problem, law: Law) -> list[Method]:
 
     plan = plan_templates(problem, insertion, (), QUICK) if len(word) > 6 else None
     rival = plan.seconds if plan else math.inf
-    methods = _by_subsets(problem, law, rival) if rival > 2e-3 else []
+    methods = _by_subsets(problem, law, min(rival, most_seconds)) if rival > 2e-3 else []
     methods += [_by_templates(plan)] if plan else []
-    if all(method.seconds > 2 for method in methods) and (
-        plan := plan_templates(problem, insertion, (), THOROUGH)
-    ):
-        methods.append(_by_templates(plan))
+    # A thorough plan takes up to a second to make.
+    if min([most_seconds, *[method.seconds for method in methods]]) > 2:
+        plan = plan_templates(problem, insertion, (), THOROUGH)
+        methods += [_by_templates(plan)] if plan else []
     return methods
 
 
-def seconds_for(problem: Problem, law: Law) -> float:
-    return affordable(methods_for(problem, law))[0].seconds + _PLANNING_SECONDS
+def _without_templates(problem: Problem, law: Law, most_seconds: float) -> list[Method]:
+    if (table := law.draw_table()) is not None:
+        return [by_counting(problem, law.items, table, solve)]
+    if orders := law.order_chances():
+        judge = judge_for(problem)
+        mass = mass_of(math.fsum([chance for order, chance in orders.items() if judge.holds(order)]))
+        return [Method("a closed form for each order", 2e-4, 0, lambda _: mass)]
+    methods = _by_axis(problem, law, most_seconds)
+    rival = min([most_seconds, *[method.seconds for method in methods]])
+    return methods + (
+        _by_subsets(problem, law, rival) if law.steps() and (rival > 2e-3 or not methods) else []
+    )
+
+
+def _by_axis(problem: Problem, law: Law, most_seconds: float) -> list[Method]:
+    return []
+
+
+def seconds_for(problem: Problem, law: Law, most_seconds: float = math.inf) -> float:
+    """With the time that planning takes. A plan that is slower than `most_seconds` may not be the best."""
+    methods = _affordable(_methods_for(problem, law, most_seconds), law, math.inf)
+    return methods[0].seconds + _PLANNING_SECONDS + 5e-7 * len(problem.word)
 
 
 def plan_ranks(problem: Problem, law: Insertion, terms: tuple[Term, ...]) -> TemplatePlan:
     """A plan, within the budgets, for the joint distribution of some ranks."""
     plan = plan_templates(problem, law, terms, QUICK) or plan_templates(problem, law, terms, THOROUGH)
-    affordable([_by_templates(plan)] if plan else [])
+    _affordable([_by_templates(plan)] if plan else [], law, math.inf)
     assert plan is not None
     return plan
 
 
 def _labelled_only(problem: Problem, law: Law) -> tuple[Problem, Law]:
     """Items without a label matter only to distances."""
-    signatures = problem.alphabet.signatures
-    kept = {item: letter for item, letter in zip(law.items, problem.word, strict=True) if signatures[letter]}
-    fewer = None if metric_gaps(problem.formula) else law.restricted(tuple(kept))
+    if metric_gaps(problem.formula):
+        return problem, law
+    used = reduce(or_, labels_in(problem.formula))
+    kept = {item: letter for item, letter in zip(law.items, problem.word, strict=True) if used >> letter & 1}
+    fewer = law.restricted(tuple(kept)) if len(kept) < len(law.items) else None
     return (problem._replace(word=list(kept.values())), fewer) if fewer else (problem, law)
 
 
@@ -117,16 +149,18 @@ def _by_templates(plan: TemplatePlan) -> Method:
     return Method("templates", plan.seconds, plan.memory, run)
 
 
-def solved_lattice(problem: Problem, law: Law, most_seconds: float = math.inf) -> Lattice:
-    """A lattice that is ready to give marginals and draws."""
-    if len(problem.word) > _leaders.MAX_SIZE:
-        raise OverBudget(f"this needs the subset engine, whose limit is {_leaders.MAX_SIZE} items")
+def lattice_plan(problem: Problem, law: Law, rival_seconds: float = math.inf) -> Plan[Lattice] | None:
+    """For a lattice that is ready to give marginals and draws."""
+    if len(problem.word) > _leaders.MAX_SIZE or not law.steps():
+        return None
     search = SubsetSearch(problem, law, keeps_all=True)
-    method = affordable([_by_search(search, most_seconds)])[0]
-    if method.seconds > most_seconds:
-        raise OverBudget(f"too slow: {method}")
-    method.run(False)
-    return search.lattice
+    method = _by_search(search, rival_seconds)
+
+    def run() -> Lattice:
+        _affordable([method], law, math.inf)[0].run(False)
+        return search.lattice
+
+    return Plan(method.seconds, run)
 
 
 def _by_subsets(problem: Problem, law: Law, rival_seconds: float) -> list[Method]:
@@ -147,5 +181,5 @@ def _has_more_roots(formula: Formula) -> bool:
 
 
 def _by_search(search: SubsetSearch, rival_seconds: float) -> Method:
-    cost = search.estimate(min(_TRIAL_SECONDS, rival_seconds / 10), rival_seconds)
-    return Method("subsets", *cost, lambda _: search.finish())
+    cost = search.estimate(min(_TRIAL_SECONDS, max(rival_seconds / 10, 1e-5)), rival_seconds)
+    return Method("subsets", *cost, lambda _: search.finish(10 * max(rival_seconds, cost[0])))

@@ -5,26 +5,46 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from itertools import count
+from typing import NamedTuple
 
+from pgpref import limits
 from pgpref.caches import SizedCache
 from pgpref.errors import OverBudget
 from pgpref.events.binding import Condition, Labels
 from pgpref.events.language import Event
 from pgpref.inference.evidence import Component, components_of
-from pgpref.inference.planner import affordable, family_of, methods_for
+from pgpref.inference.planner import family_of, planned
 from pgpref.inference.polynomials import _polynomials
 from pgpref.models import stored
 
-_answers: SizedCache[tuple[int, str], float] = SizedCache(16 << 20)
-_answers_by_word: SizedCache[tuple[object, ...], float] = SizedCache(16 << 20)
-_components: SizedCache[str, list[Component]] = SizedCache(16 << 20)
+_answers: SizedCache[tuple[object, ...], float] = SizedCache(16 << 20)
+_components: SizedCache[object, list[Component]] = SizedCache(16 << 20)
 _serial_numbers = count()
 
 
-def stored_components(model: str) -> list[Component]:
-    return _components.get(model) or _components.keep(
-        model, components_of(stored.load(model)), 12 * len(model)
+class _Allowance(NamedTuple):
+    """All that decides whether exact work gives way to sampling.
+
+    It is part of the key of what such work keeps, so that no answer is exact only because it was cached.
+    """
+
+    seconds: float
+    max_seconds: float
+    max_memory: int
+
+
+def stored_components(model: str, most_seconds: float = math.inf) -> list[Component]:
+    model = stored.essence(model)
+    key = model if most_seconds == math.inf else (model, _allowance(most_seconds))
+    return _components.get(key) or _components.keep(
+        key, components_of(stored.load(model), most_seconds), 12 * len(model)
     )
+
+
+def _allowance(seconds: float) -> _Allowance | None:
+    if seconds == math.inf:
+        return None
+    return _Allowance(seconds, limits.Host.max_seconds(), limits.Host.max_memory())
 
 
 class Question:
@@ -32,25 +52,50 @@ class Question:
 
     def __init__(self, alternatives: Sequence[tuple[Event, Labels]]) -> None:
         self.condition = Condition(alternatives)
-        self.probability: Callable[[str], float] = _Answerer(self.condition).per_row()
+        self._answerer = _Answerer(self.condition)
+        self._scanner = self._answerer.scanner()
+        self.probability: Callable[[str], float] = (
+            self._scanner.probability if self._scanner else self._answerer.general
+        )
+
+    def within(self, model: str, tolerance: float, seed: int) -> float:
+        """The probability, sampled if the tolerance allows that and it is cheaper."""
+        from pgpref.inference.sampling.estimates import trials_for_one
+
+        return self._estimate(model, 1, tolerance, trials_for_one(tolerance), seed)[0]
 
     def estimate(self, model: str, voters: int, tolerance: float, seed: int) -> tuple[float, float, bool]:
         """The probability for one voter and for any of them, and whether they come from sampling."""
-        from pgpref.inference.sampling.estimates import any_of, estimate
+        from pgpref.inference.sampling.estimates import trials_for
 
-        try:
-            exact = self.probability(model)
-        except OverBudget:
-            if not tolerance:
-                raise
-            return (*estimate(stored.load(model), self.condition, voters, tolerance, seed), True)
-        return exact, any_of(exact, voters), False
+        return self._estimate(model, voters, tolerance, trials_for(tolerance) if tolerance else 0, seed)
+
+    def _estimate(
+        self, text: str, voters: int, tolerance: float, trials: int, seed: int
+    ) -> tuple[float, float, bool]:
+        from pgpref.inference.sampling.estimates import any_of, exact_or_sampled, plan_estimate
+
+        if self._scanner and (known := self._scanner.known(text)) >= 0:
+            return known, any_of(known, voters), False
+        model = stored.load(text)
+
+        def exact(most_seconds: float) -> tuple[float, float]:
+            chance = self._answerer.general(text, most_seconds)
+            return chance, any_of(chance, voters)
+
+        chances, is_sampled = exact_or_sampled(
+            model,
+            tolerance,
+            exact,
+            lambda sampler: plan_estimate(sampler, self.condition, model.items, voters, trials, seed),
+        )
+        return *chances, is_sampled
 
     def method(self, model: str) -> str:
         """How the likeliest component is answered."""
-        component = max(stored_components(model), key=lambda component: component.log_weight)
         try:
-            return f"exact, by {affordable(methods_for(component.problem(self.condition), component.law))[0]}"
+            component = max(stored_components(model), key=lambda component: component.log_weight)
+            return f"exact, by {planned(component.problem(self.condition), component.law)[0]}"
         except OverBudget as refusal:
             return f"sampling, which needs a tolerance: {refusal.message}. {refusal.detail or ''}".strip()
 
@@ -63,34 +108,39 @@ class _Answerer:
         self._serial_number = next(_serial_numbers)
         self._signatures = sorted({0, *condition.signatures.values()})
 
-    def per_row(self) -> Callable[[str], float]:
+    def scanner(self) -> _polynomials.MallowsScanner | None:
         kind_of = {signature: kind for kind, signature in enumerate(self._signatures)}
         kinds = {item: kind_of[signature] for item, signature in self._condition.signatures.items()}
-        if not _polynomials.can_scan(kinds):
-            return self._general
-        return _polynomials.MallowsScanner(kinds, self._family, self._general).probability
+        return (
+            _polynomials.MallowsScanner(kinds, self._family, self.general)
+            if _polynomials.can_scan(kinds)
+            else None
+        )
 
     def _family(self, counts: list[int]) -> _polynomials.Family:
         common = self._condition.common
         present = {signature | common: n for signature, n in zip(self._signatures, counts, strict=False) if n}
         return family_of(self._condition.formula(present), len(present))
 
-    def _general(self, model: str) -> float:
-        key = self._serial_number, model
+    def general(self, model: str, most_seconds: float = math.inf) -> float:
+        model = stored.essence(model)
+        key = self._serial_number, model, _allowance(most_seconds)
         known = _answers.get(key)
         if known is not None:
             return known
-        parts = [math.exp(part.log_weight) * self._of_component(part) for part in stored_components(model)]
+        components = stored_components(model, most_seconds)
+        share = most_seconds / len(components)
+        parts = [math.exp(part.log_weight) * self._of_component(part, share) for part in components]
         return _answers.keep(key, min(math.fsum(parts), 1.0), len(model))
 
-    def _of_component(self, component: Component) -> float:
+    def _of_component(self, component: Component, most_seconds: float) -> float:
         """Sessions that differ only in items with the same labels have the same answer."""
-        phi = component.law.phi
+        phi, condition = component.law.phi, self._condition
         if phi is None or component.evidence:
-            return component.probability(self._condition)
-        signatures = self._condition.signatures_of(component.items)
-        key = self._condition.union.serial_number, phi, len(component.prefix), *signatures
-        known = _answers_by_word.get(key)
+            return component.probability(condition, most_seconds)
+        word = condition.signatures_of(component.items)
+        key = condition.union.serial_number, _allowance(most_seconds), phi, len(component.prefix), *word
+        known = _answers.get(key)
         if known is not None:
             return known
-        return _answers_by_word.keep(key, component.probability(self._condition), 40 * len(key))
+        return _answers.keep(key, component.probability(condition, most_seconds), 40 * len(key))

@@ -1,11 +1,15 @@
 """What can be asked of one stored model, apart from events and tables."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from pgpref.errors import BadValue
+from pgpref.errors import BadValue, OverBudget
 from pgpref.inference import evidence
+from pgpref.inference.method import BY_SAMPLING
 from pgpref.inference.question import stored_components
+from pgpref.inference.sampling import sources
 from pgpref.models import ballots, conditioned, stored
 from pgpref.models.checks import checked_items
 from pgpref.models.protocol import Model
@@ -17,19 +21,52 @@ def given(text: str, data: dict[str, Any]) -> Model:
     if "labels" in data:
         known = set(model.items)
         data["labels"] = {name: sorted(known.intersection(items)) for name, items in data["labels"].items()}
-    evidence.require_possible(
-        evidence.condition(stored_components(text), evidence.read_evidence(data, model.items))[0]
-    )
-    return conditioned.given(model, data)
+    result, read = conditioned.given(model, data), evidence.read_evidence(data, model.items)
+    try:
+        components = stored_components(
+            text, sources.QUICK_SECONDS if evidence.has_evidence(model) else math.inf
+        )
+        evidence.require_possible(evidence.condition(components, read, sources.QUICK_SECONDS)[0])
+    except OverBudget:
+        sources.meet_evidence(result)
+    return result
+
+
+def check(model: Model) -> None:
+    """Evidence that is too hard to judge passes, so that no budget can stop a restore."""
+    evidence.check_evidence(model)
+    if evidence.has_evidence(model):
+        with suppress(OverBudget):
+            sources.meet_evidence(model)
+
+
+@contextmanager
+def without_tolerance() -> Iterator[None]:
+    """Correct the hint of a refusal, for a function that cannot sample."""
+    try:
+        yield
+    except OverBudget as refusal:
+        if refusal.hint and refusal.hint.startswith(BY_SAMPLING):
+            instead = "Estimate it by pref.prob with a tolerance, or over the rankings of pref.sample"
+            refusal.hint = refusal.hint.replace(BY_SAMPLING, instead)
+        raise
+
+
+def log_likelihood(model: str, ballot: str) -> float:
+    with without_tolerance():
+        return evidence.log_likelihood(stored_components(model), ballots.load(ballot))
 
 
 def describe(text: str) -> dict[str, Any]:
     data = stored.decode(text, "model")
     model = stored.from_json(data)
-    extras = {"weights": evidence.posterior_weights(model), "fit": data.get("fit")}
+    extras = {"fit": data.get("fit")}
+    with suppress(OverBudget):
+        extras["weights"] = evidence.posterior_weights(model)
     return {**model.to_json(), "items": model.items, **{key: value for key, value in extras.items() if value}}
 
 
+@without_tolerance()
 def likelihood(model: str, ranking: list[Any]) -> float:
     components = stored_components(model)
     if missing := set(components[0].items).difference(checked_items(ranking)):

@@ -64,9 +64,13 @@ class InsertionRows:
         return 0
 
 
-def marginals(rows: InsertionRows, want_pairs: cython.bint) -> list[list[float]]:
-    """`[item][rank - 1]` or, with `want_pairs`, `[better][worse]`, by following each item down."""
+def marginals(rows: InsertionRows, limit: cython.Py_ssize_t, want_pairs: cython.bint) -> list[list[float]]:
+    """`[item][rank - 1]` or, with `want_pairs`, `[better][worse]`, by following each item down.
+
+    No item ever moves up, so the first `limit` ranks need no others. Pairs need them all.
+    """
     size: cython.Py_ssize_t = rows.size
+    limit = size if want_pairs else min(max(limit, 1), size)
     memory = [Buffer() for _ in range(3)]
     row: cython.p_longdouble = cython.cast(
         cython.p_longdouble, cython.cast(Buffer, memory[0]).reserve(16 * size)
@@ -77,9 +81,9 @@ def marginals(rows: InsertionRows, want_pairs: cython.bint) -> list[list[float]]
     below: cython.p_double = above + size + 1
     before: cython.p_double = below + size + 1
     places: cython.p_double = cython.cast(
-        cython.p_double, cython.cast(Buffer, memory[2]).zeros(16 * size * size)
+        cython.p_double, cython.cast(Buffer, memory[2]).zeros(8 * size * limit * (1 + want_pairs))
     )
-    pairs: cython.p_double = places + size * size
+    pairs: cython.p_double = places + size * limit
     new: cython.Py_ssize_t
     old: cython.Py_ssize_t
     p: cython.Py_ssize_t
@@ -97,7 +101,7 @@ def marginals(rows: InsertionRows, want_pairs: cython.bint) -> list[list[float]]
             total += row[p]
             below[p - 1] = total
         for old in range(new):
-            place: cython.p_double = places + old * size
+            place: cython.p_double = places + old * limit
             if want_pairs:
                 overtaken: cython.double = 0
                 kept: cython.double = 0
@@ -106,18 +110,18 @@ def marginals(rows: InsertionRows, want_pairs: cython.bint) -> list[list[float]]
                     kept += place[p] * below[p]
                 pairs[new * size + old] = overtaken
                 pairs[old * size + new] = kept
-            for p in range(new):
+            for p in range(min(new, limit)):
                 before[p] = place[p] * above[p]
                 place[p] *= below[p]
-            for p in range(new):
+            for p in range(min(new, limit - 1)):
                 place[p + 1] += before[p]
-        for p in range(new + 1):
-            places[new * size + p] = row[p]
+        for p in range(min(new + 1, limit)):
+            places[new * limit + p] = row[p]
     table: cython.p_double = pairs if want_pairs else places
     result = []
     for old in range(size):
         limits.checkpoint()
-        result.append([table[old * size + p] for p in range(size)])
+        result.append([table[old * limit + p] for p in range(limit)])
     return result
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pgpref import limits
@@ -34,11 +34,26 @@ def checked_numbers(values: Any, count: int, what: str, high: float = math.inf) 
     return tuple([value + 0.0 for value in values])
 
 
+def require_names(items: Iterable[str]) -> None:
+    """For what is being built. Values that are already stored may hold an empty name."""
+    if "" in items:
+        raise BadValue(
+            "an item's name must not be empty", hint="Leave blanks out, as with array_remove(items, '')."
+        )
+
+
+def checked_ascending(ascending: Any) -> bool:
+    if type(ascending) is not bool:
+        raise BadValue("ascending must be true or false")
+    return ascending
+
+
 def nearest_hint(name: str, items: Sequence[str]) -> str:
     """A hint for a name that is not among the items."""
     from difflib import get_close_matches
 
-    # Matching takes quadratic time in a name's length, and cannot be cancelled.
     close = [item for item in items if item.strip().casefold() == name.strip().casefold()]
-    close += get_close_matches(name[:50], [item for item in items[:1000] if len(item) <= 50], 1, 0.5)
+    # Matching takes quadratic time in a name's length, and cannot be cancelled.
+    folded = {item.casefold(): item for item in items[:1000] if len(item) <= 50}
+    close += [folded[match] for match in get_close_matches(name[:50].casefold(), folded, 1, 0.5)]
     return (f'Did you mean "{close[0]}"? ' if close else "") + "pref.items(model) lists them."

@@ -11,7 +11,7 @@ class Conditioned(Model):
 
     def __init__(self, prior: Model, evidence: Sequence[Mapping[str, Any]]) -> None:
         self.items, self.prior, self.evidence = prior.items, prior, evidence
-        self.parts = [(1.0, prior)]
+        self.parts, self.depth = [(1.0, prior)], 1 + prior.depth
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": "conditioned", "prior": self.prior.to_json(), "evidence": self.evidence}

@@ -17,6 +17,7 @@ class Mixture(Model):
     def __init__(self, items: Items, components: tuple[Model, ...], weights: tuple[float, ...]) -> None:
         self.items, self.components, self.weights = items, components, weights
         self.parts = list(zip(weights, components, strict=True))
+        self.depth = 1 + max([component.depth for component in components])
 
     def to_json(self) -> dict[str, Any]:
         components = [component.to_json() for component in self.components]

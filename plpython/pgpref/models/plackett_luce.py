@@ -5,13 +5,26 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.models._sampler import RaceSampler
 from pgpref.models.checks import checked_items, checked_numbers
-from pgpref.models.protocol import Items, Law, Model, Narrowed, Table, Tiers, leaders_of
+from pgpref.models.protocol import (
+    Items,
+    Law,
+    Model,
+    Narrowed,
+    Plan,
+    Table,
+    Tiers,
+    is_evenly_spaced,
+    leaders_of,
+)
+
+if TYPE_CHECKING:
+    from pgpref.scores._score_table import ScoreTable
 
 
 class PlackettLuce(Model, Law):
@@ -46,8 +59,19 @@ class PlackettLuce(Model, Law):
             leaders, PlackettLuce(tuple(rest), tuple(rest.values())), log_mass, tiers[len(leaders) :]
         )
 
-    def pair_chances(self) -> Table:
-        return [self._wins(number) for number in range(len(self.items))]
+    def score_table(self) -> ScoreTable:
+        from pgpref.scores._score_format import read_worths
+        from pgpref.scores.sweep.exact import NEGLIGIBLE_TAIL
+
+        return read_worths([*map(math.log, self.worths)], NEGLIGIBLE_TAIL)
+
+    def rank_chances(self, limit: int) -> Plan[Table] | None:
+        total = math.fsum(self.worths)
+        return Plan(0, lambda: [[worth / total] for worth in self.worths]) if limit == 1 else None
+
+    def pair_chances(self) -> Plan[Table]:
+        size = len(self.items)
+        return Plan(5e-8 * size * size, lambda: [*map(self._wins, range(size))])
 
     def _wins(self, number: int) -> list[float]:
         limits.checkpoint()
@@ -60,9 +84,10 @@ class PlackettLuce(Model, Law):
         if len(set(points[1:])) <= 1:
             total = math.fsum(self.worths)
             return [points[-1] + (points[0] - points[-1]) * (worth / total) for worth in self.worths]
-        step = points[-2] - points[-1]
-        if any(point != points[-1] + step * wins for wins, point in enumerate(points[::-1])):
+        # With more items, the sweep is quicker.
+        if len(points) > 1000 or not is_evenly_spaced(points):
             return None
+        step = points[-2] - points[-1]
         return [points[-1] + step * math.fsum(self._wins(number)) for number in range(len(self.items))]
 
 

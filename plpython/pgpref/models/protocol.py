@@ -6,17 +6,35 @@ offers makes some answers exact.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
+    from pgpref.models._draw_table import DrawTable
     from pgpref.models._insertion import InsertionRows
     from pgpref.models._sampler import Sampler
     from pgpref.models.insertion import Insertion
+    from pgpref.scores._score_table import ScoreTable
+    from pgpref.scores.sweep.exact import ExactRanking
 
 Items = tuple[str, ...]
 Tiers = Sequence[Sequence[str]]
 Table = list[list[float]]
+T = TypeVar("T")
+
+
+class Plan(NamedTuple, Generic[T]):
+    """Work that is not yet done, with an estimate of its time."""
+
+    seconds: float
+    run: Callable[[], T]
+
+
+class Scores(NamedTuple):
+    """An independent score for each item. The highest wins, unless they are `ascending`."""
+
+    stored: list[bytes]
+    ascending: bool
 
 
 class Model:
@@ -25,6 +43,7 @@ class Model:
     items: Items
     parts: Sequence[tuple[float, Model]] = ()
     evidence: Sequence[Mapping[str, Any]] = ()
+    depth = 0  # of models within models
 
     @property
     def law(self) -> Law | None:
@@ -52,6 +71,7 @@ class Law:
     items: Items
     phi: float | None = None  # if it is Mallows
     worths: tuple[float, ...] | None = None  # if it is Plackett-Luce
+    cause = "the event has too many cases for an exact answer"  # why no engine may take one
 
     def sampler(self) -> Sampler:
         raise NotImplementedError
@@ -64,6 +84,32 @@ class Law:
         """For the subset engine: the weights with which items take the next rank."""
         return None
 
+    def scores(self) -> Scores | None:
+        """For the engine along the score axis."""
+        return None
+
+    def score_table(self) -> ScoreTable:
+        """Only if it has `scores` or `worths`."""
+        from pgpref.scores._score_format import read_scores
+        from pgpref.scores.sweep.exact import NEGLIGIBLE_TAIL
+
+        scores = self.scores()
+        assert scores is not None
+        return read_scores(scores.stored, not scores.ascending, NEGLIGIBLE_TAIL)
+
+    def sweep(self) -> ExactRanking:
+        from pgpref.scores.sweep.exact import ExactRanking
+
+        return ExactRanking(self.score_table())
+
+    def draw_table(self) -> DrawTable | None:
+        """For counting: all its rankings, which are equally likely."""
+        return None
+
+    def order_chances(self) -> dict[tuple[int, ...], float] | None:
+        """The chance of every ranking, if there are few and each has a closed form."""
+        return None
+
     def restricted(self, keep: Items) -> Law | None:
         """The law of the order of some items."""
         return None
@@ -72,17 +118,23 @@ class Law:
         """The law given tiers, best first, that hold all its items. None if that is impossible."""
         return Narrowed((), self, 0.0, tiers)
 
-    def rank_chances(self) -> Table | None:
-        """`[item][rank - 1]`."""
+    def rank_chances(self, limit: int) -> Plan[Table] | None:
+        """`[item][rank - 1]`, for the first `limit` ranks."""
         return None
 
-    def pair_chances(self) -> Table | None:
+    def pair_chances(self) -> Plan[Table] | None:
         """`[better][worse]`."""
         return None
 
     def expected_points(self, points: Sequence[float]) -> list[float] | None:
-        """Each item's, given the points of each rank, if that costs less than `rank_chances`."""
+        """Each item's, given the points of each rank, if that is always cheap."""
         return None
+
+
+def is_evenly_spaced(points: Sequence[float]) -> bool:
+    """Such points, of at least two ranks, are a sum over pairs."""
+    step = points[-2] - points[-1]
+    return all(point == points[-1] + step * wins for wins, point in enumerate(reversed(points)))
 
 
 def leaders_of(tiers: Tiers) -> Items:

@@ -1,10 +1,12 @@
 """The stored form of a model: compact JSON whose numbers read back exactly."""
 
 import json
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from pgpref import limits
+from pgpref.caches import SizedCache
 from pgpref.errors import BadValue
 from pgpref.models.conditioned import Conditioned
 from pgpref.models.mallows import generalized_mallows, mallows
@@ -15,15 +17,40 @@ from pgpref.models.rim import rim
 
 MAX_NESTING = 20
 
+LARGE = 10_000  # characters
+_large_models: SizedCache[str, Model] = SizedCache(8 << 20)
+
+
+def _later(module: str, name: str) -> Callable[..., Model]:
+    """Import a kind when it is first met, so that a connection's first answer does not wait for all."""
+
+    def construct(*arguments: Any) -> Model:
+        __import__(module)
+        return getattr(sys.modules[module], name)(*arguments)  # type: ignore[no-any-return]
+
+    return construct
+
+
 # For each kind with a law: what checks and builds it, and the keys of its arguments after "items".
 _KINDS: dict[str, tuple[Callable[..., Model], tuple[str, ...]]] = {
     "mallows": (mallows, ("phi",)),
     "generalized_mallows": (generalized_mallows, ("phis",)),
     "rim": (rim, ("insertion",)),
     "plackett_luce": (plackett_luce, ("worths",)),
+    "scores": (_later("pgpref.models.independent_scores", "from_json"), ("scores", "ascending")),
+    "joint_normal": (
+        _later("pgpref.models.joint_normal", "joint_normal"),
+        ("means", "covariance", "ascending"),
+    ),
+    "draws": (_later("pgpref.models.draws", "from_json"), ("draws", "ranks")),
 }
 
 encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+
+def build(kind: str, *arguments: Any) -> Model:
+    """A checked model from its items and parameters."""
+    return _KINDS[kind][0](*arguments)
 
 
 def dump(model: Model, fit: Mapping[str, Any] | None = None) -> str:
@@ -32,8 +59,26 @@ def dump(model: Model, fit: Mapping[str, Any] | None = None) -> str:
     return encode({**data, "fit": fit} if fit else data)
 
 
+def essence(text: str) -> str:
+    """The text without the report of a Plackett-Luce fit, which can be far longer than the model."""
+    if len(text) < 2000 or not text.startswith('{"kind":"plackett_luce","items":['):
+        return text
+    end = text.find('],"fit":{')
+    return (
+        text[:end] + "]}" if end > 0 and text.endswith('],"worths"', 0, text.rfind('"', 0, end) + 1) else text
+    )
+
+
 def load(text: str) -> Model:
-    return from_json(decode(text, "model"))
+    text = essence(text)
+    if len(text) < LARGE:
+        return from_json(decode(text, "model"))
+    return _large_models.get(text) or keep(text, from_json(decode(text, "model")))
+
+
+def keep(text: str, model: Model) -> Model:
+    """Spare `load` the work for this text."""
+    return _large_models.keep(text, model, len(text)) if len(text) >= LARGE else model
 
 
 def decode(text: str, what: str, **options: Any) -> Any:
@@ -51,8 +96,7 @@ def from_json(data: Any, depth: int = 0) -> Model:
     limits.require_at_most(depth, MAX_NESTING, "levels of models within models")
     match data:
         case {"kind": str(kind)} if kind in _KINDS:
-            construct, keys = _KINDS[kind]
-            return construct(data.get("items"), *map(data.get, keys))
+            return build(kind, data.get("items"), *map(data.get, _KINDS[kind][1]))
         case {"kind": "mixture", "components": list(components), "weights": weights}:
             return mixture([from_json(part, depth + 1) for part in components], weights)
         case {"kind": "conditioned", "prior": prior, "evidence": list(evidence)}:

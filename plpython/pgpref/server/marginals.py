@@ -5,24 +5,43 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
-from pgpref.events.language import parse_event, parse_operand
-from pgpref.inference import marginals
+from pgpref.inference import marginals, tables
+from pgpref.inference.reading import without_tolerance
 from pgpref.models import stored
-from pgpref.server.events import pointing_into, read_labels
+from pgpref.server._cells import packed
+from pgpref.server.events import pointing_into, read_event, read_labels, read_term
 
 MAX_TERMS = 20
 
 
-def table(text: str, want_pairs: bool) -> list[tuple[str, list[float]]]:
+def positions(text: str, max_rank: int | None, tolerance: float, seed: int) -> Iterator[tuple[str, str]]:
     """An array per item: SQL unnests those several times faster than it takes rows from Python."""
     model = stored.load(text)
-    rows = marginals.pairwise(model) if want_pairs else marginals.positions(model)
-    return list(zip(model.items, rows, strict=True))
+    yield from zip(model.items, map(packed, tables.positions(model, max_rank, tolerance, seed)), strict=True)
 
 
-def top_matchings(model: str, pattern: str, labels: str) -> list[tuple[str, float]]:
-    with pointing_into(pattern):
-        matchings = marginals.top_matchings(stored.load(model), parse_event(pattern), read_labels(labels))
+def pairwise(text: str, tolerance: float, seed: int) -> Iterator[tuple[str, str]]:
+    model = stored.load(text)
+    yield from zip(model.items, map(packed, tables.pairwise(model, tolerance, seed)), strict=True)
+
+
+def top_k(text: str, k: int, tolerance: float, seed: int) -> list[tuple[str, float]]:
+    model = stored.load(text)
+    return sorted(
+        zip(model.items, tables.top_k(model, k, tolerance, seed), strict=True), key=lambda row: -row[1]
+    )
+
+
+def rank_summary(text: str, level: float, tolerance: float, seed: int) -> list[tuple[Any, ...]]:
+    model = stored.load(text)
+    rows = zip(model.items, tables.rank_summary(model, level, tolerance, seed), strict=True)
+    return sorted([(item, *summary) for item, summary in rows], key=lambda row: row[1])
+
+
+def top_matchings(text: str, pattern: str, labels: str) -> list[tuple[str, float]]:
+    model = stored.load(text)
+    with pointing_into(pattern), without_tolerance():
+        matchings = marginals.top_matchings(model, read_event(pattern, model.items), read_labels(labels))
         return [(stored.encode(items), p) for items, p in sorted(matchings, key=lambda row: -row[1])]
 
 
@@ -34,11 +53,12 @@ def joint_positions(
     limits.require_at_most(len(terms), MAX_TERMS, "terms")
     if not terms or not all(isinstance(term, str) for term in terms):
         raise BadValue("terms must be a one-dimensional array of at least one term, without NULL")
-    operands = [parse_operand(term) for term in terms]
+    loaded = stored.load(model)
+    operands = [read_term(term, loaded.items) for term in terms]
     if any(abs(operand.offset) > 10**9 for operand in operands):
         raise BadValue("a term's offset is too large for an integer rank")
-    condition = None if event is None else parse_event(event)
-    with pointing_into(*terms, event or ""):
-        joint = marginals.joint_positions(stored.load(model), operands, condition, read_labels(labels))
+    condition = None if event is None else read_event(event, loaded.items)
+    with pointing_into(*terms, event or ""), without_tolerance():
+        joint = marginals.joint_positions(loaded, operands, condition, read_labels(labels))
     for ranks, probability in joint.items():
         yield list(ranks), probability

@@ -5,82 +5,96 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
-from pgpref.inference import evidence, reading
-from pgpref.inference.question import stored_components
-from pgpref.models import ballots, rankings, stored
-from pgpref.server.events import pointing_into, read_labels
+from pgpref.inference import reading
+from pgpref.inference.sampling import sources
+from pgpref.models import ballots, stored
+from pgpref.models.checks import require_names
+from pgpref.models.mixture import mixture as mixture_of
+from pgpref.models.protocol import Model
+from pgpref.server.events import pointing_into, read_event, read_labels
 
 MAX_SAMPLED_ITEMS = 1_000_000_000
-
 
 _last_built = ""
 
 
-def _dump(model: rankings.Model) -> str:
-    """The domain checks each result at once, and need not parse a simple model that was just validated."""
+def built(model: Model) -> str:
+    """The text of a new model. The domain checks it at once, and need not do that work again."""
     global _last_built
+    if model.parts:
+        limits.require_at_most(model.depth, stored.MAX_NESTING, "levels of models within models")
+    else:
+        require_names(model.items)
     _last_built = stored.dump(model)
+    stored.keep(_last_built, model)
     return _last_built
 
 
 def check(text: str) -> bool:
-    if text and text == _last_built:
-        return True
-    evidence.check_evidence(stored.load(text))
+    global _last_built
+    is_new, _last_built = text == _last_built, ""
+    if not (text and is_new):
+        reading.check(stored.keep(text, stored.from_json(stored.decode(text, "model"))))
     return True
 
 
+def from_json(text: str) -> str:
+    data = stored.decode(text, "model")
+    return stored.dump(stored.from_json(data), data.get("fit"))
+
+
 def mallows(ranking: list[Any], phi: float) -> str:
-    return _dump(rankings.mallows(ranking, phi))
+    return built(stored.build("mallows", ranking, phi))
 
 
 def generalized_mallows(ranking: list[Any], phis: list[Any]) -> str:
-    return _dump(rankings.generalized_mallows(ranking, phis))
+    return built(stored.build("generalized_mallows", ranking, phis))
 
 
 def rim(ranking: list[Any], insertion: list[Any]) -> str:
-    return _dump(rankings.rim(ranking, insertion))
+    return built(stored.build("rim", ranking, insertion))
 
 
 def plackett_luce(items: list[Any], worths: list[Any]) -> str:
-    return _dump(rankings.plackett_luce(items, worths))
+    return built(stored.build("plackett_luce", items, worths))
+
+
+def joint_normal(items: list[Any], means: list[Any], covariance: list[Any], ascending: bool) -> str:
+    return built(stored.build("joint_normal", items, means, covariance, ascending))
 
 
 def items(model: str) -> list[str]:
+    if len(model) >= stored.LARGE:
+        return list(stored.load(model).items)
     # The domain has checked the model, and queries call this for every session.
     data = stored.decode(model, "model")
-    return list(data["items"] if data["kind"] == "mallows" else stored.from_json(data).items)
+    return list(stored.from_json(data).items if data["kind"] in ("mixture", "conditioned") else data["items"])
 
 
 def mixture(models: list[Any], weights: list[Any]) -> str:
     if not all(isinstance(model, str) for model in models):
         raise BadValue("models must be a one-dimensional array, without NULL")
-    return stored.dump(rankings.mixture([*map(stored.load, models)], weights))
+    return built(mixture_of([*map(stored.load, models)], weights))
 
 
 def given_ballot(model: str, ballot: str) -> str:
-    return stored.dump(reading.given(model, {"ballot": ballots.to_json(ballots.load(ballot))}))
+    return built(reading.given(model, {"ballot": ballots.to_json(ballots.load(ballot))}))
 
 
 def given_event(model: str, event: str, labels: str) -> str:
     with pointing_into(event):
-        return stored.dump(reading.given(model, {"event": event, "labels": read_labels(labels)}))
+        read_event(event, items(model))
+        return built(reading.given(model, {"event": event, "labels": read_labels(labels)}))
 
 
 def describe(model: str) -> str:
     return stored.encode(reading.describe(model))
 
 
-def log_likelihood(model: str, ballot: str) -> float:
-    return evidence.log_likelihood(stored_components(model), ballots.load(ballot))
-
-
-likelihood = reading.likelihood
+likelihood, log_likelihood = reading.likelihood, reading.log_likelihood
 
 
 def sample(text: str, count: int, seed: int) -> Iterator[list[str]]:
-    from pgpref.inference.sampling import sources
-
     model = stored.load(text)
     if count < 0:
         raise BadValue(f"n must not be negative, not {count}")

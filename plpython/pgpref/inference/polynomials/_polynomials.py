@@ -214,13 +214,19 @@ class MallowsScanner:
         return family
 
     def probability(self, model: str) -> float:
+        answer: cython.double = self.known(model)
+        return answer if answer >= 0 else self.general(model)
+
+    @cython.ccall
+    def known(self, model: str) -> cython.double:
+        """The probability, or -1 if the polynomials do not give it."""
         spans = cython.declare(cython.int[24])
         kinds = cython.declare(cython.int[12])
         phi: cython.double = 0
         text: cython.p_const_char = PyUnicode_AsUTF8AndSize(model, cython.NULL)
         size: cython.int = scan(text, _MAX_SIZE, spans, cython.address(phi))
         if not size:
-            return self.general(model)
+            return -1
         tally: uint64_t = 0
         i: cython.int
         for i in range(size):
@@ -230,7 +236,7 @@ class MallowsScanner:
         key: object = tally
         family = self.families[key] if key in self.families else self._family(key)  # type: ignore[arg-type]
         if family is None:
-            return self.general(model)
+            return -1
         letters = cython.declare(uint64_t[15])
         present: cython.int = 0
         for i in range(15):

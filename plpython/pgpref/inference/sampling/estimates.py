@@ -6,17 +6,22 @@ holds for 1 - prod(1 - estimate), and N does not grow with the sessions.
 """
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
 
 from pgpref import limits
+from pgpref.errors import BadValue, OverBudget
 from pgpref.events.binding import Condition
 from pgpref.inference.sampling.sources import judge_of, sampler_of
-from pgpref.models._sampler import Stream
-from pgpref.models.protocol import Model
+from pgpref.models._sampler import SECONDS_PER_DRAWN_ITEM, Sampler, Stream
+from pgpref.models.protocol import Items, Model, Plan, T
 
 FAILURE_CHANCE = 0.001
+_NORMAL_QUANTILE = 3.290527  # with half of that chance above it
+_NEVER_SAMPLED_SECONDS = 0.005
 
 
-def any_of(probability: float, voters: int) -> float:
+def any_of(probability: float, voters: float) -> float:
     return float(voters > 0) if probability >= 1 else -math.expm1(voters * math.log1p(-probability))
 
 
@@ -24,17 +29,55 @@ def trials_for(tolerance: float) -> int:
     return math.ceil(min(math.log(2 / FAILURE_CHANCE) / 2 / tolerance / tolerance, 1e18))
 
 
-def estimate(
-    model: Model, condition: Condition, voters: int, tolerance: float, seed: int
-) -> tuple[float, float]:
-    """The probability for one voter, and for any of the voters."""
-    trials, stream = trials_for(tolerance), Stream(seed)
-    sampler, judge = sampler_of(model), judge_of([condition], model.items)
-    seconds = trials * (sampler.seconds + 2e-9 * len(model.items) * condition.union.label_count)
-    task = f"sampling to a tolerance of {tolerance:g}"
-    limits.require_seconds(2 * seconds, task)
-    if voters > 1:
+def trials_for_one(tolerance: float) -> int:
+    """Enough for a share of independent draws from one model, which is binomial.
+
+    Its tails lie within those of a normal of variance 1 / (4 N), moved by one draw. That takes 29% fewer
+    draws than Hoeffding's bound.
+    """
+    if not 0 <= tolerance < 1:
+        raise BadValue(f"tolerance must be at least 0 and below 1, not {tolerance}")
+    return math.ceil((_NORMAL_QUANTILE / 2 / max(tolerance, 1e-9)) ** 2 + 2 / max(tolerance, 1e-9))
+
+
+def exact_or_sampled(
+    model: Model, tolerance: float, exact: Callable[[float], T], sampled: Callable[[Sampler], Plan[T]]
+) -> tuple[T, bool]:
+    """The cheaper of the two, and whether that was sampling.
+
+    `exact` refuses work that would take more than the seconds that it is given. The choice rests on
+    estimates alone, never on a clock, so a call always goes the same way.
+    """
+    if not tolerance:
+        return exact(math.inf), False
+    least = _NEVER_SAMPLED_SECONDS + trials_for_one(tolerance) * SECONDS_PER_DRAWN_ITEM * len(model.items)
+    with suppress(OverBudget):
+        return exact(least), False
+    plan, budget = sampled(sampler_of(model)), limits.Host.max_seconds()
+    if plan.seconds > min(2 * least, budget):
+        with suppress(OverBudget):
+            return exact(plan.seconds), False
+    if plan.seconds > budget:
+        raise OverBudget(
+            f"sampling to a tolerance of {tolerance:g} would take about {plan.seconds:.3g} s,"
+            f" and pref.max_seconds is {budget:g}",
+            hint="Give a larger tolerance, or raise pref.max_seconds.",
+        )
+    return plan.run(), True
+
+
+def plan_estimate(
+    sampler: Sampler, condition: Condition, items: Items, voters: int, trials: int, seed: int
+) -> Plan[tuple[float, float]]:
+    """For the probability for one voter, and for any of the voters."""
+    stream, judge, most = Stream(seed), judge_of([condition], items), min(max(voters, 1), 1 << 62)
+    seconds = trials * (sampler.seconds + 2e-9 * len(items) * condition.union.label_count)
+    if most > 1 and seconds <= limits.Host.max_seconds():
         found, pilot = judge.tries(sampler, stream, 1, trials)
-        limits.require_seconds(seconds * min(voters, pilot if found else voters), task)
-    hits, draws = judge.tries(sampler, stream, trials, min(max(voters, 1), 1 << 62))
-    return hits / draws, hits / trials if voters else 0.0
+        seconds *= min(most, pilot) if found else most
+
+    def run() -> tuple[float, float]:
+        hits, draws = judge.tries(sampler, stream, trials, most)
+        return hits / draws, hits / trials if voters else 0.0
+
+    return Plan(seconds, run)

@@ -9,7 +9,7 @@ from pgpref import limits
 from pgpref.errors import OverBudget
 from pgpref.events.automata import automaton_of
 from pgpref.events.binding import Problem
-from pgpref.inference.method import Mass
+from pgpref.inference.method import WAYS_OUT, Mass
 from pgpref.inference.subsets._early_decision import EarlyDecision
 from pgpref.inference.subsets._lattice import Lattice
 from pgpref.inference.subsets._leaders import LeaderSets, LeaderWords
@@ -111,12 +111,12 @@ class SubsetSearch:
                 break
         return entries / max(sets, 1), steps
 
-    def finish(self) -> Mass:
-        seconds = limits.Host.max_seconds()
+    def finish(self, most_seconds: float = math.inf) -> Mass:
+        seconds = min(limits.Host.max_seconds(), most_seconds)
         result = self.lattice.solve(seconds / _SECONDS_PER_STEP)
         if result is None:
             raise OverBudget(
                 f"exact inference outgrew its estimate and pref.max_seconds ({seconds:g})",
-                hint="Raise pref.max_seconds, or ask through pref.query with a tolerance.",
+                hint=WAYS_OUT,
             )
         return Mass(*result)

@@ -1,0 +1,220 @@
+"""Exact tables for the uncertain items of one component: each way to make one is a plan with a cost."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from operator import mul
+
+from pgpref import limits
+from pgpref.errors import NotExact, OverBudget
+from pgpref.events.binding import Condition
+from pgpref.events.formula import Term
+from pgpref.events.language import Label, Operand, Pattern, RankComparison
+from pgpref.inference.evidence import Component
+from pgpref.inference.method import WAYS_OUT, NoExactMethod, no_method
+from pgpref.inference.planner import lattice_plan, plan_ranks, seconds_for
+from pgpref.models.protocol import Law, Plan, T, Table, is_evenly_spaced
+
+# Up to here the lattice is quick, and keeps the digits of tiny chances, which the sweep does not.
+_FEW_ITEMS = 14
+_QUICK_SECONDS = 1e-3
+_MAX_PAIRED_ITEMS = 2_000
+_ONE, _OTHER = Label("one"), Label("other")
+_RANK = Operand("first", _ONE)
+
+
+def rank_chances(component: Component, limit: int, most_seconds: float) -> Table:
+    return run_cheapest(_rank_plans(component, limit, most_seconds), component.law, most_seconds)
+
+
+def pair_chances(component: Component, most_seconds: float) -> Table:
+    return run_cheapest(_pair_plans(component, most_seconds), component.law, most_seconds)
+
+
+def expected_points(component: Component, points: Sequence[float], most_seconds: float) -> list[float]:
+    known = None if component.evidence else component.law.expected_points(points)
+    return known or run_cheapest(_point_plans(component, points, most_seconds), component.law, most_seconds)
+
+
+def run_cheapest(plans: Iterable[Plan[T] | None], law: Law, most_seconds: float) -> T:
+    """Plans are made one by one, until one is too quick to be worth a rival."""
+    found: list[Plan[T]] = []
+    for plan in filter(None, plans):
+        found.append(plan)
+        if plan.seconds < _QUICK_SECONDS:
+            break
+    refusal: OverBudget = no_method(law)
+    for plan in sorted(found, key=lambda plan: plan.seconds):
+        if plan.seconds > _QUICK_SECONDS and plan.seconds > (
+            most := min(most_seconds, limits.Host.max_seconds())
+        ):
+            message = (
+                f"an exact table would take about {plan.seconds:.3g} s, and pref.max_seconds is {most:g}"
+            )
+            raise OverBudget(message, hint=WAYS_OUT)
+        try:
+            return plan.run()
+        except OverBudget as error:
+            refusal = error
+        except NotExact as error:
+            refusal = NoExactMethod(error.message, error.detail)
+    raise refusal
+
+
+def _then(plan: Plan[Table] | None, finish: Callable[[list[float]], T]) -> Plan[list[T]] | None:
+    return plan and Plan(plan.seconds, lambda: [*map(finish, plan.run())])
+
+
+def _rank_plans(component: Component, limit: int, most_seconds: float) -> Iterator[Plan[Table] | None]:
+    law, size = component.law, len(component.law.items)
+    if not component.evidence and (own := law.rank_chances(limit) or _ranks_by_sweep(law, limit)):
+        yield own
+        return
+    by_events = _ranks_by_events(component, limit, most_seconds) if size > 10 or not law.steps() else None
+    yield _then(_by_lattice(component, False, by_events, most_seconds), lambda row: row[:limit])
+    yield by_events or _ranks_by_events(component, limit, most_seconds)
+
+
+def _pair_plans(component: Component, most_seconds: float) -> Iterator[Plan[Table] | None]:
+    law, size = component.law, len(component.law.items)
+    if not component.evidence and (own := law.pair_chances()):
+        yield own
+        return
+    pair = Pattern(((_ONE, _OTHER),))
+
+    def above(a: int, b: int) -> Condition:
+        return Condition([(pair, {"one": [law.items[a]], "other": [law.items[b]]})])
+
+    def run() -> Table:
+        table = [[0.0] * size for _ in range(size)]
+        for a in range(size):
+            for b in range(a):
+                chance = table[a][b] = component.probability(above(a, b))
+                # A complement near 0 would have lost its digits.
+                table[b][a] = 1 - chance if chance < 0.999 else component.probability(above(b, a))
+        return table
+
+    def plan() -> Plan[Table] | None:
+        return _by_events(component, above(size - 1, size // 3), size * size / 2, run, most_seconds)
+
+    by_events = plan() if size > 10 or not law.steps() else None
+    yield _by_lattice(component, True, by_events, most_seconds)
+    yield by_events or plan()
+
+
+def _point_plans(
+    component: Component, points: Sequence[float], most_seconds: float
+) -> Iterator[Plan[list[float]] | None]:
+    law, size, least = component.law, len(points), points[-1]
+    limit = max([rank for rank, point in enumerate(points, 1) if point != least], default=0)
+    if not limit:
+        yield Plan(0, lambda: [least] * size)
+        return
+    extra = [point - least for point in points[:limit]]
+    if not component.evidence and _has_sweep(law):
+        yield Plan(_sweep_seconds(size, limit), partial(_points_by_sweep, law, extra, least))
+        return
+    if len(set(extra)) == 1 and (size > 10 or not law.steps()):
+        top = RankComparison(_RANK, "<=", Operand("zero", offset=len(component.prefix) + limit))
+        events = [Condition([(top, {"one": [item]})]) for item in law.items]
+
+        def run() -> list[float]:
+            return [least + extra[0] * component.probability(event) for event in events]
+
+        yield _by_events(component, events[size // 2], size, run, most_seconds)
+    if is_evenly_spaced(points) and size <= _MAX_PAIRED_ITEMS:
+        for plan in _pair_plans(component, most_seconds):
+            yield _then(plan, lambda wins: least + extra[-1] * math.fsum(wins))
+    if size * limit <= _MAX_PAIRED_ITEMS**2:
+        for plan in _rank_plans(component, limit, most_seconds):
+            yield _then(plan, lambda chances: least + math.fsum(map(mul, chances, extra)))
+
+
+def _by_lattice(
+    component: Component, want_pairs: bool, rival: Plan[Table] | None, most_seconds: float
+) -> Plan[Table] | None:
+    plan = lattice_plan(
+        component.problem(), component.law, min(rival.seconds, most_seconds) if rival else most_seconds
+    )
+    # Sending the mass back up costs as much again.
+    return plan and Plan(2 * plan.seconds, lambda: plan.run().marginals(want_pairs))
+
+
+def _by_events(
+    component: Component, typical: Condition, count: float, run: Callable[[], T], most_seconds: float
+) -> Plan[T] | None:
+    try:
+        return Plan(count * seconds_for(component.problem(typical), component.law, most_seconds / count), run)
+    except NoExactMethod:
+        return None
+    except OverBudget:
+        return Plan(count * min(limits.Host.max_seconds(), most_seconds), run)
+
+
+def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> Plan[Table] | None:
+    law, known, size = component.law, len(component.prefix), len(component.law.items)
+
+    def at(item: str, operand: Operand) -> Condition:
+        return Condition([(RankComparison(_RANK, "=", operand), {"one": [item]})])
+
+    if (insertion := law.insertion()) is None:
+        ranks = [Operand("zero", offset=known + rank) for rank in range(1, limit + 1)]
+
+        def run() -> Table:
+            return [[component.probability(at(item, rank)) for rank in ranks] for item in law.items]
+
+        return _by_events(
+            component, at(law.items[size // 2], ranks[limit // 2]), size * limit, run, most_seconds
+        )
+
+    def planned(number: int) -> Plan[list[float]]:
+        """Templates follow one item to all its ranks at once. Comparing it with itself gives it a letter."""
+        problem = component.problem(at(law.items[number], _RANK))
+        plan = plan_ranks(problem, insertion, (Term(1 << problem.word[number]),))
+
+        def run() -> list[float]:
+            masses = plan.run(extended=component.mass.value < 1e-100)
+            ranks = [masses.get((rank,)) for rank in range(1, limit + 1)]
+            return [component.given_evidence(mass) if mass else 0.0 for mass in ranks]
+
+        return Plan(plan.seconds + 3e-4, run)
+
+    try:
+        seconds = size * planned(size // 2).seconds
+    except OverBudget:
+        return None
+    return Plan(seconds, lambda: [planned(number).run() for number in range(size)])
+
+
+def _has_sweep(law: Law) -> bool:
+    return len(law.items) > _FEW_ITEMS if law.worths else law.scores() is not None
+
+
+def _sweep_seconds(size: int, limit: int) -> float:
+    return 1e-4 + size * (1e-5 + 1e-7 * limit)
+
+
+def _ranks_by_sweep(law: Law, limit: int) -> Plan[Table] | None:
+    def run() -> Table:
+        return [*map(law.sweep().chances(limit).chances, range(len(law.items)))]
+
+    return Plan(_sweep_seconds(len(law.items), limit), run) if _has_sweep(law) else None
+
+
+def _points_by_sweep(law: Law, extra: list[float], least: float) -> list[float]:
+    return [least + value for value in law.sweep().expected_weights(extra)]
+
+
+def summaries_by_sweep(law: Law, level: float) -> Plan[list[tuple[float, float, int, int]]] | None:
+    """For each item: its expected rank, its chance of being first, and the ends of its interval."""
+    size = len(law.items)
+
+    def run() -> list[tuple[float, float, int, int]]:
+        sweep = law.sweep()
+        result = sweep.summaries(level)
+        means, rows = result.mean_ranks(), sorted(range(size), key=sweep.table.original_row)
+        return [(means[n], result.first_chance(n), result.first_rank(n), result.last_rank(n)) for n in rows]
+
+    return Plan(_sweep_seconds(size, size), run) if _has_sweep(law) else None

@@ -1,0 +1,198 @@
+"""The chances of each item's ranks and of each pair's order, by the cheapest exact method or by sampling.
+
+Rows, and the columns of pairs, are in the order of the model's items.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from operator import mul
+from typing import NamedTuple
+
+from pgpref import limits
+from pgpref.errors import BadValue, OverBudget, PastLimit
+from pgpref.inference import component_tables
+from pgpref.inference.evidence import Component, components_of
+from pgpref.inference.sampling import _tallies
+from pgpref.inference.sampling.estimates import exact_or_sampled, trials_for_one
+from pgpref.models._sampler import Sampler, Stream
+from pgpref.models.protocol import Model, Plan, T, Table
+
+MAX_CELLS = 4_000_000
+
+
+class RankSummary(NamedTuple):
+    expected_rank: float
+    sucra: float
+    p_first: float
+    rank_low: int
+    rank_high: int
+
+
+def positions(model: Model, max_rank: int | None = None, tolerance: float = 0, seed: int = 0) -> Table:
+    """`[item][rank - 1]`."""
+    if max_rank is not None and max_rank < 1:
+        raise BadValue(f"max_rank must be at least 1, not {max_rank}")
+    limit = min(max_rank or len(model.items), len(model.items))
+    _require_room(model, limit, "Give a smaller max_rank.")
+    return _cheapest(
+        model,
+        tolerance,
+        lambda seconds: _exact_positions(model, limit, seconds),
+        lambda sampler, trials: _tallies.rank_shares(sampler, Stream(seed), trials, limit),
+    )[0]
+
+
+def _exact_positions(model: Model, limit: int, most_seconds: float) -> Table:
+    def table_of(component: Component, seconds: float) -> Table:
+        known = len(component.prefix)
+        rest: Table = [[] for _ in component.law.items]
+        if limit > known:
+            rest = component_tables.rank_chances(component, limit - known, seconds)
+        leaders = [[float(rank == own) for rank in range(limit)] for own in range(known)]
+        return leaders + [[0.0] * min(known, limit) + row for row in rest] if known else rest
+
+    return _mixed(model, table_of, most_seconds)
+
+
+def pairwise(model: Model, tolerance: float = 0, seed: int = 0) -> Table:
+    """`[better][worse]`; the diagonal is 0."""
+    size = len(model.items)
+    _require_room(model, size, "Ask pref.prob about the pairs that you need.")
+
+    def table_of(component: Component, seconds: float) -> Table:
+        known, table = len(component.prefix), component_tables.pair_chances(component, seconds)
+        if known:
+            leaders = [[float(rank > own) for rank in range(size)] for own in range(known)]
+            table = leaders + [[0.0] * known + row for row in table]
+        if component.items == model.items:
+            return table
+        places = [*_places(component, model)]
+        return [[row[place] for place in places] for row in table]
+
+    return _cheapest(
+        model,
+        tolerance,
+        lambda seconds: _mixed(model, table_of, seconds),
+        lambda sampler, trials: _tallies.pair_shares(sampler, Stream(seed), trials),
+        1e-10 * size * size,
+    )[0]
+
+
+def expected_points(model: Model, points: Sequence[float], most_seconds: float = math.inf) -> list[float]:
+    """Each item's, exactly, given the points of every rank."""
+
+    def table_of(component: Component, seconds: float) -> Table:
+        known = len(component.prefix)
+        rest = component_tables.expected_points(component, points[known:], seconds)
+        return [[value] for value in (*points[:known], *rest)]
+
+    return [value for (value,) in _mixed(model, table_of, most_seconds)]
+
+
+def top_k(model: Model, k: int, tolerance: float = 0, seed: int = 0) -> list[float]:
+    if k < 1:
+        raise BadValue(f"k must be at least 1, not {k}")
+    size = len(model.items)
+    points = [float(rank < k) for rank in range(size)]
+    chances, _ = _cheapest(
+        model,
+        tolerance,
+        lambda seconds: points if k >= size else expected_points(model, points, seconds),
+        lambda sampler, trials: _tallies.mean_points(sampler, Stream(seed), trials, points[:k]),
+    )
+    return [min(max(chance, 0.0), 1.0) for chance in chances]
+
+
+def rank_summary(model: Model, level: float, tolerance: float = 0, seed: int = 0) -> list[RankSummary]:
+    if not 0 < level < 1:
+        raise BadValue(f"level must be above 0 and below 1, not {level}", hint="For 95%, write 0.95.")
+    size = len(model.items)
+
+    def summarised(table_of: Callable[[], Table]) -> list[tuple[float, float, int, int]]:
+        _require_room(model, size, "pref.top_k, and pref.positions with a max_rank, take more items.")
+        return [_summary(row, (1 - level) / 2) for row in table_of()]
+
+    def exact(seconds: float) -> list[tuple[float, float, int, int]]:
+        # Without a table, scores can have any number of items.
+        if model.law and (plan := component_tables.summaries_by_sweep(model.law, level)):
+            return component_tables.run_cheapest([plan], model.law, seconds if fits else math.inf)
+        return summarised(lambda: _exact_positions(model, size, seconds))
+
+    def sampled(sampler: Sampler, trials: int) -> list[tuple[float, float, int, int]]:
+        rows = summarised(lambda: _tallies.rank_shares(sampler, Stream(seed), trials, size))
+        try:
+            means = expected_points(
+                model, [*map(float, range(1, size + 1))], trials * sampler.seconds / 2 + 1e-3
+            )
+        except OverBudget:
+            return rows
+        return [(mean, *row[1:]) for mean, row in zip(means, rows, strict=True)]
+
+    fits = size * size <= MAX_CELLS
+    return [
+        RankSummary(mean, min(max((size - mean) / (size - 1), 0.0), 1.0) if size > 1 else 1.0, *rest)
+        for mean, *rest in _cheapest(model, tolerance, exact, sampled)[0]
+    ]
+
+
+def _summary(chances: list[float], tail: float) -> tuple[float, float, int, int]:
+    """A chance that meets a bound exactly, as 1 / 40 meets 0.025, counts as meeting it."""
+    limits.checkpoint()
+    size, slack = len(chances), min(1e-10, tail / 2)
+    low = min(bisect_left([*accumulate(chances)], tail - slack) + 1, size)
+    high = size - bisect_right([*accumulate(reversed(chances))], tail + slack)
+    return math.fsum(map(mul, chances, range(1, size + 1))), chances[0], low, max(high, low)
+
+
+def _require_room(model: Model, columns: int, hint: str) -> None:
+    cells = len(model.items) * columns
+    try:
+        limits.require_at_most(cells, MAX_CELLS, "cells in a table of ranks or pairs")
+    except PastLimit as error:
+        error.hint = hint
+        raise
+    if cells > 10_000:
+        limits.require_memory(100 * cells, "a table of ranks or pairs")
+
+
+def _cheapest(
+    model: Model,
+    tolerance: float,
+    exact: Callable[[float], T],
+    sampled: Callable[[Sampler, int], T],
+    tally_seconds: float = 0,
+) -> tuple[T, bool]:
+    trials = trials_for_one(tolerance)
+
+    def plan(sampler: Sampler) -> Plan[T]:
+        def run() -> T:
+            limits.require_at_most(trials, 2**31 - 1, "draws")
+            return sampled(sampler, trials)
+
+        return Plan(trials * (sampler.seconds + tally_seconds), run)
+
+    return exact_or_sampled(model, tolerance, exact, plan)
+
+
+def _places(component: Component, model: Model) -> Iterator[int]:
+    return map({item: place for place, item in enumerate(component.items)}.__getitem__, model.items)
+
+
+def _mixed(model: Model, table_of: Callable[[Component, float], Table], most_seconds: float) -> Table:
+    """The weighted sum of the components' tables, each of which has its rows in its own order."""
+    components = components_of(model, most_seconds)
+    total: Table = []
+    for component in components:
+        own, weight = table_of(component, most_seconds / len(components)), math.exp(component.log_weight)
+        rows = [own[place] for place in _places(component, model)]
+        if len(components) == 1:
+            return rows
+        total = total or [[0.0] * len(rows[0])] * len(rows)
+        for number, row in enumerate(rows):
+            limits.checkpoint()
+            total[number] = [known + weight * value for known, value in zip(total[number], row, strict=True)]
+    return total

@@ -1,0 +1,128 @@
+"""Items ordered by correlated normal scores."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import permutations
+from typing import Any
+
+from pgpref import limits
+from pgpref.errors import BadValue
+from pgpref.models import _normals
+from pgpref.models.checks import checked_ascending, checked_items
+from pgpref.models.protocol import Items, Law, Model, Plan, Scores, Table
+from pgpref.scores.stored import from_description
+
+MAX_CORRELATED_ITEMS = 2_000
+
+
+class Normals(Law):
+    """The lower score wins. `covariance` is row after row, or only the variances if the rest is 0."""
+
+    cause = "correlated normals have closed forms only for the order of two or three items"
+
+    def __init__(self, items: Items, means: Sequence[float], covariance: Sequence[float]) -> None:
+        self.items, self._means, self._covariance = items, means, covariance
+        self._is_diagonal = len(covariance) == len(items)
+
+    def _between(self, a: int, b: int) -> float:
+        if self._is_diagonal:
+            return self._covariance[a] if a == b else 0.0
+        return self._covariance[a * len(self.items) + b]
+
+    def restricted(self, keep: Items) -> Normals:
+        number_of = {item: number for number, item in enumerate(self.items)}
+        kept = [number_of[item] for item in keep]
+        covariance = [self._between(a, b) for a in kept for b in ([a] if self._is_diagonal else kept)]
+        return Normals(keep, [self._means[number] for number in kept], covariance)
+
+    def scores(self) -> Scores | None:
+        size = len(self.items)
+        variances = [self._between(number, number) for number in range(size)]
+        if self._covariance.count(0) - variances.count(0) < len(self._covariance) - size:
+            return None
+        stored = [
+            from_description(
+                {"kind": "normal", "mean": mean, "sd": math.sqrt(variance)}
+                if variance
+                else {"kind": "certain", "x": mean}
+            )
+            for mean, variance in zip(self._means, variances, strict=True)
+        ]
+        return Scores(stored, True)
+
+    def _lead(self, a: int, b: int) -> tuple[float, float]:
+        """The mean and deviation of the amount by which a beats b."""
+        variance = _normals.difference_variance(self._between(a, a), self._between(b, b), self._between(a, b))
+        return self._means[b] - self._means[a], math.sqrt(variance)
+
+    def _beats(self, a: int, b: int) -> float:
+        return _normals.lead_chance(*self._lead(a, b))  # type: ignore[no-any-return]
+
+    def _in_order(self, a: int, b: int, c: int) -> float:
+        (upper, upper_sd), (lower, lower_sd) = self._lead(a, b), self._lead(b, c)
+        if not (upper_sd and lower_sd):
+            all_tie = not (upper or upper_sd or lower or lower_sd)
+            return 1 / 6 if all_tie else self._beats(a, b) * self._beats(b, c)
+        shared = (self._between(b, c) - self._between(b, b)) + (self._between(a, b) - self._between(a, c))
+        rho = shared / upper_sd / lower_sd if self._lead(a, c)[1] else -1.0
+        # Near 1 or -1, a rounding error in rho would count by its square root.
+        rho = math.copysign(1, rho) if abs(rho) > 1 - 1e-15 else rho
+        return _normals.both_below(upper / upper_sd, lower / lower_sd, rho)
+
+    def order_chances(self) -> dict[tuple[int, ...], float] | None:
+        if len(self.items) == 1:
+            return {(0,): 1.0}
+        chance = {2: self._beats, 3: self._in_order}.get(len(self.items))
+        return chance and {order: chance(*order) for order in permutations(range(len(self.items)))}  # type: ignore[operator]
+
+    def pair_chances(self) -> Plan[Table]:
+        size = len(self.items)
+
+        def row(a: int) -> list[float]:
+            limits.checkpoint()
+            chances: list[float] = _normals.wins(a, self._means, self._covariance)
+            return chances
+
+        return Plan(4e-8 * size * size, lambda: [*map(row, range(size))])
+
+
+class JointNormal(Model, Normals):
+    def __init__(self, items: Items, means: Sequence[float], covariance: Any, ascending: bool) -> None:
+        Normals.__init__(self, items, [mean if ascending else -mean for mean in means], covariance)
+        self.means, self.ascending = means, ascending
+        self._factor = _normals.factor(covariance, items)
+
+    @property
+    def law(self) -> Law:
+        return self
+
+    def to_json(self) -> dict[str, Any]:
+        size = len(self.items)
+        return {
+            "kind": "joint_normal",
+            "items": self.items,
+            "means": self.means,
+            "covariance": [list(self._covariance[row * size : row * size + row + 1]) for row in range(size)],
+            "ascending": self.ascending,
+        }
+
+    def sampler(self) -> _normals.NormalSampler:
+        return _normals.NormalSampler(self._means, self._factor)
+
+
+def joint_normal(items: Any, means: Any, covariance: Any, ascending: Any = False) -> JointNormal:
+    """The rows of the covariance may end at the diagonal."""
+    size = len(checked_items(items, "items"))
+    limits.require_at_most(size, MAX_CORRELATED_ITEMS, "correlated items")
+    if not isinstance(means, list | tuple) or not set(map(type, means)) <= {float, int}:
+        raise BadValue("means must be a one-dimensional array of numbers, without NULL")
+    if len(means) != size or not all(abs(mean) <= 1e300 for mean in means):
+        raise BadValue(f"means must hold {size} finite numbers, one per item")
+    if not isinstance(covariance, list | tuple) or len(covariance) != size:
+        raise BadValue(f"covariance must be a {size} x {size} array, one row per item")
+    if size > 100:
+        limits.require_memory(40 * size * size, "a covariance of this size")
+    matrix = _normals.symmetric(covariance, items)
+    return JointNormal(tuple(items), [mean + 0.0 for mean in means], matrix, checked_ascending(ascending))

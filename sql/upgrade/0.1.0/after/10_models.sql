@@ -1,0 +1,1 @@
+DROP FUNCTION pref._table(pref.model, boolean);
