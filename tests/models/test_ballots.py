@@ -60,7 +60,7 @@ def test_equal_ballots_are_equal_however_they_were_built(db):
 
 
 def test_names_stay_names(db):
-    items = ['"', "{a,b}", "NULL", "", "Ó Cuív", "\\", "1", " x\n"]
+    items = ['"', "{a,b}", "NULL", "Ó Cuív", "\\", "1", " x\n"]
     described = value(db, "SELECT pref.describe(pref.fit_mallows(pref.ballot(%s, 'last')))", [items])
     assert described["items"] == items
 

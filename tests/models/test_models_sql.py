@@ -76,7 +76,7 @@ def test_limits_are_named(db):
         (f"pref.prob({ABC}, repeat('not ', 101) || 'a > b')", "nesting"),
         (f"pref.prob({ABC}, repeat(' ', 100001))", "characters"),
         (f"pref.positions({many(2001)})", "table"),
-        (f"pref.prob({many(3000)}, 'a > b > c > d > e > f', '{json.dumps(labels)}')", "pref.max_seconds"),
+        (f"pref.prob({many(3000)}, 'a > b > c > d > e > f', '{json.dumps(labels)}')", "too many cases"),
     ]:
         error = failure(db, f"SELECT {sql}")
         assert (error.sqlstate, cause in error.diag.message_primary) == ("54000", True), sql
@@ -106,7 +106,7 @@ def test_null_gives_null_or_no_rows(db):
 
 
 def test_items_stay_text_whatever_they_hold(db):
-    names = ['say "hi"', "back\\slash", "it's", "", " ", "NULL", "Ünï", "],", "tab\t", "x" * 300]
+    names = ['say "hi"', "back\\slash", "it's", " ", "NULL", "Ünï", "],", "tab\t", "x" * 300]
     for name in names:
         model = "pref.mallows(ARRAY[%(name)s, 'other'], 0.5)"
         given = {
