@@ -23,6 +23,30 @@ MAX_PIECES = cython.declare(cython.int, 100_000)
 MAX_NESTING = cython.declare(cython.int, 32)
 MAX_MAGNITUDE = cython.declare(cython.double, 1e300)
 
+# For each kind: its number, the names of the numbers that follow it, and those of its lists and scores.
+KINDS: dict[str, tuple[int, str, str]] = {
+    "certain": (Kind.KIND_CERTAIN, "x", ""),
+    "uniform": (Kind.KIND_UNIFORM, "low high", ""),
+    "normal": (Kind.KIND_NORMAL, "mean sd", ""),
+    "triangular": (Kind.KIND_TRIANGULAR, "low mode high", ""),
+    "exponential": (Kind.KIND_EXPONENTIAL, "rate", ""),
+    "lognormal": (Kind.KIND_LOGNORMAL, "mu sigma", ""),
+    "gamma": (Kind.KIND_GAMMA, "shape scale", ""),
+    "beta": (Kind.KIND_BETA, "a b", ""),
+    "student_t": (Kind.KIND_STUDENT_T, "df location scale", ""),
+    "discrete": (Kind.KIND_DISCRETE, "", "points probabilities"),
+    "histogram": (Kind.KIND_HISTOGRAM, "", "edges weights"),
+    "piecewise": (Kind.KIND_PIECEWISE, "", "breaks coefficients"),
+    "two_piece_normal": (Kind.KIND_TWO_PIECE_NORMAL, "median sd_below sd_above", ""),
+    "truncated": (Kind.KIND_TRUNCATED, "low high", "score"),
+    "mixture": (Kind.KIND_MIXTURE, "", "scores weights"),
+    "maybe": (Kind.KIND_MAYBE, "p", "score"),
+    "point": (Kind.KIND_POINT, "", "coordinates"),
+    "box": (Kind.KIND_BOX, "x_low x_high y_low y_high", ""),
+    "disc": (Kind.KIND_DISC, "x y radius", ""),
+    "round_gaussian": (Kind.KIND_ROUND_GAUSSIAN, "x y sd", ""),
+}
+
 _RISING = cython.declare(cython.double[2], [0, 2])
 
 
