@@ -26,6 +26,26 @@ def random_models(seed, count):
         yield rng, stored.load(stored.dump(model)), distribution
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_scores_with_ties_through_every_reader(seed):
+    rng = Random(seed)
+    for _ in range(4):
+        items = cases.some_items(rng, 2, 4)
+        model, distribution = cases.some_model(rng, items, 2, ["scores"] * 9)
+        model, ranks = stored.load(stored.dump(model)), range(len(items))
+        chances = [
+            [enumeration.chance(distribution, lambda r, i=i, n=n: r[n] == i) for n in ranks]
+            for i in model.items
+        ]
+        assert tables.positions(model) == [pytest.approx(row, abs=1e-8) for row in chances], model
+        assert tables.top_k(model, 2) == pytest.approx([sum(row[:2]) for row in chances], abs=1e-8), model
+        wins = [sum(map(operator.mul, row, reversed(ranks))) for row in chances]
+        assert [*map(sum, tables.pairwise(model))] == pytest.approx(wins, abs=1e-7), model
+        ballot, agrees = cases.some_ballot(rng, items)
+        log = evidence.log_likelihood(evidence.components_of(model), ballot)
+        assert math.exp(log) == pytest.approx(enumeration.chance(distribution, agrees), abs=1e-8), model
+
+
 def totals(distribution, key):
     result = Counter()
     for ranking, p in distribution.items():

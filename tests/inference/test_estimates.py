@@ -77,7 +77,7 @@ def test_sampled_tables(seed):
 
 def test_sampling_is_for_what_is_past_the_budget_or_slower_whatever_is_cached(monkeypatch):
     labels = {name: [str(n) for n in range(start * 6, 90, 24)] for start, name in enumerate("abcd")}
-    question, model = Question([(parse_event("d > c > b > a"), labels)]), stored.dump(numbered(90, 0.55))
+    question, model = Question([(parse_event("d > c > b > a"), labels)]), stored.dump(numbered(90, 0.8))
     exact, _, was_sampled = question.estimate(model, 1, 0.001, 0)
     assert 0.05 < exact < 0.95 and not was_sampled
     assert question.probability(model) == exact

@@ -114,7 +114,12 @@ def _without_templates(problem: Problem, law: Law, most_seconds: float) -> list[
 
 
 def _by_axis(problem: Problem, law: Law, most_seconds: float) -> list[Method]:
-    return []
+    from pgpref.inference.axis import engine
+
+    if law.worths:
+        return engine.by_worths(problem, law.worths, most_seconds)
+    scores = law.scores()
+    return engine.by_scores(problem, scores.stored, scores.ascending, most_seconds) if scores else []
 
 
 def seconds_for(problem: Problem, law: Law, most_seconds: float = math.inf) -> float:

@@ -26,7 +26,7 @@ _NORMAL = stored.from_description({"kind": "normal", "mean": 0, "sd": 1})[:8]
 
 
 class IndependentScores(Model, Law):
-    cause = "the event tells too many of the scores apart for an exact answer"
+    cause = "the event labels too many items for an exact answer, and is no chain or tree"
 
     def __init__(self, items: Items, scores: list[bytes], ascending: bool) -> None:
         self.items, self._scores = items, Scores(scores, ascending)

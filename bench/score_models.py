@@ -1,0 +1,76 @@
+"""Plackett-Luce beside the same sweep from a source, correlated normals beside numpy, and aggregates."""
+
+import numpy as np
+
+from bench.harness import best_time
+from pgpref.inference.sampling.estimates import trials_for_one
+
+TOLERANCE = 0.003
+VALUES_PER_BATCH = 1 << 16
+
+
+def numpy_rank_chances(means, covariance, draws):
+    """In batches that fit the processor's cache, which is faster than all at once."""
+    size, random, factor = len(means), np.random.default_rng(0), np.linalg.cholesky(covariance).T
+    counts, batch, offsets = np.zeros(size * size, int), VALUES_PER_BATCH // size, np.arange(size) * size
+    for done in range(0, draws, batch):
+        scores = random.standard_normal((min(batch, draws - done), size)) @ factor
+        scores -= means
+        counts += np.bincount((scores.argsort(axis=1) + offsets).ravel(), minlength=size * size)
+    return counts / draws
+
+
+def normals(bench, db):
+    random, draws = np.random.default_rng(bench.seed), trials_for_one(TOLERANCE)
+    for size in (10, 100):
+        loadings = random.normal(size=(size, 2 * size))
+        means, covariance = random.normal(size=size), loadings @ loadings.T / size
+        db.execute(
+            f"CREATE TABLE normals{size} AS SELECT pref.joint_normal(%s, %s, %s) AS model",
+            [[str(n) for n in range(size)], means.tolist(), covariance.tolist()],
+        )
+        sql = f"SELECT sum(probability) FROM normals{size}, pref.positions(model, tolerance => {TOLERANCE})"
+        peer = best_time(
+            lambda means=means, covariance=covariance: numpy_rank_chances(means, covariance, draws)
+        )
+        work = f"rank chances of {size} correlated normals"
+        bench.faster(work, bench.time(db, sql), "numpy, with as many draws", peer, 2)
+
+
+def plackett_luce(bench, db):
+    db.execute(
+        "CREATE TABLE racers AS SELECT n, exp(3 * random()) AS worth FROM generate_series(1, 1000) AS n"
+    )
+    db.execute("""CREATE TABLE race AS
+        SELECT pref.plackett_luce(array_agg(n::text), array_agg(worth)) AS model FROM racers""")
+    source = "'SELECT n, pref.exponential(worth) FROM racers'"
+    for call, same in [
+        ("positions(model)", f"rank_distribution({source}, ascending => true)"),
+        ("positions(model, 10)", f"rank_distribution({source}, 10, ascending => true)"),
+        ("top_k(model, 10)", f"top_k({source}, 10, ascending => true)"),
+    ]:
+        ours = bench.time(db, f"SELECT sum(probability) FROM race, pref.{call}", repeats=3)
+        floor = bench.time(db, f"SELECT sum(probability) FROM pref.{same}", repeats=3)
+        bench.costs(f"{call}, Plackett-Luce of 1,000 items", ours, "the sweep from a source", floor, 1.5)
+
+
+def aggregates(bench, db):
+    db.execute("CREATE FUNCTION empty(bigint, text, float8) RETURNS bigint LANGUAGE plpython3u AS 'return 0'")
+    db.execute("""CREATE TABLE chain AS SELECT n / 100 AS draw, (n % 100)::text AS item, random() AS value, n
+        FROM generate_series(0, 199999) AS n""")
+    floor = bench.time(db, "SELECT count(empty(draw, item, value)) FROM chain", repeats=3)
+    ballots = "(SELECT pref.ballot_agg((n % {0})::text, n + 1, 'last') FROM chain GROUP BY n / {0}) AS b"
+    for work, sql in [
+        ("draws_agg", "SELECT pref.draws_agg(draw, item, value) IS NULL FROM chain"),
+        ("ballot_agg of 100 items", f"SELECT count(b) FROM {ballots.format(100)}"),
+        ("ballot_agg of 10,000 items", f"SELECT count(b) FROM {ballots.format(10000)}"),
+    ]:
+        bench.costs(f"{work}, 200,000 rows", bench.time(db, sql, repeats=2), "empty calls", floor)
+
+
+def run(bench):
+    with bench.connect() as db:
+        db.execute("SELECT setseed(%s)", [bench.seed % 1000 / 1000])
+        normals(bench, db)
+        plackett_luce(bench, db)
+        aggregates(bench, db)
