@@ -10,8 +10,8 @@ MAX_LENGTH = 100_000
 MAX_NESTING = 100
 
 _TOKEN = re.compile(
-    r"""(?P<space>\s+|--[^\n]*)
-      | (?P<escaped_string>[eE]'(?:[^'\\]|''|\\.)*+')
+    r"""(?:\s+|--[^\n]*)*+ (?:
+        (?P<escaped_string>[eE]'(?:[^'\\]|''|\\.)*+')
       | (?P<dollar_string>(?P<tag>\$(?:[^\W\d]\w{0,62})?\$).*?(?P=tag))
       | (?P<name>[^\W\d][\w$]*)
       | (?P<number>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
@@ -19,7 +19,8 @@ _TOKEN = re.compile(
       | (?P<quoted_name>"(?:[^"]|"")++")
       | (?P<parameter>\$[0-9]+)
       | (?P<symbol>::|:-|<=|>=|<>|!=|[-+<>=(),;:.])
-      | (?P<stray>.)""",
+      | (?P<stray>.)
+      | (?P<end>\Z))""",
     re.VERBOSE | re.DOTALL,
 )
 
@@ -39,7 +40,7 @@ def _unescaped(escape: re.Match[bytes]) -> bytes:
 
 
 class Token(NamedTuple):
-    kind: str  # a group name of _TOKEN, or "end"
+    kind: str  # a group name of _TOKEN
     text: str  # without its quotes
     position: int
 
@@ -56,19 +57,13 @@ class Tokens:
         # Per token: the symbol or keyword that it would be. Parsers ask that many times.
         self._words: list[str] = []
         for match in _TOKEN.finditer(source):
-            kind = match.lastgroup
-            if kind == "symbol" or kind == "name":
-                text = match[0]
-                self._tokens.append(Token(kind, text, match.start()))
-                self._words.append(text.lower())
-            elif kind != "space":
-                self._tokens.append(self._literal(match))
-                self._words.append("")
-        self._tokens.append(Token("end", "", len(source)))
-        self._words.append("")
+            kind = match.lastgroup or ""
+            token = tuple.__new__(Token, (kind, match[kind], match.start(kind)))
+            is_word = kind in ("symbol", "name", "end")
+            self._tokens.append(token if is_word else self._literal(token, match))
+            self._words.append(token.text.lower() if is_word else "")
 
-    def _literal(self, match: re.Match[str]) -> Token:
-        token = Token(str(match.lastgroup), match.group(), match.start())
+    def _literal(self, token: Token, match: re.Match[str]) -> Token:
         if token.kind in ("string", "quoted_name"):
             quote = token.text[0]
             return token._replace(text=token.text[1:-1].replace(quote * 2, quote))

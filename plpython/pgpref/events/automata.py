@@ -1,31 +1,34 @@
 """Compile a formula to the gates of `_automaton`."""
 
+from itertools import count
+
 from pgpref import limits
 from pgpref.events import _automaton as kernel
 from pgpref.events._automaton import Automaton
 from pgpref.events.formula import ORIGIN, Formula, Gap, Gate, Match, Negation, Term, atoms, bits, leaves_of
 
+_FEW_CELLS = 10_000
+
 
 def labels_in(formula: Formula) -> list[int]:
     """The automaton's labels, in its order."""
-    masks = (
-        mask
-        for atom in atoms(formula)
-        for mask in (atom.labels if isinstance(atom, Match) else (atom.a.letters, atom.b.letters))
-    )
+    masks: list[int] = []
+    for atom in atoms(formula):
+        masks += atom.labels if isinstance(atom, Match) else (atom.a.letters, atom.b.letters)
     return list(filter(None, dict.fromkeys(masks)))
 
 
 def automaton_of(formula: Formula, letters: int) -> Automaton:
     labels = labels_in(formula)
-    limits.require_memory(5 * letters * len(labels), "the event's automaton")
+    if letters * len(labels) > _FEW_CELLS:
+        limits.require_memory(5 * letters * len(labels), "the event's automaton")
     member = bytearray(letters * len(labels))
     for label, mask in enumerate(labels):
         limits.checkpoint()
         for letter in bits(mask):
             member[letter * len(labels) + label] = 1
     code: list[int] = []
-    _encode(formula, {mask: label for label, mask in enumerate(labels)}, code, 0)
+    _encode(formula, dict(zip(labels, count())), code, 0)
     return Automaton(code, bytes(member), letters)
 
 
@@ -40,7 +43,8 @@ def _encode(formula: Formula, label_of: dict[int, int], code: list[int], slot: i
         for node in reversed(range(len(formula.labels))):
             parents = formula.parents[node]
             code += [label_of[formula.labels[node]], leaves >> node & 1, parents.bit_count()]
-            code += [free - 1 - parent for parent in bits(parents)]
+            for parent in bits(parents):
+                code.append(free - 1 - parent)
     elif isinstance(formula, Gap):
         kind = kernel.GAP
         free += 1

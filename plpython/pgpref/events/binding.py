@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import count
-from typing import NamedTuple, TypeVar
+from itertools import count, repeat
+from typing import NamedTuple
 
 from pgpref import limits
 from pgpref.caches import cached
-from pgpref.errors import BadValue, UndefinedLabel
+from pgpref.errors import BadValue
 from pgpref.events import formula as algebra
 from pgpref.events.formula import ORIGIN, Formula, Term, bits
+from pgpref.events.labels import members_of
 from pgpref.events.language import (
     Event,
     Junction,
@@ -27,8 +28,6 @@ from pgpref.events.language import (
 from pgpref.models.checks import nearest_hint
 
 MAX_LABELS = 20_000
-
-T = TypeVar("T")
 
 _serial_numbers = count()
 
@@ -69,7 +68,7 @@ class Union:
         for event in events:
             limits.checkpoint()
             own = dict.fromkeys(labels_of(event))
-            self.bits.append({label: bit for bit, label in enumerate(own, self.label_count)})
+            self.bits.append(dict(zip(own, count(self.label_count))))
             self.label_count += len(own)
             limits.require_at_most(self.label_count, MAX_LABELS, "labels")
 
@@ -104,21 +103,12 @@ class Condition:
                     self.signatures[item] = self.signatures.get(item, 0) | flag
 
     def signatures_of(self, items: Sequence[str]) -> list[int]:
-        return [self.signatures.get(item, 0) | self.common for item in items]
+        signatures = list(map(self.signatures.get, items, repeat(0)))
+        return [signature | self.common for signature in signatures] if self.common else signatures
 
     def formula(self, counts: Mapping[int, int]) -> Formula:
         """For a model that has this many items of each signature. Letters number those in sorted order."""
         return _formula((self.union,), alphabet_of(counts), counts)
-
-
-def members_of(labels: Mapping[str, T], name: str) -> T:
-    if name not in labels:
-        known = ", ".join(sorted(labels)[:20]) or "none"
-        raise UndefinedLabel(
-            name,
-            hint=f"Add it to labels (defined: {known}), or write '{name}' in single quotes if it is an item.",
-        )
-    return labels[name]
 
 
 class Alphabet(NamedTuple):
@@ -151,23 +141,24 @@ def alphabet_of(counts: Mapping[int, int], prefix: Sequence[int] = ()) -> Alphab
 def pose(conditions: Sequence[Condition], items: Sequence[str], prefix: Sequence[str] = ()) -> Problem:
     """The problem that all the conditions hold. Their signatures are laid end to end."""
     everything = [*prefix, *items]
-    signatures = [0] * len(everything)
-    for condition in reversed(conditions):
+    signatures = conditions[-1].signatures_of(everything) if conditions else [0] * len(everything)
+    for condition in reversed(conditions[:-1]):
         width = condition.union.label_count
         own = condition.signatures_of(everything)
         signatures = [high << width | low for high, low in zip(signatures, own, strict=True)]
     uncertain = signatures[len(prefix) :]
     counts = Counter(uncertain)
     alphabet = alphabet_of(counts, signatures[: len(prefix)])
-    letter_of = {signature: letter for letter, signature in enumerate(alphabet.signatures)}
+    letter_of = dict(zip(alphabet.signatures, count()))
     formula = _formula(tuple([condition.union for condition in conditions]), alphabet, counts)
-    return Problem(formula, alphabet, [letter_of[signature] for signature in uncertain])
+    return Problem(formula, alphabet, list(map(letter_of.__getitem__, uncertain)))
 
 
 def _formula(unions: tuple[Union, ...], alphabet: Alphabet, counts: Mapping[int, int]) -> Formula:
     """Models share a formula whatever their counts of each letter, unless the event asks about those."""
-    if any(union.has_counts for union in unions):
-        return bind(unions, alphabet, *[counts[signature] for signature in alphabet.signatures])
+    for union in unions:
+        if union.has_counts:
+            return bind(unions, alphabet, *[counts[signature] for signature in alphabet.signatures])
     return bind(unions, alphabet)
 
 
@@ -177,11 +168,12 @@ def bind(unions: tuple[Union, ...], alphabet: Alphabet, *counts: int) -> Formula
     parts = []
     shift = 0
     for union in unions:
-        alternatives = [
-            binder.event(event, {label: bit + shift for label, bit in label_bits.items()})
-            for event, label_bits in zip(union.events, union.bits, strict=True)
-        ]
-        parts.append(algebra.gate(False, alternatives))
+        shifted = (
+            [{label: bit + shift for label, bit in own.items()} for own in union.bits]
+            if shift
+            else union.bits
+        )
+        parts.append(algebra.gate(False, list(map(binder.event, union.events, shifted))))
         shift += union.label_count
     return algebra.gate(True, parts)
 
@@ -230,15 +222,15 @@ class Binder:
         return bit
 
     def _pattern(self, edges: list[tuple[int, int]]) -> Formula:
-        unmatched = {bit for edge in edges for bit in edge}
+        unmatched: set[int] = set().union(*edges)
         for signature in self._alphabet.prefix:
             if ready := unmatched.intersection(bits(signature)):
                 limits.checkpoint()
                 unmatched -= ready - {worse for _, worse in edges}
                 edges = [edge for edge in edges if edge[0] in unmatched]
-        node_of = {bit: node for node, bit in enumerate(sorted(unmatched))}
+        node_of = dict(zip(sorted(unmatched), count()))
         return algebra.match(
-            [self._letters.get(bit, 0) for bit in node_of],
+            list(map(self._letters.get, node_of, repeat(0))),
             [(node_of[better], node_of[worse]) for better, worse in edges],
             self._alphabet.sole,
         )

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
+from itertools import count
 from operator import or_
 from typing import NamedTuple
 
@@ -57,8 +58,16 @@ class Gate(NamedTuple):
 Formula = bool | Match | Gap | Negation | Gate
 Edge = tuple[int, int]
 
+_BITS_OF_SMALL: list[tuple[int, ...]] = [()]
+for _bit in range(10):
+    _BITS_OF_SMALL += [(*lower, _bit) for lower in _BITS_OF_SMALL]
 
-def bits(mask: int) -> Iterator[int]:
+
+def bits(mask: int) -> Iterable[int]:
+    return _BITS_OF_SMALL[mask] if mask < 1024 else _each_bit(mask)
+
+
+def _each_bit(mask: int) -> Iterator[int]:
     while mask:
         lowest = mask & -mask
         yield lowest.bit_length() - 1
@@ -77,18 +86,18 @@ def leaves_of(pattern: Match) -> int:
     return ~reduce(or_, pattern.parents) % (1 << len(pattern.parents))
 
 
-def atoms(formula: Formula) -> Iterator[Match | Gap]:
-    if isinstance(formula, Match | Gap):
-        yield formula
-    elif isinstance(formula, Negation):
-        yield from atoms(formula.part)
-    elif isinstance(formula, Gate):
-        for part in formula.parts:
-            yield from atoms(part)
+def atoms(formula: Formula) -> list[Match | Gap]:
+    if isinstance(formula, (Match, Gap)):
+        return [formula]
+    if isinstance(formula, Negation):
+        return atoms(formula.part)
+    return [atom for part in formula.parts for atom in atoms(part)] if isinstance(formula, Gate) else []
 
 
 def size_of(formula: Formula, *_: object) -> int:
     """How many nodes and gaps it has. It ignores further arguments, so can measure a cached call."""
+    if isinstance(formula, Match):
+        return len(formula.labels)
     return sum([len(atom.labels) if isinstance(atom, Match) else 1 for atom in atoms(formula)])
 
 
@@ -110,7 +119,10 @@ def match(labels: Sequence[int], edges: Iterable[Edge], sole: int) -> Formula:
         return False
     # Nodes that can only be the same item are the same node.
     first_with: dict[int, int] = {}
-    same = [first_with.setdefault(mask, n) if is_sole(mask, sole) else n for n, mask in enumerate(labels)]
+    same = [
+        first_with.setdefault(mask, n) if mask & sole and mask.bit_count() == 1 else n
+        for n, mask in enumerate(labels)
+    ]
     parents: dict[int, set[int]] = {}
     children: dict[int, set[int]] = {}
     for better, worse in edges:
@@ -119,6 +131,7 @@ def match(labels: Sequence[int], edges: Iterable[Edge], sole: int) -> Formula:
 
     waiting = {node: len(above) for node, above in parents.items()}
     order = [node for node in children if node not in waiting]
+    has_one_root = len(order) == 1
     for node in order:
         for child in children.get(node, ()):
             waiting[child] -= 1
@@ -126,6 +139,8 @@ def match(labels: Sequence[int], edges: Iterable[Edge], sole: int) -> Formula:
                 order.append(child)
     if any(waiting.values()):
         return False
+    if has_one_root:
+        return _reduced(order, labels, parents, all(labels[node] in first_with for node in order))
 
     root_of: dict[int, int] = {}
     groups: dict[int, list[int]] = {}
@@ -149,7 +164,7 @@ def match(labels: Sequence[int], edges: Iterable[Edge], sole: int) -> Formula:
 
 
 def _reduced(nodes: list[int], labels: Sequence[int], parents: dict[int, set[int]], is_items: bool) -> Match:
-    number = {node: n for n, node in enumerate(nodes)}
+    number = dict(zip(nodes, count()))
     ancestors: list[int] = []
     direct = []
     for node in nodes:
@@ -160,7 +175,7 @@ def _reduced(nodes: list[int], labels: Sequence[int], parents: dict[int, set[int
             far |= ancestors[number[parent]]
         ancestors.append(near | far)
         direct.append(near & ~far)
-    return Match(tuple([labels[node] for node in nodes]), tuple(direct), is_items)
+    return Match(tuple(map(labels.__getitem__, nodes)), tuple(direct), is_items)
 
 
 def gap(a: Term, b: Term, most: int, sole: int, size: int) -> Formula:
@@ -198,6 +213,9 @@ def _is_item_pair(formula: Formula) -> bool:
 
 
 def gate(is_and: bool, parts: Iterable[Formula]) -> Formula:
+    parts = list(parts)
+    if len(parts) == 1 and not isinstance(parts[0], Gate):
+        return parts[0]
     flat: dict[Formula, None] = {}
     for part in parts:
         if part is (not is_and):

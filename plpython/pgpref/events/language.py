@@ -157,12 +157,12 @@ def read_label(tokens: Tokens) -> Label:
 
 
 def _read_strict_label(tokens: Tokens) -> Label:
-    token = tokens.peek()
-    if token.kind != "string":
-        return read_label(tokens)
-    if not token.text:
-        raise tokens.error("an item's name must not be empty", kind=BadValue)
-    return Label(tokens.take().text, True, True)
+    label = read_label(tokens)
+    if not label.is_item:
+        return label
+    if not label.name:
+        raise tokens.error("an item's name must not be empty", tokens.peek(-1), kind=BadValue)
+    return Label(label.name, True, True)
 
 
 def at_rank_function(tokens: Tokens) -> bool:

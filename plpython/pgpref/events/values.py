@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from pgpref import limits
 from pgpref.caches import cached
 from pgpref.errors import BadValue
-from pgpref.events.binding import members_of
+from pgpref.events.labels import members_of
 from pgpref.events.language import Event, labels_of, parse_event
 from pgpref.models import stored
 from pgpref.syntax import MAX_NESTING

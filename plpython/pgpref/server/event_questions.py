@@ -8,13 +8,14 @@ from pgpref.caches import SizedCache
 from pgpref.events import values
 from pgpref.events.binding import require_ranked
 from pgpref.events.factoring import simplified
+from pgpref.events.labels import read_labels
 from pgpref.events.language import Event, labels_of, quoted_item, text_of
 from pgpref.events.translation import Cutter, translated
 from pgpref.events.values import EventValue
 from pgpref.inference.question import Question
 from pgpref.models import stored
 from pgpref.server import marginals, models
-from pgpref.server.events import answer, read_labels
+from pgpref.server.events import answer
 
 # With more conditions than this it pays to cut the event down to each model's items.
 _FEW_FACTS = 64

@@ -7,9 +7,10 @@ from pgpref.caches import SizedCache
 from pgpref.errors import BadValue
 from pgpref.events import values
 from pgpref.events.factoring import Witnesses
+from pgpref.events.labels import read_labels
 from pgpref.events.values import SEPARATOR, EventValue, Fact
 from pgpref.server.aggregate_states import AggregateStates
-from pgpref.server.events import pointing_into, read_labels
+from pgpref.server.events import pointing_into
 
 MAX_WITNESSES = 3_000_000
 # With the room that factoring needs if it can merge nothing.

@@ -3,23 +3,16 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from pgpref import limits
 from pgpref.caches import SizedCache
 from pgpref.errors import UndefinedLabel
 from pgpref.events.binding import UnrankedItem, require_ranked
+from pgpref.events.labels import read_labels as read_labels
 from pgpref.events.language import Event, Operand, labels_of, parse_event, parse_operand
-from pgpref.inference.evidence import checked_labels
 from pgpref.inference.question import Question
 from pgpref.models import stored
 from pgpref.syntax import Tokens
 
 _questions: SizedCache[tuple[str, str, bool], Question] = SizedCache(32 << 20)
-
-
-def read_labels(text: str) -> dict[str, list[str]]:
-    labels = stored.decode(text, "labels", parse_int=str, parse_float=str)
-    limits.checkpoint()
-    return checked_labels(labels)
 
 
 def read_event(text: str, items: Sequence[str]) -> Event:
@@ -71,6 +64,10 @@ def lenient_prob(model: str, event: str, labels: str) -> float:
 
 
 def _question(event: str, labels: str, is_strict: bool) -> Question:
-    with pointing_into(event):
+    try:
         question = Question([(parse_event(event, is_strict), read_labels(labels))])
+    except UndefinedLabel:
+        # Entering a context costs as much as parsing a short event.
+        with pointing_into(event):
+            raise
     return _questions.keep((event, labels, is_strict), question, 5000 + 50 * len(event) + 20 * len(labels))

@@ -38,6 +38,8 @@ class Case(NamedTuple):
 @cached(256, size_of)
 def cases_of(formula: Formula, reported: tuple[Term, ...]) -> list[Case] | None:
     """The marks of each case start with `reported`. None if there would be too many."""
+    if isinstance(formula, Match) and not formula.is_item_order and not reported:
+        return [Case(formula, None, (), ((),))]
     clauses_for: dict[Formula, list[tuple[Gap, ...]]] = {}
     open_cases: list[tuple[Formula, tuple[Gap, ...]]] = [(formula, ())]
     for visited, (rest, clause) in enumerate(open_cases):

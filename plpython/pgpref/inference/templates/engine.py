@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import compress, count
 from typing import NamedTuple
 
 from pgpref import limits
@@ -84,7 +85,7 @@ def _candidates(case: Case, problem: Problem, law: Insertion, effort: int) -> It
     build = _quick_templates if effort <= QUICK else _thorough_templates
     word, is_symmetric = problem.word, law.phi is not None and not case.marks
     if is_symmetric and signatures[0] == 0 and len(signatures) > 1:
-        labelled = [number for number, letter in enumerate(word) if letter]
+        labelled = list(compress(count(), word))
         word = word[labelled[0] : labelled[-1] + 1]
     rows = InsertionRows(law.shapes[: len(word)], law.windows)
     for from_bottom in (False, True):
