@@ -51,9 +51,7 @@ def prob(model: str, event: str, labels: str, tolerance: float, seed: int) -> st
 def answer(question: Question, model: str, tolerance: float, seed: int) -> str:
     """Hexadecimal is faster to write and read than decimal."""
     try:
-        return (
-            question.estimate(model, 1, tolerance, seed)[0] if tolerance else question.probability(model)
-        ).hex()
+        return (question.within(model, tolerance, seed) if tolerance else question.probability(model)).hex()
     except UnrankedItem as error:
         raise UnrankedItem(error.item, stored.load(model).items) from None
 

@@ -17,6 +17,10 @@ from cython.cimports.pgpref.models._insertion import InsertionRows
 from pgpref import limits
 
 _UNREACHED = cython.declare(cython.Py_ssize_t, 1 << 60)
+# Small runs share their two layers, since fresh pages would cost as much as the arithmetic.
+_SPARE_BYTES = cython.declare(cython.Py_ssize_t, 2 << 20)
+_spare_old = cython.declare(Buffer, Buffer(True))
+_spare_new = cython.declare(Buffer, Buffer(True))
 
 # A clause is a list of bounds (a, b, most) on rank[a] - rank[b]; mark -1 has rank 0.
 Clause = Sequence[tuple[int, int, int]]
@@ -252,8 +256,8 @@ def _execute(run: _Run, zero: real) -> dict:  # type: ignore[type-arg]
     schedule: Schedule = run.schedule
     size: cython.Py_ssize_t = run.rows.size
     layer_bytes: cython.Py_ssize_t = cython.cast(cython.Py_ssize_t, schedule.peak_cells) * cython.sizeof(zero)
-    old: Buffer = Buffer()
-    new: Buffer = Buffer()
+    old: Buffer = _spare_old if layer_bytes <= _SPARE_BYTES else Buffer()
+    new: Buffer = _spare_new if layer_bytes <= _SPARE_BYTES else Buffer()
     old.reserve(layer_bytes)
     new.reserve(layer_bytes)
     row: cython.p_longdouble = cython.cast(cython.p_longdouble, run.allocate(16 * size))

@@ -32,7 +32,7 @@ cdef class Schedule:
     cdef readonly object endings
     cdef Node* nodes
     cdef Move* moves
-    cdef int node_count, move_count, dimensions
+    cdef readonly int node_count, move_count, dimensions
     cdef list first_node, first_move
     cdef Buffer node_memory, move_memory
 

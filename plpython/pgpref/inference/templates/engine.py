@@ -23,8 +23,7 @@ from pgpref.models.insertion import Insertion
 
 QUICK, THOROUGH = 30_000, 1_000_000
 _SECONDS_PER_OPERATION = 0.5e-9
-# Below this, looking for a better plan costs more than it can save.
-_GOOD_ENOUGH_SECONDS = 5e-4
+_SECONDS_TO_CUT, _SECONDS_TO_PLAN_A_MOVE = 1e-4, 1.5e-7
 
 _quick_templates = cached(256, size_of)(templates_of)
 _thorough_templates = lru_cache(maxsize=4)(templates_of)
@@ -71,7 +70,9 @@ def plan_templates(
         for step in _candidates(case, problem, law, effort // len(cases)):
             if best is None or step.schedule.operations < best.schedule.operations:
                 best = step
-            if best.schedule.operations * _SECONDS_PER_OPERATION < _GOOD_ENOUGH_SECONDS:
+            # Another plan costs about as much to make as this one, and seldom saves more than a quarter.
+            planning = _SECONDS_TO_CUT + step.schedule.move_count * _SECONDS_TO_PLAN_A_MOVE
+            if best.schedule.operations * _SECONDS_PER_OPERATION < 4 * planning:
                 break
         if best is None:
             return None
