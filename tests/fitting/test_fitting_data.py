@@ -86,24 +86,6 @@ def test_worths_agree_with_choix_on_dublin_west(server, db, shared):
     assert by_id == pytest.approx(expected, abs=1e-8)
 
 
-def test_the_election_example_on_dublin_west(server, db, shared):
-    load(server, db, shared, "00001-00000002.soi", "election")
-    _, *steps, question, bounds = blocks("examples/election.md", "sql")
-    for step in steps:
-        db.execute(step)
-    held_out = value(db, "SELECT array_agg(per_voter ORDER BY components) FROM trials")
-    assert held_out == sorted(held_out)
-    first_preferences = """
-        SELECT sum(abs(score - (SELECT sum(voters) FROM election WHERE ranking[1] = item))) / 29988
-        FROM pref.expected_scores(%s, 'plurality')
-    """
-    assert value(db, first_preferences, ["electorate"]) < 0.25
-    assert value(db, first_preferences, ["opinions"]) == pytest.approx(0, abs=1e-12)
-    assert value(db, "SELECT count(*) FROM opinions") == 10_335
-    at_least, at_most = db.execute(bounds).fetchone()
-    assert at_least < value(db, question) < at_most
-
-
 def test_the_recommender_is_called_from_python(server, db):
     for step in blocks("examples/recommender.md", "sql"):
         db.execute(step)

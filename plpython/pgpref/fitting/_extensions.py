@@ -278,13 +278,13 @@ class Lattices:
         worths: cython.double[::1],
         voters: cython.double[::1],
         slope: cython.double[::1],
-    ) -> float:
-        """The weighted log-likelihood. Its gradient in the log worths is added to `slope`."""
+        out: cython.double[::1],
+    ) -> None:
+        """Each ballot's log-likelihood. The weighted gradient in the log worths is added to `slope`."""
         row: cython.Py_ssize_t
         node: cython.int
         edge: cython.int
         item: cython.int
-        total: cython.double = 0
         for row in range(voters.shape[0]):
             start: cython.Py_ssize_t = self.starts[row]
             size: cython.int = self.starts[row + 1] - start
@@ -306,7 +306,7 @@ class Lattices:
                     step: cython.double = logs[self.members[start + self.edge_item[edge]]]
                     finish[node] = _log_add(finish[node], step + finish[self.edge_target[edge]])
                 finish[node] -= log(pool[node])
-            total += voters[row] * finish[0]
+            out[row] = finish[0]
 
             visit[0] = voters[row]
             for node in range(nodes - 1):
@@ -323,4 +323,3 @@ class Lattices:
                     )
                     visit[self.edge_target[edge]] += taken
                     slope[member] += taken
-        return total

@@ -11,12 +11,13 @@ MAX_EDGES = 10_000_000
 class LatticeSet:
     def __init__(self) -> None:
         self._builder = Builder()
-        self._shapes: dict[tuple[int, ...], tuple[int, int]] = {}
-        self._starts, self._members = array("q", [0]), array("i")
+        # A single pair always has room, so that any ballot can be split into pairs.
+        self._shapes: dict[tuple[int, ...], tuple[int, int]] = {(0, 1): self._builder.add((0, 1), 2)}
+        self.starts, self.members = array("q", [0]), array("i")
         self._first_nodes, self._node_counts = array("i"), array("i")
 
     def add(self, members: list[int], below: list[int], is_pairwise: bool) -> bool:
-        """Add a ballot, laid out as in `Rows`, unless its lattice is too large."""
+        """Add a ballot, laid out as in `BallotRows`, unless its lattice is too large."""
         named = list(dict.fromkeys(members))
         if len(named) > MAX_NAMED:
             return False
@@ -26,14 +27,16 @@ class LatticeSet:
             self._shapes[shape] = self._builder.add(shape, room)
         first_node, node_count = self._shapes[shape]
         if node_count:
-            self._members.extend(named)
-            self._starts.append(len(self._members))
+            self.members.extend(named)
+            self.starts.append(len(self.members))
             self._first_nodes.append(first_node)
             self._node_counts.append(node_count)
         return node_count > 0
 
-    def lattices(self) -> Lattices:
-        return Lattices(self._builder, self._starts, self._members, self._first_nodes, self._node_counts)
+    def lattices(self, apart: bool = False) -> Lattices:
+        """With `apart`, each entry of `members` counts as an item of its own."""
+        members = array("i", range(len(self.members))) if apart else self.members
+        return Lattices(self._builder, self.starts, members, self._first_nodes, self._node_counts)
 
 
 def _betters_in_pairs(named: list[int], members: list[int]) -> tuple[int, ...]:

@@ -2,9 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable
 from itertools import permutations
-from typing import Any
 
 import numpy as np
 
@@ -12,14 +10,17 @@ from pgpref import limits
 from pgpref.fitting import mixtures, terms
 from pgpref.fitting.kemeny import Centre
 from pgpref.fitting.lattices import LatticeSet
+from pgpref.fitting.links import flood
 from pgpref.fitting.mixtures import Em, Estimate
 from pgpref.fitting.objectives import Composite, ExactLikelihood, MallowsPart, Objective
-from pgpref.fitting.profile import Flags, Floats, Profile, reached
-from pgpref.models.rankings import Mallows, Mixture, Model
+from pgpref.fitting.profile import Flags, Floats, Profile
+from pgpref.fitting.reports import MAX_NAMED_IN_REPORT, Fitted, Progress
+from pgpref.models.mallows import Mallows
+from pgpref.models.mixture import Mixture
+from pgpref.models.protocol import Model
 
 MAX_EXHAUSTIVE = 6
 _MAX_ROUNDS = 200
-_MAX_NAMED_IN_REPORT = 100
 
 # Budgets are in steps of the kernels, not in seconds, so that a fit never depends on the machine.
 _STEPS, _STEPS_PER_BALLOT = 2e9, 1e5
@@ -35,9 +36,7 @@ _METHODS = {
 }
 
 
-def fit(
-    profile: Profile, count: int, progress: Callable[[str], None] = lambda _: None
-) -> tuple[Model, dict[str, Any]]:
+def fit(profile: Profile, count: int, progress: Progress = lambda _: None) -> Fitted:
     """Fit `count` components by a cheap objective, then by the exact one as far as that is affordable."""
     size, voters, partial = len(profile.items), profile.voters(), profile.partial
     task = f"fitting {count} component{'s' * (count > 1)} to {len(voters):,} ballots"
@@ -80,15 +79,13 @@ def fit(
         "iterations": estimate.iterations,
         "centre_proven_best": count == 1 and estimate.centres[0].is_proven,
         "order_determined": not loose.any(),
-        "undetermined_items": [profile.items[item] for item in np.flatnonzero(loose)[:_MAX_NAMED_IN_REPORT]],
+        "undetermined_items": [profile.items[item] for item in np.flatnonzero(loose)[:MAX_NAMED_IN_REPORT]],
         "phi_at_bound": 0 in phis or 1 in phis,
     }
-    return _model(profile, estimate, phis), report
+    return Fitted(_model(profile, estimate, phis), report)
 
 
-def _alternate(
-    objective: Objective, start: MallowsPart, voters: Floats, progress: Callable[[str], None]
-) -> Estimate:
+def _alternate(objective: Objective, start: MallowsPart, voters: Floats, progress: Progress) -> Estimate:
     """One component: improve theta and the centre in turn until the centre stays."""
     order, theta = start.order, objective.best_theta(start, voters, True)
     rounds, converged = 0, False
@@ -127,7 +124,7 @@ def _exact(
 
 
 def _refine(
-    objective: Objective, estimate: Estimate, voters: Floats, passes: float, progress: Callable[[str], None]
+    objective: Objective, estimate: Estimate, voters: Floats, passes: float, progress: Progress
 ) -> Estimate:
     """Go on from an estimate by the exact objective, and spend what the budget leaves on other centres."""
     if len(estimate.components) > 1:
@@ -177,7 +174,7 @@ def _never_compared(profile: Profile) -> Flags:
     if not len(profile.partial.voters):
         return np.zeros(len(profile.items), bool)
     beats = profile.beats()
-    return ~reached(int(np.bincount(profile.partial.members).argmax()), beats, beats.T)
+    return flood([int(np.bincount(profile.partial.members).argmax())], beats, beats.T) < 0
 
 
 def _model(profile: Profile, estimate: Estimate, phis: list[float]) -> Model:
@@ -187,7 +184,6 @@ def _model(profile: Profile, estimate: Estimate, phis: list[float]) -> Model:
     ]
     if len(models) == 1:
         return models[0]
-    shares, largest_first = zip(
-        *sorted(zip(estimate.shares.tolist(), models, strict=True), reverse=True), strict=True
-    )
+    pairs = zip(estimate.shares.tolist(), models, strict=True)
+    shares, largest_first = zip(*sorted(pairs, key=lambda pair: -pair[0]), strict=True)
     return Mixture(largest_first[0].items, largest_first, shares)

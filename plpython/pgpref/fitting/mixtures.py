@@ -1,7 +1,7 @@
 """Mixtures of Mallows models by expectation-maximisation (Murphy and Martin, 2003), with restarts."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from pgpref import limits
 from pgpref.fitting.kemeny import Centre
 from pgpref.fitting.objectives import MallowsPart, Objective
 from pgpref.fitting.profile import Floats
+from pgpref.fitting.reports import Progress
 
 MAX_ITERATIONS = 3_000
 # An iteration that gains less than this in log-likelihood per voter ends the fit.
@@ -30,10 +31,17 @@ def expect(
     objective: Objective, components: tuple[MallowsPart, ...], shares: Floats
 ) -> tuple[Floats, Floats]:
     """The log-likelihood of each ballot, and each component's part in each ballot."""
+    return parts_of(
+        objective.logs(component) + np.log(share) for component, share in zip(components, shares, strict=True)
+    )
+
+
+def parts_of(joint_logs: Iterable[Floats]) -> tuple[Floats, Floats]:
+    """The same, from the log of the chance of each component together with each ballot."""
     joint = []
-    for component, share in zip(components, shares, strict=True):
+    for logs in joint_logs:
         limits.checkpoint()
-        joint.append(objective.logs(component) + np.log(share))
+        joint.append(logs)
     parts = np.array(joint)
     peak, total = parts.max(axis=0), np.zeros(len(joint[0]))
     for part in parts:
@@ -46,7 +54,7 @@ def expect(
 
 
 class Em:
-    def __init__(self, objective: Objective, voters: Floats, progress: Callable[[str], None]) -> None:
+    def __init__(self, objective: Objective, voters: Floats, progress: Progress) -> None:
         self._objective, self._voters, self._progress = objective, voters, progress
         self._chance = random.Random(0)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from pgpref import limits
 from pgpref.fitting._ballot_rows import BallotScanner
 from pgpref.models.ballots import Ballot
-from pgpref.models.rankings import Items
+from pgpref.models.protocol import Items
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
@@ -94,6 +95,13 @@ class Profile(NamedTuple):
     def voters(self) -> Floats:
         return np.concatenate([self.covering.voters, self.partial.voters])
 
+    def silent_voters(self) -> float:
+        """The weight of the ballots that order no two items."""
+        starts, _, below, _, voters = self.covering
+        is_silent = starts[:-1] == starts[1:]
+        is_silent[~is_silent] = below[starts[:-1][~is_silent]] == len(self.items)
+        return math.fsum(voters[is_silent].data)
+
     def beats(self) -> Flags:
         """A graph with a path from a to b wherever ballots chain a above b."""
         size = len(self.items)
@@ -111,21 +119,6 @@ def square_of_zeros(size: int, dtype: type[Number]) -> NDArray[Number]:
         limits.checkpoint()
         square[start : start + 64] = 0
     return square
-
-
-def reached(start: int, *graphs: Flags) -> Flags:
-    """The items at the end of a path from `start`, along the edges of any of the graphs."""
-    seen = np.zeros(len(graphs[0]), bool)
-    seen[start] = True
-    waiting = [start]
-    while waiting:
-        limits.checkpoint()
-        item = waiting.pop()
-        for graph in graphs:
-            found = np.flatnonzero(graph[item] & ~seen)
-            seen[found] = True
-            waiting += found.tolist()
-    return seen
 
 
 def from_ballots(ballots: Iterable[tuple[Ballot, float]]) -> Profile:

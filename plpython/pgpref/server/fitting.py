@@ -1,91 +1,158 @@
-"""The aggregates that fit models to ballots. Their state is a ticket for a `_Group`."""
+"""The aggregates that fit models to ballots and games. Their state is a handle for a `_Group`."""
+
+from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import plpy
 
 from pgpref import limits
 from pgpref.errors import BadValue
-from pgpref.models import ballots, stored
+from pgpref.fitting._games import DistinctGames
+from pgpref.fitting.reports import Fitted, Notice, Progress, as_count, checked_total, notices_of
+from pgpref.models import ballots
 from pgpref.models.distinct_ballots import DistinctBallots
-from pgpref.server import bridge
-from pgpref.server.aggregate_states import Tickets
+from pgpref.server import backend, bridge
+from pgpref.server.aggregate_states import AggregateStates
+
+if TYPE_CHECKING:
+    from pgpref.fitting.profile import Profile
 
 MAX_COMPONENTS = 100
-_MIN_TOTAL = 1e-100
+_MAX_NOTICES = 10
+_FINISHED = "no aggregate is in progress with this state"
+
+Rows = TypeVar("Rows", DistinctBallots, DistinctGames)
 
 
-class _Group:
-    def __init__(self, components: int | None) -> None:
+@dataclass(slots=True)
+class _Group(Generic[Rows]):
+    rows: Rows | None
+    components: int = 1
+    # A hash aggregate that is scanned again asks for its results again.
+    result: str | None = None
+
+
+_ballot_groups = AggregateStates[_Group[DistinctBallots]]("collecting the ballots to fit")
+_game_groups = AggregateStates[_Group[DistinctGames]]("collecting the games to fit")
+
+
+def step(
+    handle: int | None, ballot: str | None, voters: float | None = 1.0, components: int | None = 1
+) -> int | None:
+    if ballot is None or voters is None:
+        return handle
+    if handle is None:
         if components is None or components < 1:
             raise BadValue(
                 f"components must be at least 1, not {'NULL' if components is None else components}"
             )
         limits.require_at_most(components, MAX_COMPONENTS, "components")
-        self.components = components
-        self.tally: DistinctBallots | None = DistinctBallots()
-        # A hash aggregate that is scanned again asks for its results again.
-        self.result: str | None = None
-
-
-_groups = Tickets[_Group]("collecting the ballots to fit")
-
-
-def step(
-    ticket: int | None, ballot: str | None, voters: float | None = 1.0, components: int | None = 1
-) -> int | None:
-    if ballot is None or voters is None:
-        return ticket
-    if ticket is None:
-        ticket = _groups.issue(_Group(components))
-    group = _groups.find(ticket)
-    if group.tally is None:
-        raise BadValue("no aggregate is in progress with this state")
+        handle = _ballot_groups.start(_Group(DistinctBallots(), components))
+    group = _ballot_groups.find(handle)
+    if group.rows is None:
+        raise BadValue(_FINISHED)
     if components != group.components:
         raise BadValue("components must be the same in every row of a group")
-    if added := group.tally.add(ballot, voters):
-        _groups.grow(added)
-    return ticket
+    if added := group.rows.add(ballot, voters):
+        _ballot_groups.grow(handle, added)
+    return handle
 
 
-def mallows(ticket: int) -> str | None:
-    return _finish(ticket, "fit_mallows")
+def game_step(
+    handle: int | None,
+    a: str | None,
+    b: str | None,
+    outcome: float | None,
+    games: float | None = 1.0,
+    features: Sequence[Any] | None = (),
+) -> int:
+    if handle is None:
+        handle = _game_groups.start(_Group(DistinctGames()))
+    if (rows := _game_groups.find(handle).rows) is None:
+        raise BadValue(_FINISHED)
+    if added := rows.add(a, b, outcome, games, features):
+        _game_groups.grow(handle, added)
+    return handle
 
 
-def plackett_luce(ticket: int) -> str | None:
-    return _finish(ticket, "fit_plackett_luce")
+# The fits load numpy, which a connection should pay for only when it fits something.
+def mallows(handle: int) -> str | None:
+    from pgpref.fitting.mallows import fit
+
+    return _finish(_ballot_groups, handle, "fit_mallows", partial(_fit_ballots, fit))
 
 
-def _finish(ticket: int, aggregate: str) -> str | None:
-    group = _groups.find(ticket)
-    if (tally := group.tally) is not None:
-        group.result, group.tally = _fit(tally, group.components, aggregate), None
-        _groups.grow(len(group.result or "") - tally.size)
+def plackett_luce(handle: int) -> str | None:
+    from pgpref.fitting.plackett_luce import fit
+
+    return _finish(_ballot_groups, handle, "fit_plackett_luce", partial(_fit_ballots, fit))
+
+
+def bradley_terry(handle: int) -> str | None:
+    from pgpref.fitting.bradley_terry import fit
+
+    return _finish(_game_groups, handle, "fit_bradley_terry", lambda rows, _, progress: fit(rows, progress))
+
+
+def _fit_ballots(
+    fit: Callable[[Profile, int, Progress], Fitted],
+    rows: DistinctBallots,
+    components: int,
+    progress: Progress,
+) -> Fitted | None:
+    from pgpref.fitting.profile import from_ballots
+
+    profile = from_ballots((ballots.load(text), voters) for text, voters in rows)
+    if not profile.items or not len(profile.voters()):
+        return None
+    counts = {"voters": checked_total(math.fsum(profile.voters().data), "voters")}
+    if silent := profile.silent_voters():
+        counts["silent_voters"] = as_count(silent)
+    fitted = fit(profile, components, progress)
+    return fitted._replace(report=counts | fitted.report)
+
+
+def _finish(
+    groups: AggregateStates[_Group[Rows]],
+    handle: int,
+    aggregate: str,
+    fit: Callable[[Rows, int, Progress], Fitted | None],
+) -> str | None:
+    group = groups.finish(handle)
+    if (rows := group.rows) is not None:
+        if fitted := fit(rows, group.components, _progress(aggregate)):
+            group.result = fitted.dump()
+            for message, hint in notices_of(fitted.report):
+                notify(Notice(f"{aggregate}: {message}", hint))
+        group.rows = None
+        groups.grow(handle, len(group.result or "") - rows.size)
     return group.result
 
 
-def _fit(tally: DistinctBallots, components: int, aggregate: str) -> str | None:
-    # These load numpy, which a connection should pay for only when it fits something.
-    from pgpref.fitting import mallows, plackett_luce, profile
-
-    data = profile.from_ballots((ballots.load(text), voters) for text, voters in tally)
-    voters, progress = data.voters(), _progress(aggregate)
-    if not data.items or not len(voters):
-        return None
-    if (total := math.fsum(voters.data)) < _MIN_TOTAL:
-        raise BadValue(
-            f"voters must sum to 0 or at least {_MIN_TOTAL:g}, not {total:g}", hint="Scale them up."
-        )
-    if aggregate == "fit_mallows":
-        model, report = mallows.fit(data, components, progress)
-    else:
-        model, report = plackett_luce.fit(data, progress)
-    return stored.dump(model, {"voters": int(total) if total.is_integer() else total, **report})
+_sent: dict[int, set[Notice]] = {}
 
 
-def _progress(aggregate: str) -> Callable[[str], None]:
+def notify(notice: Notice) -> None:
+    """A statement that fits many groups sends each notice once, and only the first few."""
+    if (statement := backend.statement_start()) not in _sent:
+        _sent.clear()
+    sent = _sent.setdefault(statement, set())
+    if notice not in sent and len(sent) <= _MAX_NOTICES:
+        sent.add(notice)
+        if len(sent) > _MAX_NOTICES:
+            notice = Notice(
+                "further notices of fits are not shown", "pref.describe(model) -> 'fit' has them all."
+            )
+        plpy.notice(notice.message, hint=notice.hint)
+
+
+def _progress(aggregate: str) -> Progress:
     interval = bridge.setting("pref.progress_seconds", math.inf, bridge.SECONDS)
     due = time.monotonic() + interval
 

@@ -1,4 +1,4 @@
-"""The fitting algorithms against enumeration and planted parameters."""
+"""The Mallows fits against enumeration and planted parameters."""
 
 import math
 import random
@@ -9,33 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgpref.fitting import kemeny, mallows, plackett_luce, terms
+from pgpref.fitting import kemeny, mallows, terms
 from pgpref.fitting.lattices import LatticeSet
 from pgpref.fitting.mixtures import Em, Estimate
 from pgpref.fitting.objectives import Composite, ExactLikelihood, MallowsPart, Objective
 from pgpref.fitting.profile import from_ballots
-from pgpref.models.ballots import from_pairs, from_ranking, from_tiers
+from pgpref.models.ballots import from_ranking
+from tests.fitting.random_ballots import KINDS, elections, names, observed
 from tests.oracles import fitting as oracle
-
-
-@st.composite
-def any_ballot(draw, items):
-    ranking = draw(st.permutations(items))
-    kind = draw(st.sampled_from(["last", "unknown", "pairs"]))
-    if kind == "pairs":
-        pairs = draw(st.lists(st.sampled_from(list(combinations(ranking, 2))), min_size=1, max_size=5))
-        return from_pairs(*zip(*pairs, strict=True))
-    ends = sorted(draw(st.sets(st.integers(1, len(items)))))
-    return from_tiers([ranking[begin:end] for begin, end in pairwise([0, *ends])], kind)
-
-
-@st.composite
-def elections(draw, most_items):
-    items = "abcdefg"[: draw(st.integers(2, most_items))]
-    votes = draw(
-        st.lists(st.tuples(any_ballot(items), st.sampled_from([1, 2, 7, 0.5])), min_size=1, max_size=8)
-    )
-    return items, [*votes, (from_tiers([list(items)], "last"), 0)]
 
 
 def exact_objective(profile, components=1):
@@ -44,28 +25,6 @@ def exact_objective(profile, components=1):
     covering = terms.Covering(profile.covering, size, components)
     summed = terms.Summed(lattice_set.lattices(), len(profile.partial.voters), components)
     return ExactLikelihood(covering, len(profile.covering.voters), summed, size)
-
-
-def names(count):
-    """Names whose alphabetical order says nothing."""
-    return random.Random(count).sample([f"item {number:03}" for number in range(count)], count)
-
-
-def observed(kind, chance, ranking):
-    if kind == "complete":
-        return from_ranking(ranking, "unknown")
-    if kind == "top":
-        return from_ranking(ranking[: chance.randint(1, 5)], "last")
-    if kind == "subset":
-        seen = chance.sample(ranking, 4)
-        return from_ranking([item for item in ranking if item in seen], "unknown")
-    if kind == "ties":
-        return from_tiers([ranking[:1], ranking[1:4], ranking[4:6]], "last")
-    pairs = [sorted(chance.sample(ranking, 2), key=ranking.index) for _ in range(1 if kind == "pair" else 4)]
-    return from_pairs(*zip(*pairs, strict=True))
-
-
-KINDS = ["complete", "top", "subset", "ties", "pair", "pairs"]
 
 
 @settings(max_examples=60)
@@ -97,7 +56,7 @@ def test_a_likelihood_too_small_for_a_double_is_still_exact():
 @given(elections(4))
 def test_small_fits_reach_the_greatest_likelihood(election):
     items, votes = election
-    model, report = mallows.fit(from_ballots(votes), 1)
+    model, report, _ = mallows.fit(from_ballots(votes), 1)
     assert report["centre_proven_best"]
     assert report["converged"]
     assert report["log_likelihood"] == pytest.approx(
@@ -112,7 +71,7 @@ def test_small_fits_reach_the_greatest_likelihood(election):
 @given(elections(5), st.integers(2, 3))
 def test_mixtures_report_their_true_likelihood(election, count):
     _, votes = election
-    model, report = mallows.fit(from_ballots(votes), count)
+    model, report, _ = mallows.fit(from_ballots(votes), count)
     assert len(model.components) == count
     assert sum(model.weights) == pytest.approx(1)
     assert report["log_likelihood"] == pytest.approx(
@@ -159,9 +118,9 @@ def test_kemeny_finds_the_best_order_and_notices_rivals(size, chance):
 def test_local_search_matches_the_proven_centre_of_twenty_items(monkeypatch):
     chance, items = random.Random(1), names(20)
     profile = from_ballots((from_ranking(chance.sample(items, 20), "last"), 1) for _ in range(15))
-    _, proven = mallows.fit(profile, 1)
+    proven = mallows.fit(profile, 1).report
     monkeypatch.setattr(kemeny, "MAX_EXACT", 4)
-    _, searched = mallows.fit(profile, 1)
+    searched = mallows.fit(profile, 1).report
     assert (proven["centre_proven_best"], searched["centre_proven_best"]) == (True, False)
     assert searched["log_likelihood"] == proven["log_likelihood"]
 
@@ -171,7 +130,7 @@ def test_a_planted_mallows_model_is_recovered(kind):
     chance, centre = random.Random(2), names(8)
     count = 12_000 if kind == "pair" else 3_000
     votes = [(observed(kind, chance, oracle.draw_mallows(chance, centre, 0.6)), 1) for _ in range(count)]
-    model, report = mallows.fit(from_ballots(votes), 1)
+    model, report, _ = mallows.fit(from_ballots(votes), 1)
     assert list(model.items) == centre
     assert model.phi == pytest.approx(0.6, abs=0.02)
     assert report["maximised"] == "the likelihood"
@@ -183,7 +142,7 @@ def test_a_planted_mixture_is_recovered(kind):
     chance, first = random.Random(3), names(7)
     camps = [(first, 0.3), (chance.sample(first, 7), 0.45)]
     rankings = [oracle.draw_mallows(chance, *camps[chance.random() < 0.35]) for _ in range(3_000)]
-    model, report = mallows.fit(from_ballots((observed(kind, chance, each), 1) for each in rankings), 2)
+    model, report, _ = mallows.fit(from_ballots((observed(kind, chance, each), 1) for each in rankings), 2)
     assert [list(part.items) for part in model.components] == [centre for centre, _ in camps]
     assert [part.phi for part in model.components] == pytest.approx([0.3, 0.45], abs=0.05)
     assert model.weights == pytest.approx([0.65, 0.35], abs=0.04)
@@ -193,12 +152,12 @@ def test_a_planted_mixture_is_recovered(kind):
 def test_five_hundred_items():
     chance, centre = random.Random(4), names(500)
     rankings = [oracle.draw_mallows(chance, centre, 0.9) for _ in range(30)]
-    model, _ = mallows.fit(from_ballots((from_ranking(each, "last"), 1) for each in rankings), 1)
+    model, *_ = mallows.fit(from_ballots((from_ranking(each, "last"), 1) for each in rankings), 1)
     assert model.phi == pytest.approx(0.9, abs=0.01)
     assert oracle.distance(model.items, centre) < 1000
 
     halves = [[item for item in each if chance.random() < 0.5] for each in rankings]
-    model, report = mallows.fit(from_ballots((from_ranking(each, "unknown"), 1) for each in halves), 1)
+    model, report, _ = mallows.fit(from_ballots((from_ranking(each, "unknown"), 1) for each in halves), 1)
     assert model.phi == pytest.approx(0.9, abs=0.03)
     assert oracle.distance(model.items, centre) < 2000
     assert report["maximised"].startswith("a composite likelihood")
@@ -207,65 +166,8 @@ def test_five_hundred_items():
 
 def test_groups_that_are_never_compared_leave_the_order_undetermined():
     rankings = [("abcd", 9), ("bacd", 3), ("abdc", 1), ("efg", 5), ("egf", 1)]
-    _, report = mallows.fit(from_ballots((from_ranking(list(each), "unknown"), n) for each, n in rankings), 1)
+    report = mallows.fit(
+        from_ballots((from_ranking(list(each), "unknown"), n) for each, n in rankings), 1
+    ).report
     assert not report["order_determined"]
     assert {"e", "f", "g"} <= set(report["undetermined_items"])
-
-
-@settings(max_examples=60)
-@given(elections(5))
-def test_plackett_luce_reaches_the_top_of_what_it_maximises(election):
-    _, votes = election
-    model, report = plackett_luce.fit(from_ballots(votes))
-    logs = np.log(model.worths)
-
-    def value(logs):
-        return oracle.log_likelihood(oracle.chances_of(model._replace(worths=np.exp(logs))), votes)
-
-    assert report["converged"]
-    assert report["log_likelihood"] == pytest.approx(value(logs), abs=1e-10)
-    slope = np.array(
-        [(value(logs + nudge) - value(logs - nudge)) / 2e-5 for nudge in 1e-5 * np.eye(len(logs))]
-    )
-    pull = 0 if report["worths_determined"] else (logs - logs.mean()) / plackett_luce.PRIOR_SD**2
-    assert slope - pull == pytest.approx(0, abs=1e-6)
-    assert ("prior" in report["maximised"]) != report["worths_determined"]
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_planted_worths_are_recovered(kind):
-    chance = random.Random(5)
-    worths = {item: (8 - place) / 36 for place, item in enumerate(names(8))}
-    votes = [(observed(kind, chance, oracle.draw_plackett_luce(chance, worths)), 1) for _ in range(6_000)]
-    model, report = plackett_luce.fit(from_ballots(votes))
-    assert dict(zip(model.items, model.worths, strict=True)) == pytest.approx(worths, abs=0.02)
-    assert report["maximised"] == "the likelihood"
-
-
-def test_a_large_tie_is_exact_under_plackett_luce():
-    items = names(400)
-    halves = [items[:150], items[150:]]
-    votes = [(from_tiers(halves, "last"), 3), (from_tiers(halves[::-1], "last"), 3)]
-    model, report = plackett_luce.fit(from_ballots(votes))
-    worth = dict(zip(model.items, model.worths, strict=True))
-    a, b = worth[items[0]], worth[items[-1]]
-    expected = sum(math.log(k * a / (k * a + 250 * b)) for k in range(1, 151))
-    expected += sum(math.log(k * b / (k * b + 150 * a)) for k in range(1, 251))
-    assert report["log_likelihood"] == pytest.approx(3 * expected, rel=1e-12)
-
-
-def test_plackett_luce_says_when_it_splits_a_ballot():
-    star = from_pairs(["hub"] * 30, names(30))
-    _, report = plackett_luce.fit(from_ballots([(star, 1), (from_ranking(names(30), "last"), 1)]))
-    assert "pairs of large ballots (1)" in report["maximised"]
-    assert report["log_likelihood"] is None
-
-
-def test_worths_too_far_apart_to_store_get_the_prior():
-    items = names(150)
-    votes = [(from_pairs([a], [b]), 1e4) for a, b in pairwise(items)]
-    votes += [(from_pairs([b], [a]), 1) for a, b in pairwise(items)]
-    model, report = plackett_luce.fit(from_ballots(votes))
-    assert list(model.items) == items
-    assert report["converged"]
-    assert "too far apart" in report["maximised"]

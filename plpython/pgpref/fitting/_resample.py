@@ -1,0 +1,66 @@
+# mypy: allow-untyped-decorators, no-warn-return-any
+"""Weights for the Bayesian bootstrap (Rubin, 1981), each a function of its key and its replicate."""
+
+import cython
+from cython.cimports.libc.math import log, pow, sqrt
+from cython.cimports.libc.stdint import uint64_t
+
+from pgpref.errors import BadValue
+
+_MAX_VOTERS = cython.declare(cython.double, 1e15)
+_STRIDE = cython.declare(uint64_t, 0x9E3779B97F4A7C15)
+_FIRST_MULTIPLIER = cython.declare(uint64_t, 0xBF58476D1CE4E5B9)
+_SECOND_MULTIPLIER = cython.declare(uint64_t, 0x94D049BB133111EB)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _mixed(bits: uint64_t) -> uint64_t:
+    """The output function of SplitMix64."""
+    bits = (bits ^ bits >> 30) * _FIRST_MULTIPLIER
+    bits = (bits ^ bits >> 27) * _SECOND_MULTIPLIER
+    return bits ^ bits >> 31
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _uniform(state: cython.pointer[uint64_t]) -> cython.double:
+    """Never 0, 1/2 or 1."""
+    state[0] += _STRIDE
+    return ((_mixed(state[0]) >> 12) + 0.5) / 4503599627370496.0
+
+
+def weight(voters: cython.double, key: str, replicate: cython.longlong) -> float:
+    """Gamma with shape `voters`, by the method of Marsaglia and Tsang (2000)."""
+    if not 0 <= voters <= _MAX_VOTERS:
+        raise BadValue(f"voters must be from 0 to {_MAX_VOTERS:g}, not {voters:g}")
+    if voters == 0:
+        return 0.0
+    encoded: bytes = key.encode()
+    letters: cython.p_uchar = encoded
+    state: uint64_t = _mixed(cython.cast(uint64_t, replicate) + _STRIDE)
+    place: cython.Py_ssize_t
+    for place in range(len(encoded)):
+        state = (state ^ state >> 32 ^ letters[place]) * _FIRST_MULTIPLIER + _STRIDE
+    stream: cython.pointer[uint64_t] = cython.address(state)
+
+    # A shape below 1 is drawn as that shape plus 1, then scaled down.
+    factor: cython.double = pow(_uniform(stream), 1 / voters) if voters < 1 else 1
+    mode: cython.double = voters + (voters < 1) - 1.0 / 3
+    while True:
+        x: cython.double = 2 * _uniform(stream) - 1
+        y: cython.double = 2 * _uniform(stream) - 1
+        radius: cython.double = x * x + y * y
+        if radius >= 1:
+            continue
+        normal: cython.double = x * sqrt(-2 * log(radius) / radius)
+        root: cython.double = 1 + normal / sqrt(9 * mode)
+        cube: cython.double = root * root * root
+        square: cython.double = normal * normal
+        chance: cython.double = _uniform(stream)
+        if root > 0 and (
+            chance < 1 - 0.0331 * square * square or log(chance) < square / 2 + mode * (1 - cube + log(cube))
+        ):
+            return factor * mode * cube

@@ -1,0 +1,78 @@
+-- As for the other fits, the state is a handle for rows that the process keeps in Python.
+CREATE FUNCTION pref._game_step(handle bigint, a text, b text, outcome float8) RETURNS bigint
+    LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ fitting.game_step $python$;
+COMMENT ON FUNCTION pref._game_step(bigint, text, text, float8) IS 'Internal: adds a game to a fit.';
+
+CREATE FUNCTION pref._game_step(handle bigint, a text, b text, outcome float8, games float8) RETURNS bigint
+    LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ fitting.game_step $python$;
+COMMENT ON FUNCTION pref._game_step(bigint, text, text, float8, float8) IS 'Internal: adds a game to a fit.';
+
+CREATE FUNCTION pref._game_step(handle bigint, a text, b text, outcome float8, games float8, features float8[]) RETURNS bigint
+    LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ fitting.game_step $python$;
+COMMENT ON FUNCTION pref._game_step(bigint, text, text, float8, float8, float8[]) IS 'Internal: adds a game to a fit.';
+
+CREATE FUNCTION pref._fit_bradley_terry_final(handle bigint) RETURNS pref.model
+    LANGUAGE plpython3u VOLATILE STRICT PARALLEL SAFE AS $python$ fitting.bradley_terry $python$;
+COMMENT ON FUNCTION pref._fit_bradley_terry_final IS 'Internal: the result of fit_bradley_terry.';
+
+CREATE AGGREGATE pref.fit_bradley_terry(a text, b text, outcome float8) (
+    SFUNC = pref._game_step, STYPE = bigint,
+    FINALFUNC = pref._fit_bradley_terry_final, FINALFUNC_MODIFY = READ_WRITE, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE pref.fit_bradley_terry(text, text, float8) IS
+    'A Plackett-Luce model of games. The outcome is a''s share: 1, 0, or 0.5 for a draw.';
+
+CREATE AGGREGATE pref.fit_bradley_terry(a text, b text, outcome float8, games float8) (
+    SFUNC = pref._game_step, STYPE = bigint,
+    FINALFUNC = pref._fit_bradley_terry_final, FINALFUNC_MODIFY = READ_WRITE, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE pref.fit_bradley_terry(text, text, float8, float8) IS
+    'A Plackett-Luce model of games, with each row counted games times.';
+
+CREATE AGGREGATE pref.fit_bradley_terry(a text, b text, outcome float8, games float8, features float8[]) (
+    SFUNC = pref._game_step, STYPE = bigint,
+    FINALFUNC = pref._fit_bradley_terry_final, FINALFUNC_MODIFY = READ_WRITE, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE pref.fit_bradley_terry(text, text, float8, float8, float8[]) IS
+    'A Plackett-Luce model of games, in which each feature times its coefficient adds to a''s log-odds.';
+
+CREATE FUNCTION pref._rating_estimates(model pref.model, level float8, reference text[])
+    RETURNS TABLE (item text, rating float8, se float8, low float8, high float8)
+    LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE ROWS 30 AS $python$ leaderboards.estimates $python$;
+COMMENT ON FUNCTION pref._rating_estimates IS 'Internal: the columns of pref.ratings that need no draws.';
+
+CREATE FUNCTION pref._rating_ranks(model pref.model, level float8, tolerance float8, seed bigint) RETURNS float8[]
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ leaderboards.ranks $python$;
+COMMENT ON FUNCTION pref._rating_ranks IS 'Internal: p_first, rank_low and rank_high for each item of a fitted model.';
+
+-- The ranks cost far more than the rest. As a WITH query they are drawn only if one of their columns is read.
+CREATE FUNCTION pref.ratings(
+    model pref.model, level float8 DEFAULT 0.95, tolerance float8 DEFAULT 0.01, seed bigint DEFAULT 0,
+    reference text[] DEFAULT NULL
+) RETURNS TABLE (
+    item text, rating float8, se float8, low float8, high float8, p_first float8, rank_low integer, rank_high integer
+) LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 30
+BEGIN ATOMIC
+    WITH ranks AS MATERIALIZED (SELECT pref._rating_ranks(model, level, tolerance, seed) AS cells OFFSET 0)
+    SELECT e.item, e.rating, e.se, e.low, e.high,
+           (SELECT cells[e.place][1] FROM ranks),
+           (SELECT cells[e.place][2]::integer FROM ranks),
+           (SELECT cells[e.place][3]::integer FROM ranks)
+    FROM pref._rating_estimates(model, level, reference) WITH ORDINALITY AS e (item, rating, se, low, high, place);
+END;
+COMMENT ON FUNCTION pref.ratings IS
+    'The leaderboard of a fitted model, best first: log worths less their mean, with intervals for them and for the ranks.';
+
+CREATE FUNCTION pref.coefficients(model pref.model) RETURNS TABLE (feature integer, coefficient float8, se float8)
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE ROWS 3 AS $python$ leaderboards.coefficients $python$;
+COMMENT ON FUNCTION pref.coefficients IS 'What one unit of each feature of fit_bradley_terry adds to the log-odds.';
+
+CREATE FUNCTION pref.strengths(model pref.model) RETURNS pref.model
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ leaderboards.strengths $python$;
+COMMENT ON FUNCTION pref.strengths IS
+    'A model of the order of the true ratings. The fitted model itself describes the next game.';
+
+CREATE FUNCTION pref.resample(voters float8, key text, replicate bigint) RETURNS float8
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ resampling.weight $python$;
+COMMENT ON FUNCTION pref.resample IS
+    'A Bayesian bootstrap weight: gamma with mean and variance voters, fixed by the key and the replicate.';

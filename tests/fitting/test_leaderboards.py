@@ -1,0 +1,219 @@
+"""Leaderboards and bootstrap weights, through SQL."""
+
+import json
+import math
+from xml.etree import ElementTree
+
+import psycopg
+import pytest
+from scipy import stats
+
+from tests.support import pgpref, value
+
+LEAGUE = "('a', 'b', 1, 60), ('a', 'b', 0, 40), ('b', 'c', 0.7, 100), ('c', 'a', 0.5, 50)"
+
+
+def fit(rows):
+    return f"(SELECT pref.fit_bradley_terry(a, b, y, n) FROM (VALUES {rows}) AS v (a, b, y, n))"
+
+
+def board(db, model, options=""):
+    cursor = db.cursor(row_factory=psycopg.rows.namedtuple_row)
+    return {row.item: row for row in cursor.execute(f"SELECT * FROM pref.ratings({model}{options})")}
+
+
+@pytest.fixture
+def notices(db):
+    heard = []
+    db.add_notice_handler(lambda notice: heard.append(f"{notice.message_primary} {notice.message_hint}"))
+    return heard
+
+
+def test_a_board_is_centred_and_best_first(db, notices):
+    rows = board(db, fit(LEAGUE), ", 0.8")
+    assert list(rows) == ["a", "b", "c"]
+    assert sum(row.rating for row in rows.values()) == pytest.approx(0, abs=1e-12)
+    assert sum(row.p_first for row in rows.values()) == pytest.approx(1)
+    assert rows["a"].high - rows["a"].rating == pytest.approx(1.2815516 * rows["a"].se)
+    assert (rows["c"].rank_low, rows["c"].rank_high) == (3, 3)
+    assert not notices
+
+
+def test_strengths_use_the_error_of_the_difference(db):
+    rows = board(db, fit(LEAGUE), ", reference => '{b}'")
+    assert (rows["b"].rating, rows["b"].se) == (0, 0)
+    stronger = value(db, f"SELECT pref.prob(pref.strengths({fit(LEAGUE)}), $$'a' > 'b'$$)")
+    assert stronger == pytest.approx(stats.norm.cdf(rows["a"].rating / rows["a"].se))
+
+
+def test_a_newcomer_leaves_the_others_ranks_sharp(db, notices):
+    rows = board(db, fit("('a', 'b', 0.6, 1e4), ('b', 'c', 0.6, 1e4), ('new', 'b', 1, 1)"))
+    assert rows["new"].se > 2
+    assert [(row.rank_low, row.rank_high) for row in rows.values()] == [(1, 4), (1, 2), (2, 3), (3, 4)]
+    assert 'never lost: "new"' in notices[0]
+
+
+def test_every_doubt_is_named(db, notices):
+    odd = "('a', 'y', 1, 2), ('p', 'q', 0.5, 900), ('idle', 'a', 1, 0), ('u', 'v', 0.5, 1), ('u', 'a', 1, 5)"
+    report = value(db, f"SELECT pref.describe({fit(f'{LEAGUE}, {odd}')}) -> 'fit'")
+    assert report["never_won"] == ["y"]
+    assert report["not_connected"] == ["idle", "p", "q"]
+    assert report["one_sided"] == ["u", "v"]
+    [notice] = notices
+    assert all(f'"{item}"' in notice for item in ["y", "idle", "p", "q", "u", "v"])
+
+
+def test_rows_that_say_nothing_are_counted_and_move_nothing(db, notices):
+    model = fit(f"{LEAGUE}, ('a', 'a', 1, 7), ('a', NULL, 1, 1), ('a', 'b', NULL, 1), ('a', 'b', 1, NULL)")
+    report = value(db, f"SELECT pref.describe({model}) -> 'fit'")
+    assert (report["games"], report["self_play"], report["rows_with_null"]) == (257, 7, 3)
+    assert len(notices) == 2
+    assert board(db, model) == board(db, fit(LEAGUE))
+
+
+def test_no_games_give_null(db):
+    for rows in "('a', 'b', 1, 0)", "(NULL, 'b', 1, 1)":
+        assert value(db, f"SELECT {fit(rows)}") is None
+        assert board(db, fit(rows)) == {}
+    assert list(board(db, fit("('a', 'a', 1, 1)"))) == ["a"]
+
+
+def test_only_draws_still_leave_some_doubt(db):
+    few, many = (board(db, fit(f"('a', 'b', 0.5, {count})"))["a"] for count in (2, 200))
+    assert few.rating == many.rating == 0
+    assert few.se > 0.3
+    assert 0.002 < many.se < 0.02
+    assert (many.rank_low, many.rank_high) == (1, 2)
+
+
+def test_ballots_that_say_nothing_point_to_the_fit_of_games(db, notices):
+    report = value(
+        db,
+        """SELECT pref.describe(pref.fit_plackett_luce(ballot::pref.ballot, voters)) -> 'fit' FROM (VALUES
+            ('{"ranking":["a","b"],"unranked":"last"}', 3), ('{"ranking":["b"],"unranked":"last"}', 1),
+            ('{"ranking":[["a","b"]],"unranked":"last"}', 90), ('{"ranking":[],"unranked":"last"}', 4),
+            ('{"ranking":["a"],"unranked":"unknown"}', 2)) AS v (ballot, voters)""",
+    )
+    assert (report["voters"], report["silent_voters"]) == (100, 96)
+    assert "fit_bradley_terry" in notices[0]
+
+
+def test_many_groups_send_few_notices(db, notices):
+    sql = "SELECT pref.fit_bradley_terry('a' || n % {}, 'b', 1) FROM generate_series(1, 50) AS n GROUP BY n"
+    db.execute(sql.format(1))
+    assert len(notices) == 1
+    db.execute(sql.format(50))
+    assert len(notices) == 12
+    assert "not shown" in notices[-1]
+
+
+def test_neither_row_order_nor_plan_changes_a_fit(db):
+    db.execute("""
+        CREATE TABLE games AS SELECT n % 3 AS league, (n % 7)::text AS a, (n % 11)::text AS b,
+            n / 5 % 3 / 2.0 AS y, 1 + sin(n) AS games, ARRAY[n % 2 - 0.3] AS x
+        FROM generate_series(1, 9000) AS n
+    """)
+    grouped = """SELECT pref.fit_bradley_terry(a, b, y, games, x)
+        FROM (SELECT * FROM games ORDER BY random()) AS shuffled GROUP BY league ORDER BY league"""
+    db.execute("SET enable_sort = off")
+    hashed = db.execute(grouped).fetchall()
+    db.execute("RESET enable_sort; SET enable_hashagg = off")
+    assert db.execute(grouped).fetchall() == hashed
+
+
+def test_ranks_are_drawn_only_if_they_are_read(db):
+    db.execute(f"CREATE TABLE fits AS SELECT {fit(LEAGUE)} AS model")
+    sql = "SELECT count({}) FROM fits, pref.ratings(model, tolerance => -1)"
+    assert value(db, sql.format("se")) == 3
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="tolerance"):
+        db.execute(sql.format("p_first"))
+
+
+def test_past_two_thousand_items_there_are_only_ratings(db, notices):
+    db.execute("""CREATE TABLE fits AS SELECT pref.fit_bradley_terry('hub', n::text, 0.5 + sin(n) / 3) AS model
+        FROM generate_series(1, 2000) AS n""")
+    rows = board(db, "(SELECT model FROM fits)")
+    assert rows["hub"].rating - rows["7"].rating == pytest.approx(2 * math.atanh(2 * math.sin(7) / 3))
+    assert set(rows["7"][2:]) == {None}
+    assert "pref.resample" in notices[0]
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="too large"):
+        db.execute("SELECT pref.strengths(model) FROM fits")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("fit_bradley_terry('a', 'b', 'NaN')", "outcome must be"),
+        ("fit_bradley_terry('a', 'b', 1, -1)", "games must be"),
+        ("fit_bradley_terry('a', 'b', 1, 1e-200)", "games must sum"),
+        ("fit_bradley_terry('a', 'b', 1, 1, '{Infinity}')", "features must be"),
+        ("fit_bradley_terry('a', 'b', 1, 1, '{{1}}')", "one-dimensional"),
+        (
+            "fit_bradley_terry('a', 'b', 1, 1, array_fill(1, ARRAY[n])) FROM generate_series(0, 1) n",
+            "as many",
+        ),
+        (f"ratings({fit(LEAGUE)}, 95)", "level must be"),
+        (f"ratings({fit(LEAGUE)}, reference => '{{A}}')", 'Did you mean "a"'),
+        ("ratings(pref.mallows('{a,b}', 0.5))", "has no ratings"),
+        ("strengths(pref.plackett_luce('{a,b}', '{2,1}'))", "(?s)no covariance.*0.1.0.*Fit it again"),
+        ("resample(-1, 'x', 1)", "voters must be"),
+    ],
+)
+def test_mistakes(db, call, message):
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match=message):
+        db.execute(f"SELECT pref.{call}")
+
+
+@pytest.mark.parametrize("damage", [{"factor": "AAAA"}, {"factor": 3}, {"scale": "x"}, {"factor": "/" * 32}])
+def test_a_damaged_covariance_is_refused(db, damage):
+    data = json.loads(value(db, f"SELECT {fit(LEAGUE)}"))
+    data["uncertainty"] |= damage
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="malformed covariance"):
+        db.execute("SELECT pref.ratings(%s)", [json.dumps(data)])
+
+
+def test_describe_leaves_the_covariance_out(db):
+    assert set(value(db, f"SELECT pref.describe({fit(LEAGUE)})")) == {"kind", "items", "worths", "fit"}
+
+
+@pytest.mark.parametrize("voters", [0.05, 1, 3.5, 1e9])
+def test_resampled_weights_are_independent_gammas(db, voters):
+    weights = value(
+        db,
+        """SELECT array_agg(pref.resample(%s, k::text, r) ORDER BY k, r)
+        FROM generate_series(1, 100) AS k, generate_series(1, 100) AS r""",
+        [voters],
+    )
+    assert len(set(weights)) == 10_000
+    assert stats.kstest(weights, stats.gamma(voters).cdf).pvalue > 0.001
+    for lag in 1, 100:
+        assert abs(stats.spearmanr(weights[lag:], weights[:-lag]).statistic) < 0.04
+
+
+def test_the_bootstrap_agrees_with_the_standard_errors(db):
+    spread = value(
+        db,
+        f"""SELECT stddev(rating) FROM (
+            SELECT pref.fit_bradley_terry(a, b, y, pref.resample(n, concat(a, b, y), r)) AS model
+            FROM (VALUES {LEAGUE}) AS v (a, b, y, n), generate_series(1, 400) AS r GROUP BY r
+        ) AS fits, pref.ratings(model) WHERE item = 'a'""",
+    )
+    assert spread == pytest.approx(board(db, fit(LEAGUE))["a"].se, rel=0.12)
+
+
+@pytest.mark.parametrize(
+    ("columns", "caption"),
+    [
+        ("*", "rating, with its 90% interval"),
+        ("item, rating, low, high", "rating, with its interval"),
+        ("item, 99 * rating AS rating, 99 * low AS low, 99 * high AS high, se", "rating, with its interval"),
+    ],
+)
+def test_the_picture_names_its_level(server, db, tmp_path, columns, caption):
+    query = f"SELECT {columns} FROM pref.ratings({fit(LEAGUE)}, 0.9) ORDER BY 2"
+    done = pgpref(server, db, "plot", "ratings", query, "-o", tmp_path / "out.svg")
+    assert (done.returncode, done.stderr) == (0, "")
+    texts = [element.text for element in ElementTree.parse(tmp_path / "out.svg").findall(".//{*}text")]
+    assert [text for text in texts if text in ("a", "b", "c")] == ["a", "b", "c"]
+    assert caption in texts
+    assert ("rank 3" in texts) == (columns == "*")
