@@ -1,0 +1,65 @@
+"""Each item's rating with its error bar, and its interval of ranks beside it."""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from pgpref.client.errors import CommandError
+from pgpref.client.plot.canvas import INK, Canvas, cell_inches
+from pgpref.client.plot.picture import Picture, Row, number, numbered, require_distinct
+
+_ROWS_WITH_ONE_SCALE = 25
+
+
+def _draw(canvas: Canvas, rows: Sequence[Row]) -> Axes:
+    require_distinct(row[:1] for row in rows)
+    numbered(row[0] for row in rows)
+    for name, rating, low, high, *_ in rows:
+        if not low <= rating <= high:
+            raise CommandError(f'the rating of "{name}" is not between low and high. Scale all three alike.')
+    names, ratings, lows, highs, errors, best, worst = zip(
+        *sorted(rows, key=lambda row: -row[1]), strict=True
+    )
+    places = range(len(names))
+    axes = canvas.panel(names, 7, min(cell_inches(len(names)), 0.3))
+    for place in places[1::2]:
+        axes.axhspan(place - 0.5, place + 0.5, color="0.96", lw=0, zorder=0)
+    reaches = np.array([np.subtract(ratings, lows), np.subtract(highs, ratings)])
+    axes.errorbar(ratings, places, xerr=reaches, fmt="o", color=INK, markersize=2.5, lw=1, capsize=2.5)
+    axes.grid(axis="x", color="0.88")
+    axes.set_axisbelow(True)
+    caption = f"rating, with its {_level(reaches, errors)}interval"
+    axes.set_xlabel(caption)
+    if len(names) > _ROWS_WITH_ONE_SCALE:
+        top = axes.secondary_xaxis("top", xlabel=caption)
+        top.tick_params(length=0)
+        top.spines[:].set_visible(False)
+    if None not in best + worst:
+        ranks = axes.secondary_yaxis("right")
+        spans = (
+            f"{a:.0f}" if a == b else f"{a:.0f}\N{EN DASH}{b:.0f}" for a, b in zip(best, worst, strict=True)
+        )
+        ranks.set_yticks(places, [f"rank {span}" for span in spans], color="0.35")
+        ranks.tick_params(length=0)
+        ranks.spines[:].set_visible(False)
+    return axes
+
+
+def _level(reaches: np.ndarray, errors: Sequence[float | None]) -> str:
+    """Such as "95% ", if every bar is the same number of standard errors long."""
+    pairs = zip(reaches.mean(axis=0), errors, strict=True)
+    levels = [2 * NormalDist().cdf(reach / error) - 1 for reach, error in pairs if error]
+    if not levels or max(levels) - min(levels) > 0.02 or not 0.1 < np.median(levels) < 0.9995:
+        return ""
+    return f"{100 * np.median(levels):.3g}% "
+
+
+PICTURE = Picture(
+    "pref.ratings",
+    dict.fromkeys(["rating", "low", "high"], number(-1e15, 1e15))
+    | {"se": number(0, 1e15), "rank_low": number(1, 1e9), "rank_high": number(1, 1e9)},
+    _draw,
+    optional=("se", "rank_low", "rank_high"),
+)
