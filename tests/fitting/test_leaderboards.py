@@ -130,7 +130,8 @@ def test_ranks_are_drawn_only_if_they_are_read(db):
 
 
 def test_past_two_thousand_items_there_are_only_ratings(db, notices):
-    db.execute("""CREATE TABLE fits AS SELECT pref.fit_bradley_terry('hub', n::text, 0.5 + sin(n) / 3) AS model
+    db.execute("""CREATE TABLE fits AS
+        SELECT pref.fit_bradley_terry('hub', n::text, 0.5 + sin(n) / 3) AS model
         FROM generate_series(1, 2000) AS n""")
     rows = board(db, "(SELECT model FROM fits)")
     assert rows["hub"].rating - rows["7"].rating == pytest.approx(2 * math.atanh(2 * math.sin(7) / 3))
