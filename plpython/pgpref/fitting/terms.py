@@ -3,6 +3,7 @@
 The model is a centre and theta = -ln(phi). [n] stands for 1 + phi + ... + phi^(n - 1).
 """
 
+import math
 from collections.abc import Callable
 from functools import lru_cache, partial
 
@@ -14,6 +15,7 @@ from pgpref.fitting._ballot_rows import MAX_REACH, BallotScanner, to_margins
 from pgpref.fitting._extensions import Lattices
 from pgpref.fitting.kemeny import Order
 from pgpref.fitting.profile import BallotRows, Floats, Ints, square_of_zeros
+from pgpref.models._insertion import upsets
 
 # Beyond this, phi is lost in rounding next to 1.
 MAX_THETA = 40.0
@@ -110,8 +112,8 @@ class ByPairs:
 
     def by_gap(self, theta: float) -> Floats:
         """Entry size + h is the log of the chance that an item is above the one h places after it."""
-        masses, gaps = _masses(theta, self._size + 1), np.arange(1, self._size + 1)
-        against = np.log(np.cumsum(masses[:-1]) / (masses[:-1] * masses[1:])) - theta * gaps
+        scaled = upsets(self._size + 1, math.exp(-theta), True)[1:]
+        against = np.log(scaled) - theta * np.arange(1, self._size + 1)
         return np.concatenate([against[::-1], [0], np.log1p(-np.exp(against))])
 
     def logs(self, order: Order, theta: float) -> Floats:
