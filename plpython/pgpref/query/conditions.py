@@ -82,7 +82,7 @@ def _best_ends(plan: Plan) -> dict[str, str | None]:
     wanted: list[tuple[Term | ResolvedSet, str | None]] = []
     for session in rule.sessions:
         for condition in session.conditions:
-            wanted += [(rule.rank_arguments[int(label.name)], end) for label, end in _ends(condition, True)]
+            wanted += [(rule.rank_arguments[label], end) for label, end in _ends(condition, True)]
     uses = [name for session in rule.sessions for name in items_of(plan, session)]
     wanted += [(Variable(name), None) for name in uses if uses.count(name) > 1]
     names = [name for name in plan.free_items if any(term == Variable(name) for term, _ in wanted)]
@@ -113,11 +113,7 @@ def _ends(event: Event, positive: bool) -> Iterator[tuple[Label, str | None]]:
 
 def items_of(plan: Plan, session: Session) -> list[str]:
     """The variables that stand for items of this session."""
-    ranked = [
-        plan.rule.rank_arguments[int(label.name)]
-        for event in session.conditions
-        for label in labels_of(event)
-    ]
+    ranked = [plan.rule.rank_arguments[label] for event in session.conditions for label in labels_of(event)]
     terms = [*(term for edge in session.edges for term in edge), *ranked]
     return unique(term.name for term in terms if isinstance(term, Variable))
 
@@ -141,7 +137,7 @@ def _relabelled(event: Event, plan: Plan, ends: dict[str, str | None]) -> Event:
     def relabel(operand: Operand) -> Operand:
         if operand.label is None:
             return operand
-        term = plan.rule.rank_arguments[int(operand.label.name)]
+        term = plan.rule.rank_arguments[operand.label]
         end = ends.get(term.name) if isinstance(term, Variable) else None
         return Operand(end or operand.base, _label(term), operand.offset)
 

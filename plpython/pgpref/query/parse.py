@@ -173,20 +173,21 @@ class _Parser(Tokens):
         self._reading_ranks = False
         self._count_atom()
         token, term = self.peek(), self._term()
+        label = Label(f"the argument at {token.position}")
         if isinstance(term, Variable) and self.accept(":"):
             body = Body()
             self._atom_or_comparison(body)
             while self.accept(","):
                 self._count_atom()
                 self._atom_or_comparison(body)
-            rule.rank_arguments.append(ItemSet(term, body))
+            rule.rank_arguments[label] = ItemSet(term, body)
         elif self.at("("):
             hint = f"Say which column holds the items, as in first(x: {token.text}(x, ...))."
             raise self.error("expected an item, a variable or a set of items", token, hint=hint)
         else:
-            rule.rank_arguments.append(term)
+            rule.rank_arguments[label] = term
         self._reading_ranks = True
-        return Label(str(len(rule.rank_arguments) - 1))
+        return label
 
     def _atom_or_comparison(self, body: Body) -> None:
         if self.peek().kind in _NAMES and self.at("(", ".", ahead=1):

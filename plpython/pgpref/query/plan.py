@@ -73,7 +73,7 @@ def plan_rule(rule: ResolvedRule) -> Plan:
     parts: list[Part] = [
         *rule.atoms,
         *(comparison for comparison in rule.comparisons if not is_distinctness(comparison)),
-        *(argument for argument in rule.rank_arguments if isinstance(argument, ResolvedSet)),
+        *rule.sets,
     ]
     plan = Plan(rule, session_variables, free_items, [], [], distinct, [])
     for component in _components(parts, outer):

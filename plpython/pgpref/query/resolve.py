@@ -9,7 +9,7 @@ from itertools import combinations
 
 from pgpref import limits
 from pgpref.errors import BadSyntax, BadValue, PrefError, UnknownColumn
-from pgpref.events.language import Event
+from pgpref.events.language import Event, Label
 from pgpref.query import tree
 from pgpref.query.catalog import Column, Table
 from pgpref.query.tree import Comparison, Constant, Term, Variable
@@ -50,11 +50,15 @@ class ResolvedRule:
     sessions: list[Session]
     atoms: list[TableAtom]
     comparisons: list[Comparison]
-    rank_arguments: list[Term | ResolvedSet]
+    rank_arguments: dict[Label, Term | ResolvedSet]
+
+    @property
+    def sets(self) -> list[ResolvedSet]:
+        return [each for each in self.rank_arguments.values() if isinstance(each, ResolvedSet)]
 
     @property
     def item_terms(self) -> list[Term]:
-        ranked = [term for term in self.rank_arguments if not isinstance(term, ResolvedSet)]
+        ranked = [term for term in self.rank_arguments.values() if not isinstance(term, ResolvedSet)]
         return [term for session in self.sessions for edge in session.edges for term in edge] + ranked
 
 
@@ -75,7 +79,7 @@ class _Resolver:
         self._rule = rule
         self._aliases: dict[str, Term] = {}
         self._blanks = 0
-        ranked = [term for term in rule.rank_arguments if not isinstance(term, tree.ItemSet)]
+        ranked = [term for term in rule.rank_arguments.values() if not isinstance(term, tree.ItemSet)]
         items = [term for atom in rule.body.atoms for term in atom.items or ()]
         self._in_columns = _names(argument.term for atom in rule.body.atoms for argument in atom.arguments)
         self._bound = self._in_columns | _names(items + ranked)
@@ -105,12 +109,10 @@ class _Resolver:
             sessions,
             [atom for atom in atoms if not isinstance(atom, Session)],
             comparisons,
-            [
-                self._item_set(argument, number)
-                if isinstance(argument, tree.ItemSet)
-                else self._term(argument)
-                for number, argument in enumerate(rule.rank_arguments, 1)
-            ],
+            {
+                label: self._item_set(each, number) if isinstance(each, tree.ItemSet) else self._term(each)
+                for number, (label, each) in enumerate(rule.rank_arguments.items(), 1)
+            },
         )
 
     def _require_bound(self, terms: Iterable[Term], bound: set[str]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from pgpref.events.language import Event
+from pgpref.events.language import Event, Label
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,8 @@ class Rule:
     head: list[Variable]
     position: int
     body: Body = field(default_factory=Body)
-    # Each condition comes with its position. Its labels are named by their index in rank_arguments.
-    conditions: list[tuple[Event, int]] = field(default_factory=list)
-    rank_arguments: list[Term | ItemSet] = field(default_factory=list)
+    conditions: list[tuple[Event, int]] = field(default_factory=list)  # each with its position
+    rank_arguments: dict[Label, Term | ItemSet] = field(default_factory=dict)  # what their labels stand for
 
 
 @dataclass

@@ -2,27 +2,16 @@
 
 import json
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
-
-import plpy
 
 from pgpref.errors import BadValue, UnknownColumn, UnknownTable
 from pgpref.query.catalog import Column, Name, Table, Type
 from pgpref.query.render.sql import quoted
 from pgpref.query.resolve import did_you_mean
 from pgpref.query.tree import Query
+from pgpref.server.spi import run
 
 _TABLE_KINDS = "rpvmf"
-
-
-def run(sql: str, types: tuple[str, ...], *values: object) -> Any:
-    return _prepared(sql, types).execute(values)
-
-
-@cache
-def _prepared(sql: str, types: tuple[str, ...]) -> Any:
-    return plpy.prepare(sql, [f"pg_catalog.{name}" for name in types])
 
 
 def sql_names(query: Query) -> list[str]:

@@ -32,7 +32,7 @@ from pgpref.query.render.sql import (
     quoted,
     select,
 )
-from pgpref.query.resolve import ResolvedSet, Session, TableAtom
+from pgpref.query.resolve import Session, TableAtom
 from pgpref.query.tree import Constant, Term, Variable
 
 # Labels that may differ for every session travel with it up to this size, to keep the question small.
@@ -77,8 +77,7 @@ class RuleSql:
         self._aliases: list[str] = []
         rule = plan.rule
         uses = Counter(name for atom in [*rule.sessions, *rule.atoms] for name in atom.variables)
-        sets = [argument for argument in rule.rank_arguments if isinstance(argument, ResolvedSet)]
-        self._nullable = {name for item_set in sets for name in item_set.variables if uses[name] == 1}
+        self._nullable = {name for item_set in rule.sets for name in item_set.variables if uses[name] == 1}
 
     def alias(self, stem: str) -> str:
         """A letter and a number, which no keyword is."""
@@ -146,13 +145,13 @@ class RuleSql:
 
     def binding(self, number: int) -> str:
         """The text `[rule number, {label: [items or digest, ...]}]` for one row."""
-        pieces, opening = [], f"[{number},{{"
+        texts, opening = [], f"[{number},{{"
         for name, sql in self.varying.items():
-            pieces += [literal(f"{opening}{json.dumps(name, ensure_ascii=False)}:["), sql]
+            texts += [literal(f"{opening}{json.dumps(name, ensure_ascii=False)}:["), sql]
             opening = "],"
-        if not pieces:
+        if not texts:
             return literal(f"{opening}}}]") + "::pg_catalog.text"
-        return concatenation([*pieces, "']}]'"])
+        return concatenation([*texts, "']}]'"])
 
     def _add_block(self, join: Join, block: Block, hashed_with: str | None = None) -> None:
         name = block.labels[0] if block.source.kind in ("label", "set") else f"({','.join(block.labels)})"

@@ -21,5 +21,5 @@ def voters_of(table: Table, alias: str) -> str:
 
 
 def joined_bindings(bindings: Sequence[str]) -> str:
-    pieces = [piece for binding in bindings for piece in ("','", binding)][1:]
-    return concatenation(pieces) if len(pieces) > 1 else pieces[0]
+    texts = [text for binding in bindings for text in ("','", binding)][1:]
+    return concatenation(texts) if len(texts) > 1 else texts[0]

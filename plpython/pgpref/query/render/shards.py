@@ -16,7 +16,6 @@ from pgpref.query.plan import Plan
 from pgpref.query.render.labels import RuleSql, Statement, column_values
 from pgpref.query.render.sessions import has_voters, joined_bindings, model_of, voters_of
 from pgpref.query.render.sql import Join, Value, group_by, literal, nested, operator, qualified, select
-from pgpref.query.resolve import ResolvedSet
 
 # Each group scans the shards once. Past this many, fetching the sessions is the cheaper way.
 MAX_GROUPS = 1000
@@ -47,9 +46,7 @@ def obstacle(plan: Plan) -> str | None:
         return "it does not read one sharded table"
     of_session = set(plan.session_variables)
     joined = {name for block in plan.blocks if block.kind != "set" for name in block.keys}
-    in_sets = {
-        name for each in rule.rank_arguments if isinstance(each, ResolvedSet) for name in each.variables
-    }
+    in_sets = {name for each in rule.sets for name in each.variables}
     if of_session & {*conditions_of(plan).pinned, *in_sets}:
         return "a session variable stands for an item, or is used inside first or last"
     head_items = set(rule.head) & set(items_of(plan, rule.sessions[0]))

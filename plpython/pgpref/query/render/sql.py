@@ -1,4 +1,4 @@
-"""Pieces of SQL. They run under the caller's search_path, so every name in them is qualified."""
+"""Fragments of SQL. They run under the caller's search_path, so every name in them is qualified."""
 
 from __future__ import annotations
 
@@ -81,11 +81,11 @@ def group_by(expressions: Iterable[str]) -> str:
     return listed and f"GROUP BY {listed}"
 
 
-def concatenation(pieces: Sequence[str]) -> str:
-    """NULL pieces add nothing. The list is nested where it would pass the limit on arguments."""
-    if len(pieces) > 30:
-        pieces = [concatenation(pieces[start : start + 30]) for start in range(0, len(pieces), 30)]
-    return f"pg_catalog.concat({', '.join(pieces)})"
+def concatenation(texts: Sequence[str]) -> str:
+    """NULL texts add nothing. The list is nested where it would pass the limit on arguments."""
+    if len(texts) > 30:
+        texts = [concatenation(texts[start : start + 30]) for start in range(0, len(texts), 30)]
+    return f"pg_catalog.concat({', '.join(texts)})"
 
 
 def parameter_type(value: object) -> Type | None:
