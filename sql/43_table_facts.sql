@@ -23,24 +23,29 @@ BEGIN
                 a.attname, tn.nspname, t.typname, t.typcategory,
                 CASE WHEN EXISTS (
                     SELECT FROM pg_operator WHERE (oprname, oprleft, oprright, oprnamespace) = ('=', t.oid, t.oid, tn.oid)
-                ) THEN tn.nspname ELSE 'pg_catalog' END
+                ) THEN tn.nspname ELSE 'pg_catalog' END,
+                (
+                    SELECT json_build_array(cn.nspname, collname) FROM pg_collation AS l, pg_namespace AS cn
+                    WHERE l.oid = a.attcollation AND NOT collisdeterministic AND cn.oid = collnamespace
+                )
             ) ORDER BY a.attnum)
             FROM pg_attribute AS a, pref._base_type(a.atttypid) AS base, pg_type AS t, pg_namespace AS tn
             WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped AND t.oid = base AND tn.oid = t.typnamespace
         ),
-        -- An index says nothing of the rows of inheriting tables, nor of equality under another collation.
+        -- An index says nothing of the rows of inheriting tables, nor of equality under another collation or operator class.
         'keys', (
             SELECT json_agg(key.names)
             FROM pg_index AS i, LATERAL (
                 SELECT json_agg(a.attname) AS names, count(*) AS found
                 FROM generate_series(0, i.indnkeyatts - 1) AS k JOIN pg_attribute AS a
                 ON (a.attrelid, a.attnum, a.attcollation) = (c.oid, i.indkey[k], i.indcollation[k])
+                JOIN pg_opclass AS o ON o.oid = i.indclass[k] AND o.opcdefault AND NOT EXISTS (
+                    SELECT FROM pg_opclass AS own
+                    WHERE own.opcdefault AND own.opcintype = pref._base_type(a.atttypid) AND own.opcintype <> o.opcintype
+                )
             ) AS key
             WHERE i.indrelid = c.oid AND i.indisunique AND i.indisvalid AND i.indimmediate AND i.indpred IS NULL
               AND key.found = i.indnkeyatts AND (c.relkind = 'p' OR NOT c.relhassubclass)
-        ),
-        'registered', (
-            SELECT json_build_array(r.session, r.model, r.voters) FROM pref.preference_tables AS r WHERE r.tbl = c.oid
         ),
         'shards', (
             SELECT json_agg(json_build_array(sn.nspname, s.relname) ORDER BY s.oid)
@@ -59,9 +64,8 @@ BEGIN ATOMIC
     SELECT
         string_agg(concat(
             c.oid, c.xmin, c.ctid, c.relhassubclass, c.relnamespace::regnamespace,
-            ARRAY(SELECT (a.xmin, a.ctid, a.atttypid::regtype) FROM pg_attribute AS a WHERE a.attrelid = c.oid AND a.attnum > 0),
+            ARRAY(SELECT (a.xmin, a.ctid, a.atttypid::regtype, nullif(nullif(a.attcollation, 0), 100)::regcollation) FROM pg_attribute AS a WHERE a.attrelid = c.oid AND a.attnum > 0),
             CASE WHEN c.relhasindex THEN ARRAY(SELECT (i.indexrelid, i.indisvalid) FROM pg_index AS i WHERE i.indrelid = c.oid) END,
-            (SELECT r FROM pref.preference_tables AS r WHERE r.tbl = c.oid),
             CASE WHEN c.relkind IN ('p', 'f') THEN pref._shards(c.oid) END
         ), ';'),
         bool_and(

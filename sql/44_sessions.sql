@@ -13,6 +13,12 @@ END
 $$;
 COMMENT ON FUNCTION pref._reference IS 'Internal: a short label itself, or the digest of a long one as a JSON string.';
 
+CREATE FUNCTION pref._item_text(value anyelement) RETURNS text
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    SET DateStyle = ISO SET IntervalStyle = postgres SET TimeZone = 'UTC' SET extra_float_digits = 1 SET bytea_output = hex
+    AS 'SELECT value::pg_catalog.text';
+COMMENT ON FUNCTION pref._item_text IS 'Internal: the text form of a key, whatever the settings.';
+
 -- Unnamed arguments are cheaper to pass to PL/Python. These three are immutable only taken together.
 CREATE FUNCTION pref._remember_question(uuid, json) RETURNS void
     -- Restricted, so that PERFORM runs it in the calling process (leader or worker) even if parallel plans are forced.
@@ -59,7 +65,7 @@ CREATE FUNCTION pref._session_estimate(
     OUT probability float8, OUT expected_sessions float8, OUT sampled boolean
 ) LANGUAGE plpgsql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE COST 100 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    estimate float8[] := CASE WHEN voters IS NULL THEN '{1,0,0}'::float8[] WHEN model IS NULL THEN '{0,0,0}'
+    estimate float8[] := CASE WHEN voters IS NULL THEN '{1}'::float8[] WHEN model IS NULL THEN '{0}'
         ELSE pref._remembered_estimate(model, token, binding, voters, tolerance, seed) END;
 BEGIN
     IF estimate IS NULL THEN
@@ -67,9 +73,9 @@ BEGIN
         estimate := pref._remembered_estimate(model, token, binding, voters, tolerance, seed);
         ASSERT estimate IS NOT NULL, 'the question was not remembered';
     END IF;
-    probability := estimate[1];
-    expected_sessions := estimate[2];
-    sampled := estimate[3] > 0;
+    probability := coalesce(estimate[2], pref._any_voter(estimate[1], coalesce(voters, 1)));
+    expected_sessions := pref._weighted(estimate[1], coalesce(voters, 0));
+    sampled := estimate[2] IS NOT NULL;
 END
 $$;
 COMMENT ON FUNCTION pref._session_estimate IS

@@ -4,13 +4,14 @@
 CREATE FUNCTION pref._run(query text, params jsonb, tolerance float8, seed bigint, only_boolean boolean)
     RETURNS TABLE (answer jsonb, probability float8, expected_sessions float8, error float8, statement text)
     LANGUAGE plpython3u STABLE STRICT PARALLEL UNSAFE SET plan_cache_mode = force_generic_plan SET jit = off
+    SET extra_float_digits = 1
     AS $python$ queries.run $python$;
-COMMENT ON FUNCTION pref._run IS 'Internal: the answers of a small query, or else the statement to execute.';
+COMMENT ON FUNCTION pref._run IS 'Internal: the answers of a query or, if they may be many, the statement to execute.';
 
 -- Errors of inference are raised afresh, or psql would print the whole statement as their context.
 CREATE FUNCTION pref._execute(statement text, params jsonb, tolerance float8, seed bigint)
     RETURNS TABLE (answer jsonb, probability float8, expected_sessions float8, error float8)
-    LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE SET jit = off AS $$
+    LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE SET jit = off SET extra_float_digits = 1 AS $$
 DECLARE
     detail pg_catalog.text;
     hint pg_catalog.text;
@@ -28,6 +29,18 @@ END
 $$;
 COMMENT ON FUNCTION pref._execute IS 'Internal: runs a rewritten query with the caller''s rights, in workers if that pays.';
 
+CREATE FUNCTION pref._evaluate(statement text, params jsonb) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE SET jit = off AS $$
+BEGIN
+    RETURN QUERY EXECUTE statement USING params;
+END
+$$;
+COMMENT ON FUNCTION pref._evaluate IS 'Internal: runs a check that goes with a query, with the caller''s rights.';
+
+CREATE FUNCTION pref._warn_of_no_answers(query text, params jsonb, sampling boolean) RETURNS void
+    LANGUAGE plpython3u STABLE STRICT PARALLEL UNSAFE AS $python$ queries.warn_of_no_answers $python$;
+COMMENT ON FUNCTION pref._warn_of_no_answers IS 'Internal: names the items and labels that left a query without answers.';
+
 CREATE FUNCTION pref.query(query text, params jsonb DEFAULT '[]', tolerance float8 DEFAULT 0, seed bigint DEFAULT 0)
     RETURNS TABLE (answer jsonb, probability float8, expected_sessions float8, error float8)
     LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE AS $$
@@ -43,6 +56,9 @@ BEGIN
     END LOOP;
     IF statement IS NOT NULL THEN
         RETURN QUERY SELECT * FROM pref._execute(statement, params, tolerance, seed);
+        IF NOT FOUND THEN
+            PERFORM pref._warn_of_no_answers(query, params, tolerance OPERATOR(pg_catalog.>) 0);
+        END IF;
     END IF;
 END
 $$;
@@ -51,14 +67,8 @@ COMMENT ON FUNCTION pref.query IS
 
 CREATE FUNCTION pref.confidence(query text, params jsonb DEFAULT '[]', tolerance float8 DEFAULT 0, seed bigint DEFAULT 0)
     RETURNS float8 LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE AS $$
-DECLARE
-    result pg_catalog.record;
 BEGIN
-    SELECT * INTO result FROM pref._run(query, params, tolerance, seed, true);
-    IF result.statement IS NOT NULL THEN
-        RETURN (SELECT probability FROM pref._execute(result.statement, params, tolerance, seed));
-    END IF;
-    RETURN result.probability;
+    RETURN (SELECT probability FROM pref._run(query, params, tolerance, seed, true));
 END
 $$;
 COMMENT ON FUNCTION pref.confidence IS 'The probability that a Boolean query holds.';
@@ -66,6 +76,10 @@ COMMENT ON FUNCTION pref.confidence IS 'The probability that a Boolean query hol
 CREATE FUNCTION pref.rewrite(query text, params jsonb DEFAULT NULL) RETURNS text
     LANGUAGE plpython3u STABLE CALLED ON NULL INPUT PARALLEL UNSAFE AS $python$ queries.rewrite $python$;
 COMMENT ON FUNCTION pref.rewrite IS 'The SQL that answers a query: a column for each head variable, then the probability.';
+
+CREATE FUNCTION pref._view_definition(query text, params jsonb) RETURNS text
+    LANGUAGE plpython3u STABLE STRICT PARALLEL UNSAFE AS $python$ queries.view_definition $python$;
+COMMENT ON FUNCTION pref._view_definition IS 'Internal: the SQL of pref.rewrite, with the expected number of sessions too.';
 
 CREATE FUNCTION pref.create_view(name text, query text, params jsonb DEFAULT '[]') RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE AS $$
@@ -76,11 +90,12 @@ BEGIN
          FROM pg_catalog.unnest(pg_catalog.parse_ident(name)) AS part),
         CASE WHEN pg_catalog.current_setting('server_version_num')::integer OPERATOR(pg_catalog.>=) 150000
             THEN 'WITH (security_invoker)' END,
-        pref.rewrite(query, params)
+        pref._view_definition(query, params)
     );
 END
 $$;
-COMMENT ON FUNCTION pref.create_view IS 'Makes the SQL of a query a view, which runs with the rights of its reader.';
+COMMENT ON FUNCTION pref.create_view IS
+    'Makes a query a view with its head variables, probability and expected_sessions. It runs with the rights of its reader.';
 
 CREATE FUNCTION pref.explain(query text, params jsonb DEFAULT NULL) RETURNS SETOF text
     LANGUAGE plpython3u STABLE CALLED ON NULL INPUT PARALLEL UNSAFE AS $python$ queries.explain $python$;

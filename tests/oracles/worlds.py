@@ -94,16 +94,21 @@ def rank(operand, ranking, binding, tables):
         items = {each[argument.item] for each in matches if compare(argument.comparisons, each)}
     else:
         items = {binding.get(argument, argument)}
+        if not items <= set(ranking):
+            return None
     ranks = [place for place, item in enumerate(ranking, 1) if item in items]
     return min(ranks, default=math.inf) if end == "first" else max(ranks, default=-math.inf)
 
 
 def holds(condition, *context):
+    """True, False, or None where it turns on an unranked item."""
     if condition[0] == "not":
-        return not holds(condition[1], *context)
+        return {True: False, False: True, None: None}[holds(condition[1], *context)]
     if condition[0] in ("and", "or"):
-        return (all if condition[0] == "and" else any)(holds(part, *context) for part in condition[1:])
-    return OPERATORS[condition[1]](rank(condition[0], *context), rank(condition[2], *context))
+        truths = [holds(part, *context) for part in condition[1:]]
+        return (min if condition[0] == "and" else max)(truths, key=[False, None, True].index)
+    left, right = rank(condition[0], *context), rank(condition[2], *context)
+    return None if None in (left, right) else OPERATORS[condition[1]](left, right)
 
 
 def ranked_variables(condition):

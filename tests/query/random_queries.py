@@ -1,5 +1,7 @@
 """Small random databases and queries, with NULLs, duplicate rows and models over different items."""
 
+from decimal import Decimal
+
 from tests.oracles.worlds import OPERATORS, Atom, Rule, Session, Set, Var, ranked_variables
 
 # Voters are named like items, so that a variable can be both.
@@ -15,6 +17,58 @@ TABLES = {
     "kin": ("kind", "kind"),
 }
 SESSION = ("voter", "day")
+
+
+# Types whose columns hold the same values in other spellings. Each column takes one of its sort's list.
+_NUMBERS = [["int"], ["numeric"], ["numeric", "int8"], ["numeric", "float8", "real", "int2"]]
+_NAMES = [["text"], ["text", "varchar(9)", "char(7)", "citext", "text COLLATE public.ci"]]
+ODD_TYPES = {
+    "item": _NAMES,
+    "voter": _NAMES,
+    "day": _NUMBERS,
+    "age": _NUMBERS,
+    "kind": [["citext"], ["text COLLATE public.ci"], ["text", "varchar COLLATE public.ci"]],
+}
+ODD_SETUP = """
+    CREATE EXTENSION citext;
+    CREATE COLLATION ci (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+"""
+
+
+def disguise(random, db):
+    """Respell the values in other types, and put tables behind views and partitions. No answer changes."""
+    types = {sort: random.choice(options) for sort, options in ODD_TYPES.items()}
+    db.execute("SELECT setseed(%s)", [random.random()])
+    for name, sorts in (TABLES | {"polls": SESSION, "exits": SESSION}).items():
+        for number, sort in enumerate(sorts):
+            own, value = random.choice(types[sort]), f"c{number}"
+            if own == "numeric":
+                value = f"round({value}, (random() * 2)::int)"
+            elif sort == "kind" and own != "text":
+                value = f"CASE WHEN random() < 0.5 THEN upper({value}) ELSE {value} END"
+            own = own.replace("citext", "public.citext")
+            db.execute(f"ALTER TABLE {name} ALTER c{number} TYPE {own} USING {value}")
+        has_key = db.execute("SELECT FROM pg_index WHERE indrelid = %s::regclass", [name]).rowcount
+        cover = "" if has_key else random.choice(["", "view", "partitions"])
+        if cover:
+            db.execute(f"ALTER TABLE {name} RENAME TO {name}_rows")
+        if cover == "view":
+            db.execute(f"CREATE VIEW {name} AS TABLE {name}_rows")
+        elif cover:
+            db.execute(f"""
+                CREATE TABLE {name} (LIKE {name}_rows) PARTITION BY LIST ((c1 IS NULL));
+                CREATE TABLE {name}_1 PARTITION OF {name} FOR VALUES IN (true);
+                CREATE TABLE {name}_2 PARTITION OF {name} DEFAULT;
+                INSERT INTO {name} TABLE {name}_rows;
+            """)
+        if name == "polls":
+            db.execute("SELECT pref.register('polls', voters => 'n')")
+
+
+def undisguised(value):
+    if isinstance(value, str):
+        return int(Decimal(value)) if value[0].isdigit() else value.lower().strip()
+    return value and int(value)
 
 
 def random_database(random, db):
@@ -121,6 +175,8 @@ def _link(random, left, right):
             ([*things, Atom("kin", (p, q))], []),
             (things, [(m, random.choice(list(OPERATORS)), n)]),
             ([*things, Atom("people", (v, p, n))], []),
+            ([things[0], Atom("things", (right, p, n))], [(m, random.choice(["<", ">=", "<>"]), n)]),
+            ([*things, Atom("people", (v, p, "_"))], [(m, "<=", n), (p, "<>", q)]),
             ([], [(left, random.choice(["<>", "<>", "<"]), right)]),
         ]
     )

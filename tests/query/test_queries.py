@@ -100,8 +100,9 @@ def test_a_view_has_typed_columns_and_follows_its_tables(polls):
     assert [(column.name, column.type_display) for column in cursor.description] == [
         ("age", "int4"),
         ("probability", "float8"),
+        ("expected_sessions", "float8"),
     ]
-    assert cursor.fetchall() == [(25, 1.0)]
+    assert cursor.fetchall() == [(25, 1.0, 1.0)]
 
 
 def test_keys_of_other_types_are_items_in_their_text_form(db):
@@ -170,7 +171,18 @@ def test_a_condition_on_some_item_of_a_kind(polls):
         ("Q() :- polls(v, d), first(candidates(x)) = 1", "42601", "candidates", "first(x: candidates(x"),
         ("Q() :- polls(v, d),", "42601", "", "expected an atom"),
         ("polls(v, d; a; b)", "42601", ";", 'expected ")"'),
-        ("SELECT 1", "42601", "SELECT", "A query looks like"),
+        ("polls", "42601", "polls", "A query looks like"),
+        ("SELECT 1", "42601", "SELECT", "pref.any_of(pref.above("),
+        ("WITH t AS (TABLE polls) SELECT * FROM t", "42601", "*", "pref.any_of(pref.above("),
+        ("Q() :- polls(v, _), v IN ('Ann', 'Bob')", "42601", "IN", "pref.any_of(pref.above("),
+        ("Q() :- polls(v, _), v not like 'A%'", "42601", "not", "pref.any_of(pref.above("),
+        ("Q() :- polls(voter: LIKE 'A%')", "42601", "LIKE", "pref.any_of(pref.above("),
+        ("Q() :- polls(v, _), first('Trump') in (1, 2)", "42601", "in", "pref.any_of(pref.above("),
+        ("Q() :- polls(v, _), 'Trump' > 'Rubio'", "42601", "'Trump'", "first('a') < first('b')"),
+        ("Q() :- polls(v, _), $1 > 'Rubio'", "42601", "$1", "are constants"),
+        ("Q() :- polls(v, _), not 2 < 1", "42601", "2", "are constants"),
+        ("Q() :- polls(v, _; ''; 'Rubio')", "22023", "''", "must not be empty"),
+        ("Q() :- polls(v, _), first('') = 1", "22023", "''", "must not be empty"),
         ("Q() :- polls(v, d). R() :- polls(v, d).", "42601", "R()", "same name"),
         ("Q() :- first('Trump') = 1", "42601", "first", "needs a session"),
         (

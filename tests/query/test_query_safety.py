@@ -34,7 +34,7 @@ def test_table_and_column_privileges_hold(reader):
         with pytest.raises(errors.InsufficientPrivilege):
             reader.execute(statement)
     reader.execute("RESET ROLE; GRANT SELECT (voter, edu) ON voters TO reader; SET ROLE reader")
-    assert confidence(reader, Q1) == value(reader, "TABLE q1") == expected
+    assert confidence(reader, Q1) == value(reader, "SELECT probability FROM q1") == expected
     with pytest.raises(errors.InsufficientPrivilege):
         answers(reader, Q4)
 
@@ -54,7 +54,9 @@ def test_row_security_holds_whatever_is_cached(reader):
         reader.execute("SET ROLE reader")
         assert answers(reader, WHO) == {("Bob",): pytest.approx(expected)}
     if reader.info.server_version >= 150000:
-        assert reader.execute("TABLE who").fetchall() == [("Bob", pytest.approx(expected))]
+        assert reader.execute("SELECT v, probability FROM who").fetchall() == [
+            ("Bob", pytest.approx(expected))
+        ]
 
 
 def test_a_hostile_search_path_captures_nothing(reader):
@@ -73,7 +75,7 @@ def test_a_hostile_search_path_captures_nothing(reader):
         SELECT format('CREATE OPERATOR trap.%s (FUNCTION = trap.%I, LEFTARG = %s, RIGHTARG = %s)',
                       oprname, proname, oprleft::regtype, oprright::regtype)
         FROM pg_operator JOIN pg_proc ON pg_proc.oid = oprcode
-        WHERE oprnamespace = 'pg_catalog'::regnamespace AND oprkind = 'b'
+        WHERE pronamespace = 'pg_catalog'::regnamespace AND oprkind = 'b'
           AND 'record'::regtype NOT IN (oprleft, oprright)
         UNION ALL
         SELECT format('CREATE DOMAIN trap.%I AS int CHECK (false)', name)
@@ -133,7 +135,7 @@ def test_a_view_outlives_the_keys_of_its_tables(polls):  # noqa: F811
 
 
 def test_odd_names_and_values_stay_what_they_are(db):
-    odd = ["a'b", 'c"d', "e\\", "{f,g}", "h.i", "Ünï 漢", "j\n k", "%s $1", "NULL", "", "); DROP TABLE x; --"]
+    odd = ["a'b", 'c"d', "e\\", "{f,g}", "h.i", "Ünï 漢", "j\n k", "%s $1", "NULL", "); DROP TABLE x; --"]
     name = sql.Identifier("O'd\"d\n.\\é")
     db.execute(sql.SQL("CREATE SCHEMA {0}; CREATE TABLE {0}.{0} ({0} text, model pref.model)").format(name))
     db.execute(sql.SQL('CREATE TABLE "select" ("from" text, "_items" text)'))

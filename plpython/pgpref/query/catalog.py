@@ -6,6 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 
+class Name(NamedTuple):
+    schema: str
+    name: str
+
+
 class Type(NamedTuple):
     """A base type: domains are looked through."""
 
@@ -13,22 +18,20 @@ class Type(NamedTuple):
     name: str
     category: str  # as in pg_type: S for strings, N for numbers
     operator_schema: str = "pg_catalog"
+    collation: Name | None = None  # only if it is not deterministic, so changes what is equal
 
 
 TEXT = Type("pg_catalog", "text", "S")
 BIGINT = Type("pg_catalog", "int8", "N")
 NUMERIC = Type("pg_catalog", "numeric", "N")
+DOUBLE = Type("pg_catalog", "float8", "N")
+TIMESTAMPTZ = Type("pg_catalog", "timestamptz", "D")
 BOOLEAN = Type("pg_catalog", "bool", "B")
 
 
 class Column(NamedTuple):
     name: str
     type: Type
-
-
-class Name(NamedTuple):
-    schema: str
-    name: str
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,24 +6,23 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pgpref import limits
 from pgpref.events.language import Event, Junction, Label, Not, Operand, Pattern, RankComparison, labels_of
-from pgpref.query.plan import Plan, is_above, unique
+from pgpref.query.format import is_ranked
+from pgpref.query.plan import Plan, unique
 from pgpref.query.resolve import ResolvedSet, Session
 from pgpref.query.tree import Constant, Term, Variable
 
 _PLAIN_LABEL = re.compile(r"(?!(?:and|or|not|size)$)[^\W\d]\w*", re.IGNORECASE)
 _ENDS = ("first", "last")
 _EXTREMES = (Operand("zero", offset=1), Operand("size"))
-_MAX_EDGES = 600
-
-_Pair = tuple[Term, Term]
 
 
 class RuleEvents(NamedTuple):
     events: list[str]  # one for each session; empty where the session only has to exist
     each: list[str]  # item variables that must be tried one item at a time
     distinct: list[tuple[str, str]]
+    unjoined: bool
+    compared: list[tuple[str, str, str]]  # comparisons of places
     pinned: dict[str, Term]  # labels that hold one item, which SQL supplies
     hard: bool  # not itemwise
 
@@ -31,45 +30,27 @@ class RuleEvents(NamedTuple):
 def conditions_of(plan: Plan) -> RuleEvents:
     rule = plan.rule
     ends = _best_ends(plan)
-    distinct, events = list(plan.distinct), []
+    events = []
     for session in rule.sessions:
         parts = [_relabelled(condition, plan, ends) for condition in session.conditions]
         nodes = {term for edge in session.edges for term in edge}
         parts += [
-            RankComparison(Operand("first", Label(name)), "<=", Operand("size"))  # the model has such an item
+            is_ranked(Label(name))
             for name in items_of(plan, session)
             if ends.get(name) and Variable(name) not in nodes
         ]
         if session.edges:
-            free_nodes = nodes & set(map(Variable, plan.free_items))
-            parts.insert(0, _pattern(session.edges, distinct, free_nodes))
+            parts.insert(
+                0, Pattern(tuple((_label(better), _label(worse)) for better, worse in session.edges))
+            )
         events.append(" and ".join(_text(part, len(parts) > 1) for part in parts))
     terms = [term for term in rule.item_terms if not _label(term).is_item]
-    terms += [term for pair in distinct for term in pair]
-    pinned = {_name(term): term for term in terms if _name(term) not in plan.free_items}
+    terms += [term for pair in plan.distinct for term in pair]
+    pinned = {written(term): term for term in terms if written(term) not in plan.free_items}
     each = [name for name, end in ends.items() if end is None]
-    return RuleEvents(
-        events, each, [(_name(a), _name(b)) for a, b in distinct], pinned, bool(plan.links or each)
-    )
-
-
-def _pattern(edges: list[_Pair], distinct: list[_Pair], free_nodes: set[Term]) -> Event:
-    """Two items differ when one is above the other. Pairs that become edges are removed from `distinct`."""
-    cases = [edges]
-    for pair in [pair for pair in distinct if set(pair) <= free_nodes and pair[0] != pair[1]]:
-        limits.checkpoint()
-        longer = [
-            [*case, (top, bottom)]
-            for case in cases
-            for top, bottom in (pair, pair[::-1])
-            if not is_above(case, bottom, top)
-        ]
-        if not 0 < sum(map(len, longer)) <= _MAX_EDGES:
-            break
-        cases = longer
-        distinct.remove(pair)
-    patterns = [Pattern(tuple((_label(better), _label(worse)) for better, worse in case)) for case in cases]
-    return patterns[0] if len(patterns) == 1 else Junction("or", tuple(patterns))
+    distinct = [(written(a), written(b)) for a, b in plan.distinct]
+    compared = [(left.name, symbol, right.name) for left, symbol, right in plan.compared]
+    return RuleEvents(events, each, distinct, plan.unjoined, compared, pinned, bool(plan.links or each))
 
 
 def _best_ends(plan: Plan) -> dict[str, str | None]:
@@ -118,7 +99,7 @@ def items_of(plan: Plan, session: Session) -> list[str]:
     return unique(term.name for term in terms if isinstance(term, Variable))
 
 
-def _name(term: Term) -> str:
+def written(term: Term) -> str:
     if isinstance(term, Variable):
         return term.name
     written = {"parameter": f"${term.text}", "string": f"'{term.text}'"}.get(term.kind, term.text)
@@ -130,7 +111,7 @@ def _label(term: Term | ResolvedSet) -> Label:
         return Label(term.item)
     if isinstance(term, Constant) and term.kind == "string" and not term.cast:
         return Label(term.text, is_item=True)
-    return Label(_name(term))
+    return Label(written(term))
 
 
 def _relabelled(event: Event, plan: Plan, ends: dict[str, str | None]) -> Event:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from pgpref.models import stored
 from pgpref.query.conditions import conditions_of
+from pgpref.query.format import Questionnaire
 from pgpref.query.plan import Block, Plan, unique
-from pgpref.query.questions import Questionnaire, SessionQuestion
+from pgpref.query.questions import SessionQuestion
 from pgpref.query.render.shards import obstacle
 from pgpref.query.resolve import Session
 
@@ -41,10 +43,11 @@ def describe_methods(question: str, sessions: Sequence[tuple[str, str]]) -> Iter
     """`sessions` holds the model and binding of the first that the query reads. The largest are shown."""
     questions = Questionnaire(question)
     largest = sorted(sessions, key=lambda session: -len(session[0]))[:_SHOWN_SESSIONS]
-    questions_of = [SessionQuestion(questions, binding, lambda _: None) for _, binding in largest]
-    methods = [
-        each.for_model(model).method(model) for each, (model, _) in zip(questions_of, largest, strict=True)
-    ]
+    methods = []
+    for model, binding in largest:
+        asked = SessionQuestion(questions, binding)
+        own = asked.for_any_items or asked.for_items(frozenset(stored.load(model).items))[0]
+        methods.append(own.method(model))
     for method in unique(methods) or ["none is needed, because no session has potential matches"]:
         yield f"method: {method}"
 
@@ -80,7 +83,9 @@ def _describe(plan: Plan) -> Iterator[str]:
     if grounded:
         yield f"grounding: one alternative for each value of {', '.join(unique(grounded))}"
     for first, second in conditions.distinct:
-        yield f"grounding: {first} and {second} are kept apart, item by item"
+        yield f"grounding: {first} and {second} are kept apart, by their order or item by item"
+    for left, symbol, right in plan.compared:
+        yield f"grounding: {left.variable} {symbol} {right.variable} is tested on the ranked items"
     if len(sessions) == 1 and (shards := sessions[0].table.shards):
         hindrance = obstacle(plan)
         place = f"this server, because {hindrance}" if hindrance else f"each of {len(shards)} shards"

@@ -8,8 +8,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pgpref import limits
-from pgpref.errors import BadValue, PastLimit
-from pgpref.events.language import OPERATORS, Event, Junction, Label, Not, at_rank_function, read_comparison
+from pgpref.errors import BadSyntax, BadValue, PastLimit
+from pgpref.events.language import (
+    OPERATORS,
+    Event,
+    Junction,
+    Label,
+    Not,
+    RankComparison,
+    at_rank_function,
+    read_comparison,
+)
 from pgpref.query.tree import Argument, Atom, Body, Comparison, Constant, ItemSet, Query, Rule, Term, Variable
 from pgpref.syntax import Token, Tokens
 
@@ -21,12 +30,25 @@ MAX_NAME_BYTES = 63
 
 _NAMES = ("name", "quoted_name")
 _TYPE_NAME = re.compile(r"[a-z_][a-z0-9_]*")
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|--.*""")
+_SQL_WORD = re.compile(
+    r"^\W*(?:with|table|values)\b|\b(?:select|in|i?like|between)\b(?!\s*[:,;)])", re.IGNORECASE
+)
+_PLAIN_SQL_HINT = (
+    "This is the rule language, which has no SELECT, IN or LIKE. For all of SQL, ask with events: "
+    "SELECT pref.prob(model, (SELECT pref.any_of(pref.above(a.item, b.item)) FROM ...)) FROM sessions."
+)
 _ASCII_LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
 
 
 def parse_query(source: str, values: Sequence[object] | None = None) -> Query:
     """`values` are read only for parameters that stand for ranks, as in `first('a') <= $1`."""
-    return _Parser(source, values).query()
+    try:
+        return _Parser(source, values).query()
+    except BadSyntax as error:
+        if _SQL_WORD.search(_QUOTED.sub("''", source)):
+            error.hint = _PLAIN_SQL_HINT
+        raise
 
 
 class _Parser(Tokens):
@@ -155,7 +177,11 @@ class _Parser(Tokens):
             raise self.expected("first(...), last(...), size or an integer", hint)
         else:
             self._reading_ranks = True
+            start = self.peek()
             event = read_comparison(self, lambda _: self._rank_argument(rule))
+            for link in event.parts if isinstance(event, Junction) else [event]:
+                if isinstance(link, RankComparison) and link.left.base == link.right.base == "zero":
+                    raise self._two_constants(start)
             self._reading_ranks = False
         self.ascend()
         return event
@@ -195,15 +221,21 @@ class _Parser(Tokens):
             return
         if self.peek().kind == "end" or (self.peek().kind == "symbol" and not self.at("-", "+")):
             raise self.expected("an atom or a comparison")
-        left = self._compared_term()
+        start, left = self.peek(), self._compared_term()
         if not self.at(*OPERATORS):
             raise self.expected('"(" or a comparison operator')
         while self.at(*OPERATORS):
             self._count_atom()
             operator = self.take().text.replace("!=", "<>")
             right = self._compared_term()
+            if isinstance(left, Constant) and isinstance(right, Constant):
+                raise self._two_constants(start)
             body.comparisons.append(Comparison(left, operator, right))
             left = right
+
+    def _two_constants(self, token: Token) -> Exception:
+        hint = "For a above b, write table(session; 'a'; 'b'), or first('a') < first('b')."
+        return self.error("both sides of this comparison are constants", token, hint=hint)
 
     def _compared_term(self) -> Term:
         token, term = self.peek(), self._term()
@@ -296,7 +328,7 @@ class _Parser(Tokens):
 
     def _type_name(self) -> str:
         name = self.peek().text.translate(_ASCII_LOWER)
-        if self.peek().kind != "name" or not _TYPE_NAME.fullmatch(name) or name == "e":
+        if self.peek().kind != "name" or not _TYPE_NAME.fullmatch(name) or name in ("e", "like", "ilike"):
             raise self.expected("the name of a type")
         self.take()
         return name

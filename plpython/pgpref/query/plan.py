@@ -8,14 +8,25 @@ grounded: some of its variables are fixed in turn, and each of their values give
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
 
 from pgpref import limits
+from pgpref.query.equalities import Equalities, equalities_of
 from pgpref.query.resolve import ResolvedRule, ResolvedSet, TableAtom
 from pgpref.query.tree import Comparison, Term, Variable
 
 Part = TableAtom | Comparison | ResolvedSet
+_Node = TypeVar("_Node")
+
+
+class Place(NamedTuple):
+    """Where the value of `variable` stands among all the values of the variables `among`."""
+
+    name: str
+    variable: str
+    among: tuple[str, ...]
 
 
 @dataclass(eq=False)
@@ -26,7 +37,7 @@ class Block:
     - "filter": nothing more;
     - "label": the potential matches of one item variable;
     - "set": the same for an argument of first or last, where a missing row means no items;
-    - "groundings": a label for each of `labels`, under each value of the variables `grounded`;
+    - "groundings": a label for each of `labels`, and the `places`, under each value of `grounded`;
     - "lookup": references to the rows of its one inner block, which depends on fewer values.
     """
 
@@ -37,11 +48,17 @@ class Block:
     labels: list[str] = field(default_factory=list)
     inner: list[Block] = field(default_factory=list)
     grounded: list[str] = field(default_factory=list)
+    places: list[Place] = field(default_factory=list)
 
     @property
     def source(self) -> Block:
         """The block that computes the labels."""
         return self.inner[0].source if self.kind == "lookup" else self
+
+    def with_inner(self) -> Iterator[Block]:
+        yield self
+        for block in self.inner:
+            yield from block.with_inner()
 
 
 @dataclass
@@ -53,9 +70,16 @@ class Plan:
     comparisons: list[Comparison]  # between session variables, head variables and constants
     distinct: list[tuple[Term, Term]]  # items that must differ, which is settled for each model
     links: list[list[str]]  # paths of variables that join one item variable to another
+    equalities: Equalities
+    unjoined: bool = False  # some blocks are joined for each model, by their places and grounded items
+    compared: list[tuple[Place, str, Place]] = field(default_factory=list)  # also settled for each model
 
 
-def plan_rule(rule: ResolvedRule) -> Plan:
+def plan_rules(rules: Sequence[ResolvedRule]) -> list[Plan]:
+    return list(map(_plan_rule, rules, equalities_of(rules)))
+
+
+def _plan_rule(rule: ResolvedRule, equalities: Equalities) -> Plan:
     session_variables = _variables(rule.sessions)
     outer = {*session_variables, *rule.head}
     items = unique(term.name for term in rule.item_terms if isinstance(term, Variable))
@@ -75,13 +99,16 @@ def plan_rule(rule: ResolvedRule) -> Plan:
         *(comparison for comparison in rule.comparisons if not is_distinctness(comparison)),
         *rule.sets,
     ]
-    plan = Plan(rule, session_variables, free_items, [], [], distinct, [])
+    plan = Plan(rule, session_variables, free_items, [], [], distinct, [], equalities)
     for component in _components(parts, outer):
         limits.checkpoint()
         if isinstance(component[0], Comparison) and set(_variables(component)) <= outer:
             plan.comparisons.append(component[0])
             continue
-        plan.blocks.append(_block(component, outer, set(session_variables), free_items))
+        if linking := _linking_comparisons(component, outer, items):
+            _add_unjoined(plan, component, linking, outer)
+        else:
+            plan.blocks.append(_block(component, outer, set(session_variables), free_items))
         plan.links += filter(None, [_link(component, outer, free_items)])
     plan.links += [
         [left.name, right.name]
@@ -175,6 +202,70 @@ def _groundings(parts: list[Part], fixed: set[str], items: list[str]) -> Block:
     return block
 
 
+def _linking_comparisons(parts: list[Part], fixed: set[str], items: list[str]) -> list[Comparison]:
+    """Those between two items, or their attributes. SQL would test them on every pair in the catalogue."""
+    comparisons = [
+        part for part in parts if isinstance(part, Comparison) and len(set(part.variables) - fixed) == 2
+    ]
+    if not comparisons or any(isinstance(part, ResolvedSet) for part in parts):
+        return []
+    atoms: list[Part] = [part for part in parts if isinstance(part, TableAtom)]
+    known = fixed | set(_separator(atoms, fixed, items))
+    owners: dict[str, set[str]] = {}
+    for component in _components(atoms, known):
+        for name in _variables(component):
+            owners.setdefault(name, set()).update(_items_of(component, (), items))
+    owners |= {name: {name} for name in items}
+    return [
+        each
+        for each in comparisons
+        if all(sides := [owners[name] for name in each.variables]) and len(sides[0] | sides[1]) > 1
+    ]
+
+
+def _add_unjoined(plan: Plan, parts: list[Part], linking: list[Comparison], fixed: set[str]) -> None:
+    """Give each item's part of a component a block of its own, to be joined by places for each model."""
+    items, uses = plan.free_items, Counter(name for part in parts for name in part.variables)
+    near = [
+        part
+        for part in parts
+        if isinstance(part, TableAtom)
+        and set(plan.session_variables) & set(part.variables)
+        and not _items_of([part], fixed, items)
+    ]
+    known = fixed | set(_variables(linking)) | {name for name in _variables(near) if uses[name] > 1}
+    known |= set(_separator(parts, known, items))
+    blocks, comparisons = [], []
+    for component in _components(parts, known):
+        grounded = [name for name in _variables(component) if name in known - fixed]
+        if isinstance(component[0], Comparison) and set(_variables(component)) <= known:
+            comparisons.append(component[0])
+        else:
+            inner = _block(component, known, set(), items)
+            keys = [name for name in inner.keys if name in fixed]
+            blocks.append(Block("groundings", keys, [], [], list(inner.labels), [inner], grounded))
+    for name in _variables(comparisons):
+        if name not in fixed and not any(name in block.grounded for block in blocks):
+            blocks.append(Block("groundings", [], [], [], grounded=[name]))
+    for block in blocks:
+        block.labels += [name for name in block.grounded if name in items]
+        shared = [name for name in block.grounded if sum(name in other.grounded for other in blocks) > 1]
+        block.places += [Place(f"#{name}", name, (name,)) for name in shared if name not in items]
+
+    for comparison in comparisons:
+        names = [name for name in comparison.variables if name not in fixed]
+        if holder := next((block for block in blocks if set(names) <= set(block.grounded)), None):
+            holder.comparisons.append(comparison)
+            holder.keys = unique([*holder.keys, *(name for name in comparison.variables if name in fixed)])
+            continue
+        left, right = (Place(f"#{len(plan.compared)}#{name}", name, tuple(names)) for name in names)
+        plan.compared.append((left, comparison.operator, right))
+        for place in (left, right):
+            next(block for block in blocks if place.variable in block.grounded).places.append(place)
+    plan.blocks += blocks
+    plan.unjoined = True
+
+
 def _separator(parts: list[Part], fixed: set[str], items: list[str]) -> list[str]:
     """A minimal set of variables that separates the items. Attributes have fewer values, so are kept."""
     grounded = [name for name in _variables(parts) if name not in fixed]
@@ -213,8 +304,8 @@ def _ordered_by_edges(rule: ResolvedRule, first: Term, second: Term) -> bool:
     )
 
 
-def is_above(edges: Sequence[tuple[Term, Term]], top: Term, bottom: Term) -> bool:
-    below: set[Term] = set()
+def is_above(edges: Sequence[tuple[_Node, _Node]], top: _Node, bottom: _Node) -> bool:
+    below: set[_Node] = set()
     latest = {top}
     while latest := {worse for better, worse in edges if better in latest} - below:
         limits.checkpoint()

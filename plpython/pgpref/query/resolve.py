@@ -218,7 +218,8 @@ class _Resolver:
         own = _names(argument.term for atom in body.atoms for argument in atom.arguments)
         self._require_bound([variable], own)
         item = Variable(f"{variable.name}#{number}")
-        aliases = {**self._aliases, variable.name: item}
+        local = {name: Variable(f"{name}#{number}") for name in own - self._bound - {"_"}}
+        aliases = {**local, **self._aliases, variable.name: item}
         atoms = [self._atom(atom, aliases) for atom in body.atoms]
         comparisons = [_map_terms(comparison, aliases) for comparison in body.comparisons]
         compared = [term for each in comparisons for term in (each.left, each.right)]

@@ -16,15 +16,18 @@ from typing import NamedTuple
 from pgpref import limits
 from pgpref.errors import OverBudget
 from pgpref.events.language import Event, Junction
-from pgpref.inference.question import Question, stored_components
-from pgpref.inference.sampling._draws import Stream
+from pgpref.inference.question import Question
 from pgpref.inference.sampling.estimates import any_of, trials_for
-from pgpref.inference.sampling.sources import SECONDS_PER_DRAWN_ITEM, Source
+from pgpref.inference.sampling.sources import judge_of, sampler_of
 from pgpref.models import stored
-from pgpref.query.questions import Items, Questionnaire, require_few, seed_from
+from pgpref.models._sampler import Stream
+from pgpref.query.format import Questionnaire, require
+from pgpref.query.groundings import Items, require_few
+from pgpref.query.questions import alternatives, seed_from
 
 MAX_CLAUSES = 250_000
-_SECONDS_PER_DRAW = 1e-6
+_SECONDS_PER_VERDICT = 5e-8
+_SECONDS_PER_VOTER = 1e-5
 _QUICK_SECONDS = 1
 
 
@@ -91,6 +94,7 @@ class _Events:
         self._asked: list[_Asked] = []
         self._clause_count = 0
         self._items = cache(lambda model: frozenset(stored.load(model).items))
+        self._draw_seconds = cache(lambda model: sampler_of(stored.load(model)).seconds)
         self._groundings = cache(self._ground)
         self._question = cache(self._conjunction)
         self._row_bounds = cache(self._bound_row)
@@ -117,10 +121,11 @@ class _Events:
         return found
 
     def _ground(self, binding: str, items: tuple[Items, ...]) -> list[tuple[int, ...]]:
-        (bound,), _ = self._questions.bind(binding)
-        rule, groundings = bound.rule, []
-        for labels in bound.alternatives(items or None):
-            pairs = zip(rule.events, rule.names, strict=True)
+        rules, _ = self._questions.bind(binding)
+        require([len(rule.events) for rule, _ in rules] == [len(items)])
+        (rule, choices), groundings = rules[0], []
+        for events, labels in alternatives(rule, choices, items):
+            pairs = zip(events, rule.names, strict=True)
             asked = [
                 _Asked(event, tuple((name, labels[name]) for name in sorted(names))) for event, names in pairs
             ]
@@ -154,10 +159,8 @@ class _Events:
 
     def seconds(self, clauses: Sequence[_Clause], trials: int) -> float:
         rows = [self._rows[row] for row, _ in _parts(clauses)]
-        costs = (_SECONDS_PER_DRAW + SECONDS_PER_DRAWN_ITEM * len(self._items(row.model)) for row in rows)
-        return trials * (
-            1e-10 * len(clauses) + sum(row.voters * cost for row, cost in zip(rows, costs, strict=True))
-        )
+        draws = sum(row.voters * (_SECONDS_PER_VERDICT + self._draw_seconds(row.model)) for row in rows)
+        return trials * (1e-10 * len(clauses) + draws) + _SECONDS_PER_VOTER * sum(row.voters for row in rows)
 
     def sample(self, clauses: Sequence[_Clause], trials: int, seed: int) -> dict[_Part, int]:
         """For each part of these clauses, the worlds in which it holds."""
@@ -180,13 +183,13 @@ class _Events:
 
     def _worlds(self, row: Row, number: int, trials: int, seed: int) -> int:
         """The events of one row share its seed, so they see the same rankings."""
-        source = Source(
-            stored_components(row.model), trials * row.voters, self._question((number,)).condition
-        )
-        holds_next, stream = source.holds_next, Stream(seed)
+        model = stored.load(row.model)
+        judge = judge_of([self._question((number,)).condition], model.items)
+        sampler, stream = sampler_of(model), Stream(seed)
         worlds = 0
         for _ in range(row.voters):
-            worlds |= int("".join(["01"[holds_next(stream)] for _ in range(trials)]), 2)
+            limits.checkpoint()
+            worlds |= int(judge.verdicts(sampler, stream, trials), 2)
         return worlds
 
 

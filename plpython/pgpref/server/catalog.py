@@ -1,14 +1,13 @@
 """Read what the query path needs to know about tables. This runs with the caller's rights."""
 
 import json
-from collections.abc import Sequence
 from typing import Any
 
-from pgpref.errors import BadValue, UnknownColumn, UnknownTable
+from pgpref.errors import UnknownTable
 from pgpref.query.catalog import Column, Name, Table, Type
-from pgpref.query.render.sql import quoted
 from pgpref.query.resolve import did_you_mean
 from pgpref.query.tree import Query
+from pgpref.server.preference_tables import Layout, Lineage, require_separate
 from pgpref.server.spi import run
 
 _TABLE_KINDS = "rpvmf"
@@ -18,26 +17,28 @@ def sql_names(query: Query) -> list[str]:
     return [".".join('"' + part.replace('"', '""') + '"' for part in name) for name in query.tables]
 
 
-def version(names: Sequence[str]) -> tuple[str, bool]:
+def version(names: list[str], lineage: list[int]) -> tuple[str, bool]:
     """A text that changes whenever the facts about these tables may have, and whether all are small."""
-    row = run("SELECT * FROM pref._tables_version($1)", ("text[]",), list(names))[0]
-    return row["version"], row["small"]
+    sql = "SELECT * FROM pref._tables_version($1), pref._lineage_version($2) AS lineage"
+    row = run(sql, ("text[]", "oid[]"), names, lineage)[0]
+    return f"{row['version']} {row['lineage']}", row["small"]
 
 
-def tables(query: Query) -> dict[tuple[str, ...], Table]:
-    found = {}
+def tables(query: Query, lineage: Lineage) -> dict[tuple[str, ...], Table]:
+    found: dict[tuple[str, ...], Table] = {}
+    layouts: list[Layout] = []
     for (name, position), sql_name in zip(query.tables.items(), sql_names(query), strict=True):
-        if (table := table_named(sql_name)) is None:
+        row = run("SELECT pref._table_facts(pg_catalog.to_regclass($1)) AS facts", ("text",), sql_name)[0]
+        facts = row["facts"] and json.loads(row["facts"])
+        if not facts or facts["kind"] not in _TABLE_KINDS:
             message = f'table "{".".join(name)}" does not exist'
             raise UnknownTable(message, hint=_similar_table(name), source=query.source, position=position)
-        found[name] = table
+        layout = lineage.layout(int(facts["oid"]))
+        for earlier in layouts:
+            require_separate(earlier, layout, query.source, position)
+        layouts.append(layout)
+        found[name] = _table(facts, layout)
     return found
-
-
-def table_named(sql_name: str) -> Table | None:
-    row = run("SELECT pref._table_facts(pg_catalog.to_regclass($1)) AS facts", ("text",), sql_name)[0]
-    facts = row["facts"] and json.loads(row["facts"])
-    return _table(facts) if facts and facts["kind"] in _TABLE_KINDS else None
 
 
 def _similar_table(name: tuple[str, ...]) -> str:
@@ -50,27 +51,17 @@ def _similar_table(name: tuple[str, ...]) -> str:
     return hint or "Check the name and the search_path."
 
 
-def _table(facts: dict[str, Any]) -> Table:
-    name = Name(facts["schema"], facts["name"])
-    columns = {column: Column(column, Type(*type_facts)) for column, *type_facts in facts["columns"] or ()}
-    models = [column.name for column in columns.values() if column.type[:2] == ("pref", "model_text")]
-    session, model, voters = facts["registered"] or (None, None, None)
-    hint = f"Call pref.register for {quoted(name.name)} again."
-    for column in filter(None, [*(session or ()), model, voters]):
-        if column not in columns:
-            raise UnknownColumn(
-                f'the registered column "{column}" of "{name.name}" does not exist', hint=hint
-            )
-    if (model and model not in models) or (voters and columns[voters].type.category != "N"):
-        raise BadValue(f'a registered column of "{name.name}" has changed its type', hint=hint)
-    if session is None or not models:
-        session = [column for column in columns if not models or column not in (*models, voters)]
+def _table(facts: dict[str, Any], layout: Layout) -> Table:
+    columns = {
+        column: Column(column, Type(*type_facts)._replace(collation=collation and Name(*collation)))
+        for column, *type_facts, collation in facts["columns"] or ()
+    }
     return Table(
         int(facts["oid"]),
-        name,
-        tuple(columns[column] for column in session),
+        Name(facts["schema"], facts["name"]),
+        tuple(columns[column] for column in layout.session),
         tuple(map(frozenset, facts["keys"] or ())),
-        (model,) if model else tuple(models),
-        voters,
+        layout.models,
+        layout.voters,
         tuple(Name(*shard) for shard in facts["shards"] or ()),
     )

@@ -2,26 +2,30 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import lru_cache
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from typing import Any
 
 import plpy
 
+from pgpref import limits
+from pgpref.caches import SizedCache
 from pgpref.errors import BadValue, NotExact, PrefError
 from pgpref.query import explain as explanation
 from pgpref.query.catalog import Type
 from pgpref.query.parse import parse_query
-from pgpref.query.plan import Plan, plan_rule
+from pgpref.query.plan import Plan, plan_rules
 from pgpref.query.render.sql import Writer, literal, parameter_type
 from pgpref.query.render.statement import Rewriter
 from pgpref.query.resolve import resolve
+from pgpref.query.slips import Check, checks_of
 from pgpref.query.tree import Query
-from pgpref.server import catalog
+from pgpref.server import catalog, slips, snapshots, spi, statements
+from pgpref.server.preference_tables import Lineage
+from pgpref.server.statements import Evaluation, joining_as_written, plain_errors
 
-_MAX_CACHED = 64
-_ARGUMENT_TYPES = ["pg_catalog.jsonb", "pg_catalog.float8", "pg_catalog.int8"]
 _EXPLAINED_SESSIONS = 100
+_KEPT_CHECKS = 20
 
 
 class _Compiled:
@@ -31,69 +35,117 @@ class _Compiled:
         self.query = query = parse_query(source, values)
         _require_values(query, values)
         self.params = params
+        self._types = _types(values)
+        self._sampling = sampling
         self.names = catalog.sql_names(query)
-        self.version, _ = catalog.version(self.names)
-        plans = _plans(query)
-        writer = Writer(source, _from_jsonb, _types(values))
-        rewriter = _rewriter(query, plans, writer)
-        if any(len(plan.rule.sessions) > 1 for plan in plans):
-            if not sampling:
-                raise _across_sessions(query, plans)
-            from pgpref.query.worlds import MAX_CLAUSES
-
-            self.sql = rewriter.across_sessions(MAX_CLAUSES)
-        else:
-            self.sql = rewriter.sampled() if sampling else rewriter.exact()
-        self.casts = writer.casts
+        lineage = Lineage()
+        self.plans = _plans(query, lineage)
+        self.consulted = lineage.consulted
+        self.version, _ = catalog.version(self.names, self.consulted)
+        self.named_items = slips.named_items(self.plans)
+        writer = Writer(source, _from_jsonb, self._types)
+        self.sql = self._statement(writer)
+        self.is_plain = not (spi.needs_recoding(self.sql) or statements.has_many_joins(self.plans))
+        self._casts = writer.casts
         self.check_constants(params)
-        self.prepared: Any = None
+
+    def _statement(self, writer: Writer) -> str:
+        rewriter = _rewriter(self.query, self.plans, writer)
+        if not _compares_sessions(self.plans):
+            return rewriter.sampled() if self._sampling else rewriter.exact()
+        if not self._sampling:
+            raise _across_sessions(self.query, self.plans)
+        from pgpref.query.worlds import MAX_CLAUSES
+
+        return rewriter.across_sessions(MAX_CLAUSES)
+
+    def _writer_for_kept_plans(self) -> Writer:
+        return Writer(self.query.source, _from_jsonb, self._types, is_kept=True)
+
+    @cached_property
+    def prepared(self) -> Any:
+        return statements.prepare(self._statement(self._writer_for_kept_plans()))
+
+    @cached_property
+    def checks(self) -> list[tuple[Check, Evaluation]]:
+        checks = checks_of(self.plans, self._writer_for_kept_plans())
+        return [(check, Evaluation(check.sql, number < _KEPT_CHECKS)) for number, check in enumerate(checks)]
 
     def check_constants(self, params: str) -> None:
-        _check_constants(self.query, self.casts, params)
+        _check_constants(self.query, self._casts, params)
+
+    def warnings(self, params: str, has_answers: bool) -> slips.Warnings:
+        checks = [each for each in self.checks if not (has_answers and each[0].is_implied)]
+        return slips.found(checks, params) if checks else []
 
 
-_compiled: dict[tuple[object, ...], _Compiled] = {}
+_compiled: SizedCache[tuple[object, ...], _Compiled] = SizedCache(32 << 20)
 
 
-def run(source: str, params: str, tolerance: float, seed: int, boolean: bool) -> list[tuple[Any, ...]]:
-    """The answers of a query over small tables, from a prepared plan. Otherwise one row with the SQL to
-    execute, since PL/Python's plans are never parallel."""
-    if not 0 <= tolerance < 1:
-        raise BadValue(f"tolerance must be at least 0 and below 1, not {tolerance}")
+def _compile(source: str, params: str, sampling: bool) -> tuple[_Compiled, bool]:
+    """The statement, and whether it has been asked before and reads only small tables."""
     values, types = _values_and_types(params)
-    key = (source, types, tolerance > 0)
-    compiled = _compiled.pop(key, None)
-    version, small = catalog.version(compiled.names) if compiled else (None, False)
+    compiled = _compiled.get(key := (source, types, sampling))
+    version, small = catalog.version(compiled.names, compiled.consulted) if compiled else (None, False)
     if (
         compiled is None
         or version != compiled.version
         or (compiled.query.has_inlined_parameters and params != compiled.params)
     ):
-        compiled, small = _Compiled(source, params, values, tolerance > 0), False
-    if len(_compiled) >= _MAX_CACHED:
-        del _compiled[next(iter(_compiled))]
-    _compiled[key] = compiled
-    if boolean and (head := compiled.query.rules[0].head):
+        compiled, small = _Compiled(source, params, values, sampling), False
+        _compiled.keep(key, compiled, 200_000 + 100 * len(compiled.sql))
+    slips.refuse_empty_names(compiled.query, compiled.named_items, values)
+    return compiled, small
+
+
+def run(source: str, params: str, tolerance: float, seed: int, boolean: bool) -> list[tuple[Any, ...]]:
+    """The answers of a query. If they may be many, then instead one row with the SQL to execute."""
+    if not 0 <= tolerance < 1:
+        raise BadValue(f"tolerance must be at least 0 and below 1, not {tolerance}")
+    rows, warnings = snapshots.read(lambda: _run(source, params, tolerance, seed, boolean))
+    slips.warn(warnings)
+    return rows
+
+
+def _run(
+    source: str, params: str, tolerance: float, seed: int, boolean: bool
+) -> tuple[list[tuple[Any, ...]], slips.Warnings]:
+    compiled, small = _compile(source, params, tolerance > 0)
+    if (head := compiled.query.rules[0].head) and boolean:
         hint = "Empty the head, as in Q(), or call pref.query."
         raise BadValue(
             "confidence needs a Boolean query", hint=hint, source=source, position=head[0].position
         )
-    _warn_of_missing_quotes(compiled.query)
-    if not small:
-        if params != compiled.params:
-            compiled.check_constants(params)
-        return [(None, None, None, None, compiled.sql)]
+    warnings, arguments = slips.missing_quotes(compiled.query), [params, tolerance, seed]
     try:
-        with _plain_errors():
-            compiled.prepared = compiled.prepared or plpy.prepare(compiled.sql, _ARGUMENT_TYPES)
-            return [(*row.values(), None) for row in compiled.prepared.execute([params, tolerance, seed])]
+        with plain_errors():
+            if small and compiled.is_plain:
+                rows = compiled.prepared.execute(arguments)
+            elif head and compiled.is_plain and not snapshots.is_renewed():
+                statements.prepare(compiled.sql).cursor(arguments).close()  # this locks what it reads
+                if params != compiled.params:
+                    compiled.check_constants(params)
+                return [(None, None, None, None, compiled.sql)], warnings + compiled.warnings(params, True)
+            else:  # PL/Python's own plans are never parallel
+                with joining_as_written(compiled.plans):
+                    types = ("text", *statements.ARGUMENT_TYPES)
+                    rows = spi.run(
+                        "SELECT * FROM pref._execute($1, $2, $3, $4)", types, compiled.sql, *arguments
+                    )
+            warnings += compiled.warnings(params, bool(rows) and rows[0]["probability"] > 0)
     except PrefError as error:
         if error.sqlstate.startswith("22"):
             compiled.check_constants(params)
         raise
+    return [(*row.values(), None) for row in rows], warnings
 
 
-def rewrite(source: str | None, params: str | None) -> str | None:
+def warn_of_no_answers(source: str, params: str, sampling: bool) -> None:
+    compiled, _ = _compile(source, params, sampling)
+    slips.warn(slips.found([each for each in compiled.checks if each[0].is_implied], params))
+
+
+def rewrite(source: str | None, params: str | None, for_view: bool = False) -> str | None:
     if source is None:
         return None
     values = None if params is None else _values_and_types(params)[0]
@@ -101,28 +153,44 @@ def rewrite(source: str | None, params: str | None) -> str | None:
     if values is not None:
         _require_values(query, values)
     for variable in query.rules[0].head:
-        if variable.name == "probability":
-            message = 'a head variable cannot be named "probability"'
+        if variable.name in ("probability", "expected_sessions")[: 1 + for_view]:
+            message = f'a head variable cannot be named "{variable.name}"'
             raise BadValue(message, hint="Rename it.", source=source, position=variable.position)
-    plans = _plans(query)
-    if any(len(plan.rule.sessions) > 1 for plan in plans):
+    plans = _plans(query, Lineage())
+    if _compares_sessions(plans):
         raise _across_sessions(query, plans)
-    _warn_of_missing_quotes(query)
+    slips.refuse_empty_names(query, slips.named_items(plans), values or [])
+    if statements.has_many_joins(plans):
+        hint = "Call pref.query, which plans such a query in less, or raise pref.max_memory."
+        limits.require_memory(statements.search_bytes(plans), "planning the rewritten query", hint)
+    slips.warn(slips.missing_quotes(query))
     writer = Writer(source, _parameter_sql(params), _types(values or []))
-    sql = _rewriter(query, plans, writer).view()
+    sql = _rewriter(query, plans, writer).view(counts_sessions=for_view)
     if values is not None or not query.parameters:
         _check_constants(query, writer.casts, "[]")
+        # Its author may lack the right to read what its readers will.
+        with suppress(plpy.spiexceptions.InsufficientPrivilege):
+            slips.warn(
+                slips.found([(check, Evaluation(check.sql)) for check in checks_of(plans, writer)], "[]")
+            )
     return sql
 
 
-def explain(source: str | None, params: str | None) -> Iterator[str]:
-    if source is None:
-        return
+def view_definition(source: str, params: str) -> str | None:
+    return rewrite(source, params, for_view=True)
+
+
+def explain(source: str | None, params: str | None) -> list[str]:
+    return [] if source is None else snapshots.read(lambda: list(_explain(source, params)))
+
+
+def _explain(source: str, params: str | None) -> Iterator[str]:
     values = None if params is None else _values_and_types(params)[0]
     query = parse_query(source, values)
-    plans = _plans(query)
+    plans = _plans(query, Lineage())
+    slips.refuse_empty_names(query, slips.named_items(plans), values or [])
     yield from explanation.describe_rules(plans)
-    if any(len(plan.rule.sessions) > 1 for plan in plans):
+    if _compares_sessions(plans):
         yield explanation.ACROSS_SESSIONS
     elif values is None and query.parameters:
         yield explanation.NEEDS_PARAMETERS
@@ -131,22 +199,17 @@ def explain(source: str | None, params: str | None) -> Iterator[str]:
         writer = Writer(source, _parameter_sql(params), _types(values or []))
         sql = _rewriter(query, plans, writer).first_sessions(_EXPLAINED_SESSIONS)
         _check_constants(query, writer.casts, "[]")
-        with _plain_errors():
-            row = plpy.execute(sql)[0]
-        yield from explanation.describe_methods(row["question"], json.loads(row["sessions"] or "[]"))
+        with plain_errors(), joining_as_written(plans):
+            question, sessions = json.loads(Evaluation(sql).rows("[]")[0] or "")
+        yield from explanation.describe_methods(question, sessions or [])
 
 
-def _warn_of_missing_quotes(query: Query) -> None:
-    for variable in query.maybe_unquoted:
-        plpy.warning(
-            f"pgpref: {variable.name} at character {variable.position + 1} is a variable that is used once, "
-            "so it matches anything",
-            hint=f"For the text, write '{variable.name}'. For any value, write _.",
-        )
+def _compares_sessions(plans: list[Plan]) -> bool:
+    return any(len(plan.rule.sessions) > 1 for plan in plans)
 
 
-def _plans(query: Query) -> list[Plan]:
-    return [plan_rule(rule) for rule in resolve(query, catalog.tables(query))]
+def _plans(query: Query, lineage: Lineage) -> list[Plan]:
+    return plan_rules(resolve(query, catalog.tables(query, lineage)))
 
 
 def _rewriter(query: Query, plans: list[Plan], writer: Writer) -> Rewriter:
@@ -200,7 +263,7 @@ def _check_constants(query: Query, casts: dict[str, int], params: str) -> None:
     """Point at a constant that its column's type rejects, rather than into the rewritten SQL."""
     for sql, position in casts.items():
         try:
-            plpy.prepare(f"SELECT {sql} IS NULL", _ARGUMENT_TYPES[:1]).execute([params])
+            Evaluation(f"SELECT ({sql} IS NULL)::pg_catalog.text").rows(params)
         except plpy.SPIError as error:
             if not error.sqlstate.startswith(("22", "42")):
                 raise
@@ -218,14 +281,3 @@ def _across_sessions(query: Query, plans: list[Plan]) -> NotExact:
         source=query.source,
         position=sessions[1].position,
     )
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    """Pass on an error of the rewritten SQL without its position, which the caller's text does not have."""
-    try:
-        yield
-    except plpy.SPIError as error:
-        _, detail, hint, *_ = error.spidata
-        message = str(error).removeprefix("pgpref: ")
-        raise PrefError(message, detail=detail, hint=hint, sqlstate=error.sqlstate) from None

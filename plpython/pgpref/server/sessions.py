@@ -1,67 +1,68 @@
 """The functions that a rewritten query calls for each session."""
 
+import math
 from collections.abc import Callable
+from itertools import count
 
-from pgpref.errors import NotExact, OverBudget
-from pgpref.query.questions import Questionnaire, SessionQuestion, seed_from
+from pgpref.caches import SizedCache
+from pgpref.errors import BadValue, NotExact, OverBudget, PrefError
+from pgpref.inference.question import Question
+from pgpref.models import stored
+from pgpref.query.format import Questionnaire, require
+from pgpref.query.groundings import Items
+from pgpref.query.questions import SessionQuestion, seed_from
 
-_MAX_STATEMENTS = 32
-_MAX_TOKENS = 1000
-_MAX_TEXT = 8_000_000  # characters of questions, apart from the newest
-_MAX_CHARGE = 1_000_000  # roughly, items in the labels of all the questions that are kept
+_BYTES_PER_CHARACTER = 30
+_BYTES_PER_ITEM = 80
+_CACHE_BYTES = 64 << 20
+
+_serial_numbers = count()
 
 
 class _Statement:
     def __init__(self, text: str) -> None:
         self.questions = Questionnaire(text)
-        self.bound: dict[str, SessionQuestion] = {}
-        self.solvers: dict[str, Callable[[str], float]] = {}
-        self._charged = 0
-        self._has_overflowed = False
+        self.serial_number = next(_serial_numbers)  # for keys that must not keep it alive
+        self.built_bytes = 0
 
-    def bind(self, binding: str) -> SessionQuestion:
-        if (question := self.bound.get(binding)) is None:
-            self._charge(len(binding))
-            question = SessionQuestion(self.questions, binding, self._charge, self._has_overflowed)
-            self.bound[binding] = question
+
+class _Solver:
+    """Answers one binding of one statement."""
+
+    def __init__(self, statement: _Statement, binding: str, is_fleeting: bool) -> None:
+        self.asked = SessionQuestion(statement.questions, binding, is_fleeting)
+        self.serial_number = next(_serial_numbers)
+        shared = self.asked.for_any_items
+        self.probability: Callable[[str], float] | None = shared.probability if shared else None
+
+    def question(self, model: str) -> Question:
+        if self.asked.for_any_items:
+            return self.asked.for_any_items
+        key = self.serial_number, frozenset(stored.load(model).items)
+        if (question := _by_items.get(key)) is None:
+            question, size = self.asked.for_items(key[1])
+            _by_items.keep(key, question, _BYTES_PER_ITEM * (size + len(key[1])))
         return question
-
-    def _charge(self, size: int) -> None:
-        """Make room for one more question, by dropping all that are kept."""
-        if sum(statement._charged for statement in _by_text.values()) > _MAX_CHARGE:
-            self._has_overflowed |= len(self.bound) > 1 and self._charged > _MAX_CHARGE / 2
-            for statement in _by_text.values():
-                statement.drop_questions()
-        self._charged += size
-
-    def drop_questions(self) -> None:
-        self.bound.clear()
-        self.solvers.clear()
-        self._charged = 0
-
-    def solver(self, binding: str) -> Callable[[str], float]:
-        question = self.bind(binding)
-        shared = question.for_every_model
-        solver = shared.probability if shared else lambda model: question.for_model(model).probability(model)
-        self.solvers[binding] = solver
-        return solver
 
 
 # Only a caller that has the whole text, or the random token that came with it, can reach an entry.
-_by_text: dict[str, _Statement] = {}
-_by_token: dict[str, _Statement] = {}
+_by_text: SizedCache[str, _Statement] = SizedCache(_CACHE_BYTES)
+_by_token: SizedCache[str, _Statement] = SizedCache(_CACHE_BYTES)
+_solvers: SizedCache[tuple[object, ...], _Solver] = SizedCache(_CACHE_BYTES)
+_by_items: SizedCache[tuple[int, Items], Question] = SizedCache(_CACHE_BYTES // 2)
 
 
 def remember(token: str, text: str) -> None:
-    statement = _by_text.pop(text, None) or _Statement(text)
-    while len(_by_text) >= _MAX_STATEMENTS or sum(map(len, _by_text)) > _MAX_TEXT:
-        oldest = _by_text.pop(next(iter(_by_text)))
-        oldest.drop_questions()  # they refer back to it, and would wait for the collector
-        for stale in [token for token, owner in _by_token.items() if owner is oldest]:
-            del _by_token[stale]
-    if len(_by_token) >= _MAX_TOKENS:
-        del _by_token[next(iter(_by_token))]
-    _by_text[text] = _by_token[token] = statement
+    size = 5000 + _BYTES_PER_CHARACTER * len(text)
+    statement = _by_text.get(text) or _by_text.keep(text, _Statement(text), size)
+    statement.built_bytes = 0
+    _by_token.keep(token, statement, size)
+
+
+def _new_solver(key: tuple[object, ...], statement: _Statement, binding: str, is_fleeting: bool) -> _Solver:
+    solver = _Solver(statement, binding, is_fleeting)
+    statement.built_bytes += _BYTES_PER_ITEM * solver.asked.size
+    return _solvers.keep(key, solver, _BYTES_PER_ITEM * solver.asked.size)
 
 
 def probability(model: str, token: str, binding: str) -> str | None:
@@ -69,29 +70,45 @@ def probability(model: str, token: str, binding: str) -> str | None:
     statement = _by_token.get(token)
     if statement is None:
         return None
-    solver = statement.solvers.get(binding) or statement.solver(binding)
+    key = statement.serial_number, binding
+    solver = _solvers.get(key) or _new_solver(key, statement, binding, statement.built_bytes > _CACHE_BYTES)
     try:
-        return solver(model).hex()
+        return (solver.probability or solver.question(model).probability)(model).hex()
     except OverBudget as error:
-        raise _refusal(error, statement.bind(binding)) from None
+        raise _refusal(error, solver.asked) from None
 
 
 def estimate(
     model: str, token: str, binding: str, voters: float, tolerance: float, seed: int
 ) -> list[float] | None:
+    """The chance for one voter and, if that was sampled, for any of them."""
     statement = _by_token.get(token)
     if statement is None:
         return None
-    question = statement.bind(binding).for_model(model)
-    chance, any_voter, sampled = question.estimate(
-        model, int(voters), tolerance, seed_from(seed, binding, model)
+    require(0 <= voters < math.inf and 0 <= tolerance < 1)
+    # It is never fleeting, so that neither the method nor the draws depend on what else is cached.
+    key = statement.serial_number, binding, "estimate"
+    question = (_solvers.get(key) or _new_solver(key, statement, binding, False)).question(model)
+    if not voters % 1:
+        own_seed = seed_from(seed, binding, model)
+        chance, any_voter, sampled = question.estimate(model, int(voters), tolerance, own_seed)
+        return [chance, any_voter] if sampled else [chance]
+    try:
+        return [question.probability(model)]
+    except OverBudget:
+        raise fraction_refusal(voters) from None
+
+
+def fraction_refusal(voters: float) -> BadValue:
+    return BadValue(
+        f"this query is sampled, which draws a ranking for each voter, and a row has {voters:g} voters",
+        hint="Round the weights, in a view over the table.",
     )
-    return [any_voter, chance * voters, float(sampled)]
 
 
 def _refusal(error: OverBudget, question: SessionQuestion) -> Exception:
     hint = "Call pref.query with a tolerance, as in tolerance => 0.01, to sample instead."
     if question.is_itemwise:
-        return OverBudget(error.message, detail=error.detail, hint=hint)
+        return PrefError(error.message, detail=error.detail, hint=hint, sqlstate=error.sqlstate)
     detail = f"{error.detail or ''} pref.explain shows the variables that link its items.".strip()
     return NotExact(f"the query is not itemwise, and {error.message}", detail=detail, hint=hint)

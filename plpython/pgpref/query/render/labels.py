@@ -16,7 +16,8 @@ from typing import NamedTuple
 from pgpref import limits
 from pgpref.query.catalog import TEXT
 from pgpref.query.conditions import conditions_of, items_of
-from pgpref.query.plan import Block, Plan
+from pgpref.query.equalities import Equalities, common_type
+from pgpref.query.plan import Block, Place, Plan
 from pgpref.query.render.sql import (
     Join,
     Value,
@@ -33,7 +34,7 @@ from pgpref.query.render.sql import (
     select,
 )
 from pgpref.query.resolve import Session, TableAtom
-from pgpref.query.tree import Constant, Term, Variable
+from pgpref.query.tree import Comparison, Constant, Term, Variable
 
 # Labels that may differ for every session travel with it up to this size, to keep the question small.
 _INLINE_BYTES = 1000
@@ -88,7 +89,10 @@ class RuleSql:
     def add_atom(self, join: Join, atom: TableAtom, relation: str | None = None) -> str:
         limits.checkpoint()
         alias = self.alias(atom.table.name.name)
-        join.add(f"{relation or qualified(atom.table.name)} AS {alias}", column_values(atom, alias))
+        join.add(
+            f"{relation or qualified(atom.table.name)} AS {alias}",
+            column_values(atom, alias, self.plan.equalities),
+        )
         return alias
 
     def join_blocks(self, join: Join, models: Sequence[str]) -> None:
@@ -121,7 +125,7 @@ class RuleSql:
     def pin_items(self, join: Join) -> None:
         for name, term in self.conditions.pinned.items():
             if isinstance(term, Constant):
-                item = join.writer.constant(term).text
+                item = join.writer.item(term)
                 self.fixed[name] = f"pg_catalog.json_build_array({item})"
             else:
                 item = join.bound[name].text
@@ -131,7 +135,10 @@ class RuleSql:
 
     def question(self) -> str:
         """The rule's entry in the question."""
-        static = {name: getattr(self.conditions, name) for name in ("events", "each", "distinct", "hard")}
+        static = {
+            name: getattr(self.conditions, name)
+            for name in ("events", "each", "distinct", "unjoined", "compared", "hard")
+        }
         entries = [
             f"{literal(name)}, {literal(json.dumps(value, ensure_ascii=False))}::pg_catalog.json"
             for name, value in static.items()
@@ -154,7 +161,8 @@ class RuleSql:
         return concatenation([*texts, "']}]'"])
 
     def _add_block(self, join: Join, block: Block, hashed_with: str | None = None) -> None:
-        name = block.labels[0] if block.source.kind in ("label", "set") else f"({','.join(block.labels)})"
+        names = [*block.labels, *(place.name for place in block.places)]
+        name = names[0] if block.source.kind in ("label", "set") else f"({','.join(names)})"
         if block.keys or block.kind == "filter":
             alias = self._add_relation(join, block, self._relation(block, referenced=True))
             if block.kind != "filter":
@@ -168,7 +176,7 @@ class RuleSql:
 
     def _add_relation(self, join: Join, block: Block, relation: _Relation) -> str:
         alias = self.alias(relation.name)
-        terms = [(Value(f"{alias}.{key.sql}", key.type), Variable(name)) for name, key in relation.keys]
+        terms = [(key.named(f"{alias}.{key.sql}"), Variable(name)) for name, key in relation.keys]
         if block.kind == "set":
             self._bind(join, block.keys)
             if not join.relations:
@@ -181,7 +189,12 @@ class RuleSql:
 
     def _join(self, block: Block, outer: Join | None = None) -> Join:
         join = Join(self.statement.writer, outer.bound if outer else None)
-        for atom in block.atoms:
+        waiting = list(block.atoms)
+        while waiting:  # each is joined to those before it, in case the planner keeps this order
+            atom = next(
+                (each for each in waiting if not join.bound.keys().isdisjoint(each.variables)), waiting[0]
+            )
+            waiting.remove(atom)
             self.add_atom(join, atom)
         if not block.inner:
             self._compare(join, block)
@@ -193,21 +206,53 @@ class RuleSql:
 
     def _bind(self, join: Join, names: Iterable[str]) -> None:
         """Let each variable that this join only compares range over all the values that it may take."""
-        rule = self.plan.rule
         for name in (name for name in names if name not in join.bound):
-            inner = Join(self.statement.writer)
-            if atom := next((atom for atom in [*rule.atoms, *rule.sessions] if name in atom.variables), None):
-                own = [entry for entry in atom.terms if isinstance(entry[1], Constant)]
-                own.append(next(entry for entry in atom.terms if entry[1] == Variable(name)))
-                self.add_atom(inner, TableAtom(atom.table, own))
-                value = inner.bound[name]
-            else:
-                table = next(each.table for each in rule.sessions if name in items_of(self.plan, each))
-                model = f"{self.add_atom(inner, TableAtom(table, []))}.{attribute(table.models[0])}"
-                value = Value(f"pg_catalog.unnest(pref.items({model}))", TEXT)
+            domain, value = self._domain(name)
             alias = self.alias("domain")
-            domain = nested(select([f"{value.sql} AS value"], inner.sql, distinct=True))
-            join.add(f"{domain} AS {alias}", [(Value(f"{alias}.value", value.type), Variable(name))])
+            join.add(f"{domain} AS {alias}", [(value.named(f"{alias}.value"), Variable(name))])
+
+    def _domain(self, name: str) -> tuple[str, Value]:
+        """A relation whose column `value` has each value that a variable may take, and that column."""
+        rule, join = self.plan.rule, Join(self.statement.writer)
+        if atom := next((atom for atom in [*rule.atoms, *rule.sessions] if name in atom.variables), None):
+            own = [entry for entry in atom.terms if isinstance(entry[1], Constant)]
+            own.append(next(entry for entry in atom.terms if entry[1] == Variable(name)))
+            values = column_values(TableAtom(atom.table, own), "r", self.plan.equalities)
+            join.add(f"{qualified(atom.table.name)} AS r", values)
+            value = join.bound[name]
+        else:
+            table = next(each.table for each in rule.sessions if name in items_of(self.plan, each))
+            join.add(f"{qualified(table.name)} AS r", [])
+            value = Value(f"pg_catalog.unnest(pref.items(r.{attribute(table.models[0])}))", TEXT)
+        sql = select([f"{value.sql} AS value"], join.sql, distinct=True)
+        return self.statement.define("domain", sql, materialized=atom is None), value.named("value")
+
+    def _place(self, join: Join, place: Place) -> str:
+        """Join a variable's value to its place. Each variable's values are in a column of their own."""
+        domains, values = zip(*map(self._domain, place.among), strict=True)
+        keys = list(values)
+        for left, symbol, right in self.plan.compared:
+            if place in (left, right):
+                comparison = Comparison(Variable(left.variable), symbol, Variable(right.variable))
+                join.writer.comparison(comparison, dict(zip(place.among, values, strict=True)))  # may refuse
+                keys = [value if symbol == "<>" else value.typed for value in values]
+        common = common_type([key.type for key in keys])
+        sort_keys = [key.text if common and common.category == "S" else key.under(common).sql for key in keys]
+        columns = [f"value_{number}" for number in range(len(keys))]
+        rows = "\nUNION ALL ".join(
+            select([*("value" if each == own else "NULL" for each in columns), key], f"FROM {domain}")
+            for own, key, domain in zip(columns, sort_keys, domains, strict=True)
+        )
+        numbered = select(
+            [*columns, "pg_catalog.dense_rank() OVER (ORDER BY key) AS place"],
+            f"FROM {nested(rows)} AS every ({', '.join(columns)}, key)",
+        )
+        alias, own = self.alias("places"), place.among.index(place.variable)
+        value = values[own].named(f"{alias}.{columns[own]}")
+        join.add(
+            f"{self.statement.define('places', numbered)} AS {alias}", [(value, Variable(place.variable))]
+        )
+        return f"pg_catalog.to_json({alias}.place)"
 
     def _relation(self, block: Block, referenced: bool, shared: bool = False) -> _Relation:
         """Define the block. Its labels are in the column `_reference` if `referenced`, or else `_items`."""
@@ -243,7 +288,7 @@ class RuleSql:
         )
         if is_listed:
             self.statement.long_labels.append(name)
-        return _Relation(name, [(key, Value(_column(key), value.type)) for key, value in keys])
+        return _Relation(name, [(key, value.named(_column(key))) for key, value in keys])
 
     def _is_keyed(self, block: Block) -> bool:
         """Whether a unique key gives the block one row for each session. It then needs no GROUP BY, which
@@ -252,13 +297,20 @@ class RuleSql:
             return False
         atom = block.atoms[0]
         compared = {name for comparison in block.comparisons for name in comparison.variables}
-        return compared <= set(atom.variables) and _has_one_row(atom, self.plan.session_variables)
+        return compared <= set(atom.variables) and self._has_one_row(atom, self.plan.session_variables)
 
     def _serves_one_row(self, block: Block) -> bool:
         """Whether each of the block's labels is for one session and answer, so has nothing to share."""
         rule = self.plan.rule
         has_one_answer = set(rule.head) <= {*block.keys, *self.plan.session_variables}
-        return has_one_answer and [_has_one_row(each, block.keys) for each in rule.sessions] == [True]
+        return has_one_answer and [self._has_one_row(each, block.keys) for each in rule.sessions] == [True]
+
+    def _has_one_row(self, atom: TableAtom, given: Iterable[str]) -> bool:
+        """Whether the atom's constants and these variables fill a unique key, under its own equality."""
+        equalities = self.plan.equalities
+        terms: set[Term] = {term for _, term in atom.terms if isinstance(term, Constant) and not term.cast}
+        terms |= {Variable(name) for name in given if equalities.get(name, TEXT) == TEXT}
+        return atom.table.has_key_within({column.name for column, term in atom.terms if term in terms})
 
     def _items(self, join: Join, block: Block) -> str:
         return f"pg_catalog.json_agg(DISTINCT {join.bound[block.labels[0]].text} {_SORTED})"
@@ -268,25 +320,29 @@ class RuleSql:
         for inner in sorted(block.inner, key=lambda inner: inner.kind == "set"):
             alias = self._add_relation(join, inner, self._relation(inner, referenced=False))
             labels.update(dict.fromkeys(inner.labels, f"{alias}._items"))
+        self._bind(join, block.grounded)
         self._compare(join, block)
         row = [
             labels.get(name) or f"pg_catalog.array_to_json(ARRAY[{join.bound[name].text}])"
             for name in block.labels
         ]
-        grounding = f"pg_catalog.array_to_json(ARRAY[{', '.join(row)}])::pg_catalog.text"
+        row += [self._place(join, place) for place in block.places]
+        grounding = f"pg_catalog.array_to_json(ARRAY[{', '.join(row)}]::pg_catalog.json[])::pg_catalog.text"
         return f"pg_catalog.concat('[', {_distinct_list(grounding)}, ']')::pg_catalog.json"
 
 
-def column_values(atom: TableAtom, alias: str) -> list[tuple[Value, Term]]:
-    return [(Value(f"{alias}.{attribute(column.name)}", column.type), term) for column, term in atom.terms]
+def column_values(atom: TableAtom, alias: str, equalities: Equalities) -> list[tuple[Value, Term]]:
+    values = [(Value(f"{alias}.{attribute(column.name)}", column.type), term) for column, term in atom.terms]
+    return [
+        (value.under(equalities.get(term.name)) if isinstance(term, Variable) else value, term)
+        for value, term in values
+    ]
 
 
-def _has_one_row(atom: TableAtom, given: Iterable[str]) -> bool:
-    """Whether the atom's constants and these variables fill a unique key."""
-    variables = set(map(Variable, given))
-    return atom.table.has_key_within(
-        {column.name for column, term in atom.terms if isinstance(term, Constant) or term in variables}
-    )
+def constant_conditions(atom: TableAtom, alias: str, writer: Writer) -> list[str]:
+    join = Join(writer)
+    join.add("", [entry for entry in column_values(atom, alias, {}) if isinstance(entry[1], Constant)])
+    return join.conditions
 
 
 def _distinct_list(text: str) -> str:

@@ -123,7 +123,7 @@ class OnShards:
         group_keys, clauses, alias = "", [], rule.alias("shard")
         for shard in self._table.shards:
             remote = Join(writer.for_shards())
-            remote.add(f"{qualified(shard)} AS {alias}", column_values(session, alias))
+            remote.add(f"{qualified(shard)} AS {alias}", column_values(session, alias, plan.equalities))
             remote.conditions += has_voters(self._table, alias)
             remote.compare(each for each in plan.comparisons if set(each.variables) <= of_session)
             del group_values[len(heads) :]

@@ -8,25 +8,68 @@ from copy import copy
 from typing import NamedTuple
 
 from pgpref.errors import BadValue
-from pgpref.query.catalog import BIGINT, BOOLEAN, NUMERIC, TEXT, Name, Type
+from pgpref.query.catalog import BIGINT, BOOLEAN, DOUBLE, NUMERIC, TEXT, TIMESTAMPTZ, Name, Type
 from pgpref.query.tree import Comparison, Constant, Term, Variable
 
 _PLAIN_NAME = re.compile(r"[a-z_][a-z0-9_]*")
 _INTEGER_TYPES = ("int2", "int4", "int8")
+# Values of these types are equal just if they print alike.
+_ONE_SPELLING = (
+    *_INTEGER_TYPES,
+    "text",
+    "varchar",
+    "bpchar",
+    "name",
+    "bool",
+    "uuid",
+    "date",
+    "timestamp",
+    "timestamptz",
+)
+_SAME_UNDER_ANY_SETTINGS = (*_INTEGER_TYPES, "numeric", "bool", "uuid")
 
 
 class Value(NamedTuple):
     sql: str
     type: Type
+    origin: Type | None = None  # the type that it is the text form of
 
     @property
     def text(self) -> str:
         """The text form, in which items are compared."""
-        if self.type == TEXT:
+        if self.type[:2] == TEXT[:2]:
             return self.sql
-        if self.type[:2] == ("pg_catalog", "date"):  # a cast would follow DateStyle
+        if self.type[:2] == ("pg_catalog", "date"):  # faster than the general way
             return f"pg_catalog.to_char({self.sql}::pg_catalog.timestamp, 'YYYY-MM-DD')"
-        return f"{self.sql}::pg_catalog.text"
+        if self.type.category in "SE" or _is_among(self.type, _SAME_UNDER_ANY_SETTINGS):
+            return f"{self.sql}::pg_catalog.text"
+        return f"pref._item_text({self.sql})"
+
+    @property
+    def typed(self) -> Value:
+        """In the type of its column, in which it is ordered and shown."""
+        return Value(f"{self.sql}::{qualified(self.origin)}", self.origin) if self.origin else self
+
+    def named(self, sql: str) -> Value:
+        return self._replace(sql=sql)
+
+    def under(self, equality: Type | None) -> Value:
+        """The value in a form that groups as it joins with values of that type."""
+        own = self.type
+        if equality is None or own == equality:
+            return self
+        if equality in (DOUBLE, TIMESTAMPTZ):
+            converts_exactly = _is_among(own, ("int2", "int4", "date", "time", "timetz"))
+            return self if converts_exactly else Value(f"{self.sql}::{qualified(equality)}", equality)
+        has_one_spelling = own.category == "E" or _is_among(own, _ONE_SPELLING)
+        if has_one_spelling and not own.collation and not (equality.collation and own.category == "S"):
+            return self
+        collation = qualified(equality.collation) if equality.collation else 'pg_catalog."default"'
+        return Value(f"({self.text} COLLATE {collation})", equality, None if own.category == "S" else own)
+
+
+def _is_among(own: Type, names: Sequence[str]) -> bool:
+    return own.schema == "pg_catalog" and own.name in names
 
 
 def quoted(name: str) -> str:
@@ -101,14 +144,22 @@ class Writer:
 
     `parameter` gives the SQL of $n, which is then cast. `parameter_types` has the JSON type of each
     value, if they are known: None for a string or null, which take the type of what they are compared with.
+
+    PostgreSQL reads a constant such as 'now' when it parses a statement. With `is_kept`, for a plan that
+    outlives its statement, constants are read at each execution.
     """
 
     def __init__(
-        self, source: str, parameter: Callable[[int], str], parameter_types: Sequence[Type | None]
+        self,
+        source: str,
+        parameter: Callable[[int], str],
+        parameter_types: Sequence[Type | None],
+        is_kept: bool = False,
     ) -> None:
         self.source = source
         self._parameter = parameter
         self._parameter_types = parameter_types
+        self._is_kept = is_kept
         self._evaluates_here = False
         self.casts: dict[str, int] = {}  # constants that their type may reject, with their positions
 
@@ -131,34 +182,39 @@ class Writer:
         """A constant, typed to be compared with a value of type `beside`."""
         own = self._own_type(constant)
         target = beside or own or TEXT
+        is_number = own is not None and own.category == target.category == "N"
+        if own and is_number and target.name in _INTEGER_TYPES:
+            target = own  # 29.5 is compared with an integer, not cast to one
+        is_text = target[:2] == TEXT[:2]
+        is_read_late = self._is_kept and constant.kind != "parameter" and bool(constant.cast or not is_text)
         if constant.kind == "parameter":
             sql = self._parameter(int(constant.text))
-            if own and own.category == target.category == "N" and target.name in _INTEGER_TYPES:
-                target = own  # 29.5 is compared with an integer, not cast to one
-        elif constant.kind == "string" or (own and own.category != target.category and not constant.cast):
-            sql = literal(constant.text)
+        elif constant.kind == "string" or (own and own != target and not constant.cast):
+            sql = literal(constant.text) + "::pg_catalog.text" * is_read_late
         elif constant.cast:
             sql = f"({constant.text})"
         else:
-            return Value(
-                constant.text.upper() if beside or own is None else f"({constant.text})", own or target
-            )
+            return Value(constant.text.upper() if beside or own is None else f"({constant.text})", target)
         if constant.cast:
             sql = f"CAST({sql} AS {constant.cast})"
+            if target.category == "S":
+                sql = f"pref._item_text({sql})"
             if target.category not in "ND":  # numbers and times are compared across types
                 sql += f"::{qualified(target)}"
-        elif target != TEXT or constant.kind == "parameter" or not beside:
+        elif not is_text or constant.kind == "parameter" or not beside:
             sql += f"::{qualified(target)}"
-        if target != TEXT or constant.cast:
+        if not is_text or constant.cast:
             check = (
                 f"({sql} {operator('=')} NULL::{qualified(target)})"
                 if constant.cast and target.category in "ND"
                 else sql
             )
             self.casts.setdefault(check, constant.position)
-        return Value(
-            f"(SELECT {sql})" if self._evaluates_here and constant.kind == "parameter" else sql, target
-        )
+        is_sent = self._evaluates_here and constant.kind == "parameter"
+        return Value(f"(SELECT {sql})" if is_read_late or is_sent else sql, target)
+
+    def item(self, constant: Constant) -> str:
+        return self.constant(constant, TEXT if constant.cast else None).text
 
     def equality(self, left: Value, right: Value, position: int) -> str:
         return self._compare(left, "=", right, position)
@@ -167,7 +223,9 @@ class Writer:
         terms, symbol = (comparison.left, comparison.right), comparison.operator
         if terms[0] == terms[1] and symbol == "=" and isinstance(terms[0], Variable):
             return f"{bound[terms[0].name].sql} IS NOT NULL"
-        types = [bound[term.name].type for term in terms if isinstance(term, Variable)]
+        as_spelled = symbol in ("=", "<>") and len(comparison.variables) == 2
+        bound = {name: bound[name] if as_spelled else bound[name].typed for name in comparison.variables}
+        types = [value.type for value in bound.values()]
         own = [self._own_type(term) for term in terms if isinstance(term, Constant) and not term.cast]
         beside = types[0] if types else NUMERIC if {NUMERIC, BIGINT} & set(own) else None
         if symbol not in ("=", "<>") and beside and beside.category == "S" and {NUMERIC, BIGINT} & set(own):

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pgpref.query.catalog import TEXT, Table
+from pgpref.query.format import VERSION
 from pgpref.query.plan import Plan, unique
-from pgpref.query.render.labels import RuleSql, Statement, column_values
+from pgpref.query.render.labels import RuleSql, Statement, constant_conditions
 from pgpref.query.render.sessions import has_voters, joined_bindings, model_of, voters_of
 from pgpref.query.render.shards import OnShards, can_run_on_shards
 from pgpref.query.render.sql import (
@@ -23,11 +24,11 @@ from pgpref.query.render.sql import (
     qualified,
     select,
 )
-from pgpref.query.resolve import Session, TableAtom
-from pgpref.query.tree import Constant
 
 # Python keeps the question under a random token, so that it is read once and no other role can ask for it.
-_QUESTION = "(SELECT pg_catalog.gen_random_uuid()), (SELECT question FROM question)"
+# The token is drawn from the question's row, so that a rescan under new parameters draws another. Being
+# volatile, it also keeps the planner from copying the aggregate into a HAVING clause.
+_QUESTION = "(SELECT pg_catalog.gen_random_uuid() FROM question), (SELECT question FROM question)"
 _TOLERANCE_AND_SEED = "$2, $3"
 
 
@@ -51,15 +52,15 @@ class Rewriter:
         self._statement = Statement(writer)
         self._rules: dict[int, RuleSql] = {}
         self._head = [f"answer_{number}" for number in range(1, len(names) + 1)]
+        self._shown = self._head  # in the types of their columns, once those are known
         self._has_certain_rules = any(not plan.rule.sessions for plan in plans)
 
-    def view(self) -> str:
-        """A column for each head variable, then the probability."""
+    def view(self, counts_sessions: bool) -> str:
+        """A column for each head variable, then the probability, and perhaps the expected sessions."""
         self._statement.may_outlive_keys = True
-        head = [
-            f"{column} AS {attribute(name)}" for column, name in zip(self._head, self._names, strict=True)
-        ]
-        return self._finish([*head, "(tally)[0] AS probability"], self._tallies())
+        tallies = self._tallies()
+        head = [f"{sql} AS {attribute(name)}" for sql, name in zip(self._shown, self._names, strict=True)]
+        return self._finish([*head, *self._figures()[: 1 + counts_sessions]], tallies)
 
     def exact(self) -> str:
         return self._answers(self._tallies(), "0::pg_catalog.float8")
@@ -88,7 +89,7 @@ class Rewriter:
         """Lists every combination of rows that some rule may match, and samples worlds over those rows."""
         tables = {session.table.oid: session.table for plan in self._plans for session in plan.rule.sessions}
         rows = {oid: self._numbered_rows(table, self._plans) for oid, table in tables.items()}
-        branches = _with_common_types([self._branch(number, rows) for number in range(len(self._plans))])
+        branches = self._with_common_types([self._branch(number, rows) for number in range(len(self._plans))])
         selects = []
         for plan, branch in zip(self._plans, branches, strict=True):
             ids = [
@@ -125,29 +126,25 @@ class Rewriter:
         return self._statement.finish(select(columns, f"FROM {call}", where))
 
     def first_sessions(self, limit: int) -> str:
-        """The question, and the model and binding of a few sessions, for `explain`."""
+        """JSON with the question, and the model and binding of a few sessions, for `explain`."""
         sessions = self._sessions()
         self._define_question()
-        columns = [
-            "(SELECT question FROM question) AS question",
-            "pg_catalog.json_agg(ARRAY[model::pg_catalog.text, binding]) AS sessions",
-        ]
+        question = "(SELECT question::pg_catalog.text FROM question)"
+        listed = "pg_catalog.json_agg(ARRAY[model::pg_catalog.text, binding])"
+        columns = [f"pg_catalog.json_build_array({question}, {listed})::pg_catalog.text"]
         return self._statement.finish(
             select(columns, f"FROM (SELECT * FROM {sessions} WHERE model IS NOT NULL LIMIT {limit}) AS first")
         )
 
     def _answers(self, tallies: str, error: str) -> str:
+        return self._finish([f"{self._answer()} AS answer", *self._figures(), f"{error} AS error"], tallies)
+
+    def _figures(self) -> list[str]:
         expected = "NULL::pg_catalog.float8" if self._has_certain_rules else "(tally)[1]"
-        columns = [
-            f"{self._answer()} AS answer",
-            "(tally)[0] AS probability",
-            f"{expected} AS expected_sessions",
-            f"{error} AS error",
-        ]
-        return self._finish(columns, tallies)
+        return ["(tally)[0] AS probability", f"{expected} AS expected_sessions"]
 
     def _answer(self) -> str:
-        pairs = [f"{literal(name)}, {column}" for name, column in zip(self._names, self._head, strict=True)]
+        pairs = [f"{literal(name)}, {column}" for name, column in zip(self._names, self._shown, strict=True)]
         return f"pg_catalog.jsonb_build_object({', '.join(pairs)})"
 
     def _finish(self, columns: list[str], tallies: str) -> str:
@@ -168,7 +165,7 @@ class Rewriter:
 
     def _define_question(self) -> None:
         rules = [self._rules[number].question() for number in range(len(self._plans))]
-        entries = ["'rules', ARRAY[\n" + indented(",\n".join(rules)) + "\n]"]
+        entries = [f"'version', {VERSION}", "'rules', ARRAY[\n" + indented(",\n".join(rules)) + "\n]"]
         if long_labels := unique(self._statement.long_labels):
             labels = "\nUNION ALL ".join(f"SELECT _reference, _items FROM {name}" for name in long_labels)
             by_digest = select(
@@ -177,9 +174,8 @@ class Rewriter:
                 "WHERE pg_catalog.starts_with(_reference, '\"')",
             )
             entries.append(f"'by_digest', {nested(by_digest)}")
-        self._statement.define(
-            "question", "SELECT pg_catalog.json_build_object" + nested(",\n".join(entries)) + " AS question"
-        )
+        question = "pg_catalog.json_build_object" + nested(",\n".join(entries))
+        self._statement.define("question", f"SELECT {question} AS question", materialized=True)
 
     def _sessions(self) -> str:
         """Define a row for each session and answer, with all the rules that read that session."""
@@ -189,7 +185,7 @@ class Rewriter:
                 number
             )
         groups = [self._branches_of_table(group) for group in numbers.values()]
-        typed = iter(_with_common_types([branch for group in groups for branch in group]))
+        typed = iter(self._with_common_types([branch for group in groups for branch in group]))
         selects = [self._rows([next(typed) for _ in group]) for group in groups]
         return self._statement.define("sessions", "\nUNION ALL\n".join(selects))
 
@@ -256,31 +252,20 @@ class Rewriter:
         columns = [
             f"r.{attribute(name)}" for name in unique([*names, *table.models, *filter(None, [table.voters])])
         ]
-        filters = [self._constant_filter(session) for session in sessions]
+        filters = [" AND ".join(constant_conditions(session, "r", self._writer)) for session in sessions]
         where = "WHERE " + " OR ".join(unique(f"({each})" for each in filters)) if all(filters) else ""
         numbered = ["pg_catalog.row_number() OVER () AS pgpref_row", *columns]
         sql = select(numbered, f"FROM {qualified(table.name)} AS r", where)
         return self._statement.define("numbered_rows", sql, materialized=True)
 
-    def _constant_filter(self, session: Session) -> str:
-        join = Join(self._writer)
-        constants = TableAtom(
-            session.table, [entry for entry in session.terms if isinstance(entry[1], Constant)]
-        )
-        join.add("", column_values(constants, "r"))
-        return " AND ".join(join.conditions)
-
-
-def _with_common_types(branches: list[_Branch]) -> list[_Branch]:
-    """Where the rules disagree on the type of a head variable, use its text form."""
-    as_text = [
-        len({value.type for value in column}) > 1
-        and {value.type.category for value in column} not in ({"N"}, {"D"})
-        for column in zip(*(branch.head for branch in branches), strict=True)
-    ]
-    return [
-        branch._replace(
-            head=[Value(v.text, TEXT) if text else v for v, text in zip(branch.head, as_text, strict=True)]
-        )
-        for branch in branches
-    ]
+    def _with_common_types(self, branches: list[_Branch]) -> list[_Branch]:
+        """Where the rules disagree on the type of a head variable, use its text form."""
+        columns = []
+        for values in zip(*(branch.head for branch in branches), strict=True):
+            kinds = {(value.type, value.origin) for value in values}
+            is_typed = len(kinds) == 1 or {value.type.category for value in values} in ({"N"}, {"D"})
+            columns.append([value if is_typed else Value(value.text, TEXT) for value in values])
+        self._shown = [
+            column[0].named(name).typed.sql for column, name in zip(columns, self._head, strict=True)
+        ]
+        return [branch._replace(head=[each[n] for each in columns]) for n, branch in enumerate(branches)]
