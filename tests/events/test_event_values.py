@@ -201,6 +201,16 @@ def test_a_long_event_reaches_python_once(db):
     )
 
 
+def test_a_long_event_that_is_known_conditions_and_filters_alike(db):
+    model, text = NUMBERS.format(4), "$$'4' > '1' or '4' > '2'$$"
+    for sql in [
+        f"SELECT pref.prob(pref.given({model}, EVENT), pref.in_top('4', 1))",
+        f"SELECT sum(probability) FROM pref.joint_positions({model}, '{{size}}', '{{}}', EVENT)",
+    ]:
+        answers = [value(db, sql.replace("EVENT", event)) for event in (WIDE, WIDE)]
+        assert answers == close([value(db, sql.replace("EVENT", text))] * 2)
+
+
 def test_workers_and_generic_plans_give_the_same_answers(db):
     db.execute("""CREATE TABLE sessions AS
         SELECT pref.mallows(ARRAY[n % 7 + 4, 1, 2, 3]::text[], n / 3000.0) AS model

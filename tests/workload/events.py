@@ -29,7 +29,7 @@ CALLS = [
 ]
 
 LONG = {
-    "witnesses": """SELECT pref.any_of(pref.above(n::text, (n * 7919 % 100003)::text, (n % 977)::text))
+    "witnesses": """SELECT pref.any_of(pref.above(n::text, (n * 79 % 100003)::text, (n % 977)::text))
         FROM generate_series(1, 250000) AS n""",
 }
 

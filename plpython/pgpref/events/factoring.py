@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from pgpref import limits
@@ -93,7 +93,7 @@ def _shape_of(value: EventValue, places: list[Place]) -> EventValue:
 
 def _filled(shape: EventValue, places: Iterator[Place]) -> EventValue:
     if isinstance(shape, Fact):
-        return Fact(tuple([next(places) for _ in shape.places]), shape.top, shape.edges, shape.is_negated)
+        return Fact(tuple(islice(places, len(shape.places))), shape.top, shape.edges, shape.is_negated)
     if isinstance(shape, Connective):
         return Connective(shape.is_and, tuple([_filled(part, places) for part in shape.parts]))
     return shape
@@ -196,7 +196,7 @@ def _with_diagonal(rows: Collection[Row], column: int, quantifier: str) -> Colle
             sets[row] = own.items, [other]
     if not sets:
         return rows
-    wide = dict(zip(sets, completed(list(sets.values())), strict=True))
+    wide = dict(zip(sets, completed(sets.values()), strict=True))
     with_own_item = {items for row, items in wide.items() if row[1 - column] in items}
     result = {row for row in rows if wide.get(row) not in with_own_item}
     for row, items in wide.items():

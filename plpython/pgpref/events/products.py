@@ -18,6 +18,8 @@ Items = frozenset[str]
 
 # Splitting compares every two products.
 _MOST_TO_SPLIT = 500
+# A set for each row would double the cost of witnesses that form no product.
+_MOST_LONE_ROWS_TO_COMPLETE = 10_000
 
 
 class Variable(NamedTuple):
@@ -43,7 +45,7 @@ def products_of(rows: Collection[Row], variables: Sequence[Variable]) -> Collect
     return rows
 
 
-def completed(sets: Sequence[tuple[Items, list[str]]]) -> list[Items]:
+def completed(sets: Collection[tuple[Items, list[str]]]) -> list[Items]:
     """Add to each set its spare items where that makes it equal to more of the others.
 
     This gives a product back the diagonal that `a <> b` took out.
@@ -87,11 +89,14 @@ def _merged_along(rows: Collection[Row], variable: Variable) -> set[Row]:
             merged.add(row)
 
     rivals = [rival - (rival > column) for rival in variable.rivals]
-    sets = []
+    sets: dict[Row, tuple[Items, list[str]]] = {}
     for rest, members in groups.items():
         limits.checkpoint()
-        sets.append((frozenset(members), [item for n in rivals if isinstance(item := rest[n], str)]))
-    for rest, items in zip(groups, completed(sets), strict=True):
+        if len(members) == 1 and len(groups) > _MOST_LONE_ROWS_TO_COMPLETE:
+            merged.add((*rest[:column], members[0], *rest[column:]))
+        else:
+            sets[rest] = frozenset(members), [item for n in rivals if isinstance(item := rest[n], str)]
+    for rest, items in zip(sets, completed(sets.values()), strict=True):
         limits.checkpoint()
         merged.add((*rest[:column], place_of(variable.quantifier, items), *rest[column:]))
     return merged

@@ -18,9 +18,9 @@ from pgpref.events.values import (
     Place,
     Written,
     connected,
+    fact_count,
     is_universal,
     items_of,
-    leaves,
     parsed,
     place_of,
 )
@@ -34,7 +34,7 @@ def translated(
     value: EventValue, is_cut: bool = False, prefix: str = "x"
 ) -> tuple[Event, dict[str, frozenset[str]]]:
     """`is_cut` says that the model ranks all of its items. Labels are the `prefix` and a number."""
-    limits.require_at_most(sum(1 for _ in leaves(value)), MAX_FACTS, "conditions on one model's items")
+    limits.require_at_most(fact_count(value), MAX_FACTS, "conditions on one model's items")
     translator = _Translator(is_cut, prefix)
     event = translator.event(value)
     return event, {label.name: items for (items, _), label in translator.labels.items()}

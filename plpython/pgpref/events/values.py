@@ -123,6 +123,10 @@ def leaves(value: EventValue) -> Iterator[Fact | Written]:
         yield value
 
 
+def fact_count(value: EventValue) -> int:
+    return sum(1 for _ in leaves(value))
+
+
 def dump(value: EventValue) -> str:
     text = json_of(value)
     if len(text.encode()) <= _LONG_BYTES:

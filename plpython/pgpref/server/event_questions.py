@@ -1,6 +1,7 @@
 """SQL functions that ask a value of pref.event about a model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -19,6 +20,8 @@ from pgpref.server.events import answer
 
 # With more conditions than this it pays to cut the event down to each model's items.
 _FEW_FACTS = 64
+# A larger event is what an aggregate could not factor. Its cuts are factored again.
+_MOST_TO_FACTOR = 10_000
 _ITEMS_SHOWN = 10
 _CHARACTERS_SHOWN = 1000
 
@@ -31,17 +34,21 @@ class _Asked:
 
     def __init__(self, text: str) -> None:
         self._serial_number = next(_serial_numbers)
-        value = simplified(values.load(text))
-        self._cutter = Cutter(value)
-        is_small = sum(1 for _ in values.leaves(value)) <= _FEW_FACTS
+        value = values.load(text)
+        self._value = value = simplified(value) if values.fact_count(value) <= _MOST_TO_FACTOR else value
+        is_small = values.fact_count(value) <= _FEW_FACTS
         self.shared = Question([translated(value)]) if is_small else None
+
+    @cached_property
+    def _cutter(self) -> Cutter:
+        return Cutter(self._value)
 
     def for_model(self, model: str) -> Question:
         items = frozenset(models.items(model))
         key = self._serial_number, items
         if (question := _cut_questions.get(key)) is None:
             value = self._cutter.within(items)
-            size = 5000 + 100 * len(items) + 500 * sum(1 for _ in values.leaves(value))
+            size = 5000 + 100 * len(items) + 500 * values.fact_count(value)
             question = _cut_questions.get(value) or Question([translated(value, is_cut=True)])
             _cut_questions.keep(value, question, size)
             _cut_questions.keep(key, question, size)
@@ -56,23 +63,24 @@ class _Asked:
 
 
 # Keyed by the text, or by the head of a long one. Reading a text checks that its head belongs to it.
-_asked: SizedCache[str | bytes, _Asked] = SizedCache(64 << 20)
+_asked: SizedCache[str | bytes, _Asked] = SizedCache(128 << 20)
 
 
 def _read(text: str) -> _Asked:
     if (asked := _asked.get(text)) is None:
-        asked = _asked.keep(text, _Asked(text), 5000 + 30 * len(text))
+        asked = _asked.keep(text, _Asked(text), 5000 + 20 * len(text))
         if head := values.head_of(text):
             _asked[head.encode()] = asked
     return asked
 
 
-def prob(model: str, event: str | bytes, tolerance: float, seed: int) -> str | None:
-    """Given only the head of an event that it does not know, it gives None."""
-    if (asked := _asked.get(event)) is None:
-        if isinstance(event, bytes):
-            return None
-        asked = _read(event)
+def _find(text_or_head: str | bytes) -> _Asked | None:
+    return _asked.get(text_or_head) if isinstance(text_or_head, bytes) else _read(text_or_head)
+
+
+def prob(model: str, text_or_head: str | bytes, tolerance: float, seed: int) -> str | None:
+    if not (asked := _asked.get(text_or_head) or _find(text_or_head)):
+        return None
     return answer(asked.shared or asked.for_model(model), model, tolerance, seed)
 
 
@@ -80,18 +88,23 @@ def _as_json(labels: Mapping[str, Any]) -> str:
     return stored.encode({name: sorted(items) for name, items in labels.items()})
 
 
-def given(model: str, text: str) -> str:
-    event, labels = _read(text).spelled(model)
+def given(model: str, text_or_head: str | bytes) -> str | None:
+    if not (asked := _find(text_or_head)):
+        return None
+    event, labels = asked.spelled(model)
     return models.given_event(model, text_of(event), _as_json(labels))
 
 
 def joint_positions(
-    model: str, terms: list[Any], labels: str, text: str
-) -> Iterator[tuple[list[int | None], float]]:
-    own, prefix = read_labels(labels), "event "
+    model: str, terms: list[Any], labels: str, text_or_head: str | bytes
+) -> Iterable[tuple[list[int | None], float]]:
+    if not (asked := _find(text_or_head)):
+        return ()
+    own = read_labels(labels)
+    prefix = "event "
     while any(name.startswith(prefix) for name in own):
         prefix += prefix
-    event, more = _read(text).spelled(model, prefix)
+    event, more = asked.spelled(model, prefix)
     return marginals.joint_positions(model, terms, _as_json({**own, **more}), text_of(event))
 
 
