@@ -88,6 +88,7 @@ RELOAD = "TRUNCATE part; INSERT INTO part VALUES (1, pref.certain(1), pref.mallo
 REWRITE = "ALTER TABLE parts ADD COLUMN noise float8 DEFAULT random()"
 READERS = {
     "top_k": "(SELECT 0.8 * sum(probability) FROM pref.top_k('SELECT id, score FROM {}', 1))",
+    "confidence": "pref.confidence($$Q() :- {}(id: 1; 'a'; 'b')$$)",
     "expected_scores": "(SELECT max(score) FROM pref.expected_scores('{}', 'plurality'))",
 }
 

@@ -31,12 +31,17 @@ def blocs(db):
 
 
 def voters_of(db, table):
-    """The total weight, or REFUSED."""
+    """The total weight, or REFUSED. A query and expected_scores must agree on it."""
+    found = _read(db, "SELECT max(score) FROM pref.expected_scores(%s::regclass, 'plurality')", table)
+    query = f"Q() :- {table}(), first('a') = 1"
+    assert _read(db, "SELECT expected_sessions FROM pref.query(%s)", query) == pytest.approx(found)
+    return found
+
+
+def _read(db, statement, argument):
     try:
         with db.transaction():
-            return value(
-                db, "SELECT max(score) FROM pref.expected_scores(%s::regclass, 'plurality')", [table]
-            )
+            return value(db, statement, [argument])
     except psycopg.errors.InvalidParameterValue as error:
         assert "voters =>" in error.diag.message_hint, error
         return REFUSED
@@ -195,6 +200,50 @@ def test_comments_and_registrations_leave_each_other_alone(blocs, isolation):
     ]:
         blocs.execute(statement)
         assert (value(blocs, comment), voters_of(blocs, "blocs")) == (text, total)
+
+
+def test_weights_keep_their_place_in_atoms_unless_they_are_registered(blocs):
+    blocs.execute("CREATE VIEW seen AS TABLE blocs; CREATE TABLE copied AS TABLE blocs")
+    for atom in ("blocs(1;", "loaded(1, 10;", "seen(1, 10;", "copied(1, 10;"):
+        assert (
+            value(blocs, "SELECT expected_sessions FROM pref.query(%s)", [f"Q() :- {atom} 'a'; 'b')"]) == 10
+        )
+
+
+def test_a_repeated_query_notices_a_change_under_its_view(blocs):
+    blocs.execute("CREATE VIEW inner_view AS TABLE blocs; CREATE VIEW outer_view AS TABLE inner_view")
+    for change, total in [
+        ("SELECT", 10),
+        ("SELECT pref.register('blocs', voters => 'id')", 1),
+        ("CREATE OR REPLACE VIEW inner_view AS SELECT id, size, model FROM overruled", 10),
+        ("SELECT pref.register('overruled')", REFUSED),
+    ]:
+        blocs.execute(change)
+        assert [voters_of(blocs, "outer_view") for _ in range(3)] == [total] * 3
+
+
+def test_one_row_is_never_two_sessions(db):
+    db.execute("""
+        CREATE TABLE t AS SELECT 1 AS id, pref.mallows('{a,b}', 0.25) AS model;
+        CREATE TABLE copied AS TABLE t;
+        CREATE TABLE child () INHERITS (t); CREATE TABLE sibling () INHERITS (t);
+        INSERT INTO child TABLE copied; INSERT INTO sibling TABLE copied;
+        CREATE VIEW v AS TABLE t; CREATE VIEW w AS SELECT * FROM v JOIN (VALUES (1)) AS o (id) USING (id);
+        CREATE MATERIALIZED VIEW m AS TABLE t; CREATE VIEW only_t AS TABLE ONLY t;
+        CREATE VIEW joined AS SELECT copied.* FROM copied JOIN ONLY t USING (id);
+        CREATE TABLE lists AS SELECT 1 AS id, '{a,b}'::text[] AS list;
+        CREATE VIEW built AS SELECT id, pref.mallows(list, 0.25) FROM lists;
+        CREATE VIEW rebuilt AS SELECT id, pref.mallows(list, 0.25) FROM lists;
+    """)
+    shapes = ["Q() :- {}(_; 'a'; 'b'). Q() :- {}(_; 'a'; 'b').", "Q() :- {}(x; 'a'; 'b'), {}(x; 'b'; 'a')"]
+    for pair in ["t v", "v w", "t m", "t child", "w child", "built rebuilt"]:
+        for shape in shapes:
+            with pytest.raises(psycopg.errors.FeatureNotSupported, match="same rows"):
+                db.execute("SELECT pref.confidence(%s, tolerance => 0.1)", [shape.format(*pair.split())])
+    for pair in ["child sibling", "only_t child", "only_t copied", "only_t joined"]:
+        assert value(db, "SELECT pref.confidence(%s)", [shapes[0].format(*pair.split())]) == pytest.approx(
+            0.96
+        )
 
 
 def test_dumps_of_some_tables(server, blocs, new_db):
