@@ -113,18 +113,3 @@ class AggregateStates(Generic[T]):
         while self._finished and self._finished_size > room:
             self._take_finished(next(iter(self._finished)))
             self._has_dropped = True
-
-
-class Tickets(Generic[T]):
-    def __init__(self, task: str) -> None:
-        self._states = AggregateStates[T](task)
-
-    def issue(self, value: T) -> int:
-        return self._states.start(value)
-
-    def find(self, ticket: int) -> T:
-        self._last = ticket
-        return self._states.find(ticket)
-
-    def grow(self, size: int) -> None:
-        self._states.grow(self._last, size)
