@@ -89,7 +89,7 @@ def test_rounds_run_from_the_winner_to_the_first_who_is_out(server, db, tmp_path
     $q$, 'instant-runoff')"""
     names = [NAMES[0], "z", "y", "x", "blank and exhausted"]
     assert drawn_names(server, db, tmp_path, "rounds", query, names) == names
-    notes = ["9, elected in round 3", "8", "4, out in round 2", "1, out in round 1"]
+    notes = ["9, elected in round 3", "4, out in round 2", "1, out in round 1"]
     assert drawn_names(server, db, tmp_path, "rounds", query, notes) == notes
 
 

@@ -9,6 +9,7 @@ import psycopg
 import pytest
 from scipy import stats
 
+from pgpref.elections import simulation
 from tests.elections.test_tally import source
 from tests.oracles import counting
 from tests.support import pgpref, value
@@ -63,6 +64,19 @@ def test_survey_weights_do_not_pass_for_a_larger_sample(db):
 def test_ballots_that_leave_items_unknown_have_chances_but_no_shares(db):
     games = "$$VALUES (pref.pairs('{a}', '{b}'), 30), (pref.pairs('{a}', '{c}'), 30)$$"
     assert chances(db, f"{games}, 'copeland'")["a"] == [1, None, None]
+
+
+@pytest.mark.parametrize("tolerance", [0.03, 0.05])
+def test_stopping_early_keeps_the_tolerance(tolerance):
+    *early, last = simulation.looks(tolerance)
+    stops = {
+        n: [k for k in range(n + 1) if n == last or simulation.is_enough(np.array([k / n]), n, tolerance)]
+        for n in {*early, last}
+    }
+    assert 0 in stops[early[0]]
+    for chance in np.linspace(0.01, 0.5, 50):
+        wrong = [(k, n) for n in stops for k in stops[n] if abs(k / n - chance) > tolerance]
+        assert stats.binom.pmf(*np.transpose(wrong), chance).sum() < 0.001
 
 
 def mallows(centre, phi):

@@ -1,8 +1,10 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
 """Turn stored ballots into a `BallotBox`, in which each distinct ballot stands once."""
 
+import json
 from array import array
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import cython
@@ -17,6 +19,9 @@ from pgpref.elections._box import MAX_CANDIDATES, BallotBox
 
 MAX_BALLOTS = 10_000_000
 
+# A sort key holds a ballot's first entries above its number, which spares most comparisons a cache miss.
+_NUMBER = cython.declare(cython.ulonglong, (1 << 24) - 1)
+
 
 @cython.cfunc
 @cython.inline
@@ -27,6 +32,22 @@ def _shared(one: cython.p_ushort, other: cython.p_ushort) -> cython.Py_ssize_t:
     while one[at] == other[at] and one[at] != END:
         at += 1
     return at
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _leading_bits(ballot: cython.p_ushort) -> cython.ulonglong:
+    """The kind and three entries, in 12 bits each that sort as the entries do."""
+    bits: cython.ulonglong = ballot[0]
+    for _ in range(3):
+        ballot += ballot[0] != END
+        bits = bits << 12 | (ballot[0] & TIED) >> 4 | ballot[0] & 0x7FF
+    return bits
+
+
+@lru_cache(64)
+def _unescaped(name: bytes) -> str:
+    return json.loads(b'"%b"' % name)
 
 
 @cython.final
@@ -82,7 +103,7 @@ class BallotReader:
     @cython.cfunc
     @cython.exceptval(-1)
     def _scan(self, entries: cython.p_ushort) -> cython.Py_ssize_t:
-        """Give the number of entries, or 0 unless this is a ranking as `dump` writes it, without escapes."""
+        """Give the number of entries, or 0 unless this is a ranking as `ballots.dump` writes it."""
         if not self._takes(b'{"ranking":[', 12):
             return 0
         length: cython.Py_ssize_t = 1
@@ -129,10 +150,15 @@ class BallotReader:
             return -1
         start: cython.p_const_char = self.cursor
         length: cython.Py_ssize_t = 0
-        while start[length] and start[length] != ord('"') and start[length] != ord("\\"):
+        has_escape: cython.bint = False
+        while start[length] and start[length] != ord('"'):
+            if start[length] == ord("\\") and start[length + 1]:
+                has_escape, length = True, length + 1
             length += 1
         self.cursor = start + length
-        return self.names.number(start, length) if self._takes(b'"', 1) else -1
+        if not self._takes(b'"', 1):
+            return -1
+        return self.number_of(_unescaped(start[:length])) if has_escape else self.names.number(start, length)
 
     def candidates(self) -> list[str]:
         return sorted([self.names.text(number) for number in range(self.names.count)])
@@ -146,8 +172,8 @@ class BallotReader:
         count: cython.Py_ssize_t = self.ballots.count
         has_unknown = self._renumber(depth)
         order = Buffer()
-        numbers: cython.p_int = self._sorted(cython.cast(cython.p_int, order.reserve(8 * count)))
-        limits.require_memory(2 * self.ballots.used + 100 * count, f"counting {count:,} distinct ballots")
+        keys: cython.p_ulonglong = self._sorted(cython.cast(cython.p_ulonglong, order.reserve(16 * count)))
+        limits.require_memory(2 * self.ballots.used + 110 * count, f"counting {count:,} distinct ballots")
         arrays = [array("H", [0]) * (self.ballots.used // 2), *[array(code, [0]) * count for code in "qHdd"]]
         entries: cython.ushort[::1] = arrays[0]
         starts: cython.longlong[::1] = arrays[1]
@@ -160,24 +186,24 @@ class BallotReader:
         for at in range(count):
             if at & 0xFFF == 0:
                 limits.checkpoint()
-            ballot: cython.p_ushort = self._ballot(numbers[at])
-            alike: cython.Py_ssize_t = _shared(ballot, self._ballot(numbers[at - 1])) if at else 0
+            ballot: cython.p_ushort = self._ballot(keys[at])
+            alike: cython.Py_ssize_t = _shared(ballot, self._ballot(keys[at - 1])) if at else 0
             if not at or ballot[alike] != END or entries[starts[last] + alike] != END:
                 last += 1
                 starts[last], shared[last] = used, min(alike, 0xFFFF)
                 length: cython.Py_ssize_t = length_of(ballot) + 1
                 memcpy(cython.address(entries[used]), ballot, 2 * length)
                 used += length
-            votes[last] += self.ballots.values(numbers[at])[0]
-            squares[last] += self.ballots.values(numbers[at])[2]
+            votes[last] += self.ballots.values(keys[at] & _NUMBER)[0]
+            squares[last] += self.ballots.values(keys[at] & _NUMBER)[2]
         kept = [memoryview(each)[: last + 1] for each in arrays[1:]]
         return BallotBox(memoryview(arrays[0])[:used], *kept[:2]), kept[2], kept[3], has_unknown
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(check=False)
-    def _ballot(self, number: cython.Py_ssize_t) -> cython.p_ushort:
-        return cython.cast(cython.p_ushort, self.ballots.string(number))
+    def _ballot(self, key: cython.ulonglong) -> cython.p_ushort:
+        return cython.cast(cython.p_ushort, self.ballots.string(key & _NUMBER))
 
     @cython.cfunc
     def _renumber(self, depth: cython.Py_ssize_t) -> cython.bint:
@@ -208,13 +234,13 @@ class BallotReader:
 
     @cython.cfunc
     @cython.exceptval(check=True)
-    def _sorted(self, runs: cython.p_int) -> cython.p_int:
-        """The ballots' numbers in order, within room for twice as many. qsort could not be cancelled."""
+    def _sorted(self, runs: cython.p_ulonglong) -> cython.p_ulonglong:
+        """The ballots' sort keys in order, within room for twice as many. qsort could not be cancelled."""
         count: cython.Py_ssize_t = self.ballots.count
-        merged: cython.p_int = runs + count
+        merged: cython.p_ulonglong = runs + count
         at: cython.Py_ssize_t
         for at in range(count):
-            runs[at] = at
+            runs[at] = _leading_bits(self._ballot(at)) * (_NUMBER + 1) + at
         width: cython.Py_ssize_t = 1
         while width < count:
             start: cython.Py_ssize_t = 0
@@ -237,7 +263,9 @@ class BallotReader:
     @cython.cfunc
     @cython.inline
     @cython.exceptval(check=False)
-    def _precedes(self, first: cython.Py_ssize_t, second: cython.Py_ssize_t) -> cython.bint:
+    def _precedes(self, first: cython.ulonglong, second: cython.ulonglong) -> cython.bint:
+        if first ^ second > _NUMBER:
+            return first < second
         one: cython.p_ushort = self._ballot(first)
         other: cython.p_ushort = self._ballot(second)
         at: cython.Py_ssize_t = _shared(one, other)

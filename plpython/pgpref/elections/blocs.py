@@ -77,7 +77,7 @@ class Electorate:
         self.shares: list[Reals] = []
         self._kept_shares = 0
         self._numbers = [np.array([number_of[item] for item in bloc.items], np.uint16) for bloc in self.blocs]
-        self._stream, self._random = Stream(seed), np.random.default_rng(seed % (1 << 64))
+        self._stream, self._random = Stream(seed), simulation.generator(seed)
 
     def draw(self, count: int) -> tuple[BallotBox, Reals]:
         size = len(self.candidates)
@@ -123,7 +123,7 @@ def win_chances(
     seconds = sum(bloc.seconds for bloc in voting.blocs) + 3e-9 * entries
     seconds += simulation.counting_seconds(rule, size, voting.ballots, entries)
     elections = simulation.Elections(voting.draw, _BYTES_AT_ONCE // (memory + 16 * size) + 1, seconds)
-    found = simulation.chances(rule.new_count(size, seed), elections, tolerance, f"of {voters:,} voters")
+    found = simulation.chances(rule.new_count(size, seed), elections, tolerance, f"{voters:,} voters")
     shares: list[Share] = [
         (None, None) if voting.has_unknown else simulation.central_interval(draws)
         for draws in np.concatenate(voting.shares).T

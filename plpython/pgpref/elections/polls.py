@@ -37,7 +37,8 @@ class Poll(NamedTuple):
         variances = self.squares + self.prior * weight * weight
         scales = np.divide(variances, means, out=np.ones(len(means)), where=variances > 0)
         shares = random.standard_gamma(means / scales, (count, len(means)))
-        shares *= scales
+        if (scales != 1).any():
+            shares *= scales
         if self.unseen is None:
             return shares
         shares /= shares.sum(axis=1, keepdims=True)
@@ -61,7 +62,7 @@ def win_chances(
     unseen = None if electorate is None else electorate - voters
     mean_weight = np.sum(ballots.votes) / voters
     votes, squares = np.divide(ballots.votes, mean_weight), np.divide(ballots.squares, mean_weight**2)
-    random = np.random.default_rng(seed % (1 << 64))
+    random = simulation.generator(seed)
     found = _chances(ballots.box, Poll(votes, squares, 0 * votes, unseen), size, rule, tolerance, random)
     shares: list[Share] = [(None, None)] * size
     if not ballots.has_unknown:
@@ -88,13 +89,13 @@ def _chances(
     votes, squares, prior = (np.pad(column, (0, size)) for column in poll[:3])
     prior[-size:] = 1 / size
     poll = Poll(votes, squares, prior, poll.unseen)
-    drawing = len(votes) * (15e-9 if poll.unseen is None else 80e-9)
+    drawing = len(votes) * (15e-9 if poll.unseen is None else 120e-9)
     elections = simulation.Elections(
         lambda batch: (box, poll.draw(batch, random)),
         _WEIGHTS_AT_ONCE // len(votes) + 1,
         drawing + simulation.counting_seconds(rule, size, len(votes), len(box.entries)),
     )
-    return simulation.chances(count, elections, tolerance, f"of {len(votes) - size:,} distinct ballots")
+    return simulation.chances(count, elections, tolerance, f"{len(votes) - size:,} distinct ballots")
 
 
 def _first_preferences(box: BallotBox, weights: Reals, size: int) -> Reals:

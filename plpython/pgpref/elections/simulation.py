@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ LEVEL = 0.95
 
 _EARLY_LOOKS = 5
 _FEWEST_ELECTIONS = 1_000
+_QUANTILE = NormalDist().inv_cdf
 
 Reals = NDArray[np.float64]
 Share = tuple[float | None, float | None]  # an interval for the share of first preferences
@@ -40,35 +42,49 @@ def counting_seconds(rule: VotingRule, size: int, ballots: int, entries: int) ->
     return 1e-9 * (10 * ballots + per_entry * entries + 4 * size * size)
 
 
-def chances(count: Count, elections: Elections, tolerance: float, hint: str) -> Reals:
-    """Half the chance of failure goes to Hoeffding's bound at the end, and half to looks on the way.
+def generator(seed: int) -> np.random.Generator:
+    return np.random.Generator(np.random.SFC64(seed % (1 << 64)))
 
-    A look ends the simulation if Chernoff's bound already holds, as it soon does in a race that is not close.
+
+def looks(tolerance: float) -> list[int]:
+    """After how many elections to see whether they are enough. The last number always is.
+
+    Half the chance of failure goes to the last look, and half to the others, which end a lopsided race.
     """
+    spread = _QUANTILE(1 - FAILURE_CHANCE / 4) / 2
+    most = math.ceil(min((spread / tolerance) * (spread / tolerance) + 2 / tolerance, 1e18))
+    return [max(most >> halvings, _FEWEST_ELECTIONS) for halvings in range(_EARLY_LOOKS, -1, -1)]
+
+
+def is_enough(found: Reals, elections: int, tolerance: float) -> bool:
+    """Whether an early look rules out chances that are `tolerance` away from the frequencies.
+
+    A binomial tail is at most the normal tail at the root of its deviance, one success nearer the mean.
+    """
+    frequencies = np.concatenate([found, 1 - found])
+    frequencies = frequencies[frequencies + tolerance < 1]
+    seen, true = frequencies + 1 / elections, frequencies + tolerance
+    if (seen >= true).any():
+        return False
+    divergence = seen * np.log(seen / true) + (1 - seen) * np.log((1 - seen) / (1 - true))
+    return bool((2 * elections * divergence >= _QUANTILE(FAILURE_CHANCE / 4 / _EARLY_LOOKS) ** 2).all())
+
+
+def chances(count: Count, elections: Elections, tolerance: float, subject: str) -> Reals:
     if not tolerance:
         raise NotExact("these chances of winning can only be simulated", hint="Give a tolerance above 0.")
-    most = math.ceil(min(math.log(4 / FAILURE_CHANCE) / 2 / tolerance / tolerance, 1e18))
     elected, done = np.zeros(count.size), 0
-    for halvings in range(_EARLY_LOOKS, -1, -1):
-        due = max(most >> halvings, _FEWEST_ELECTIONS)
-        limits.require_seconds(due * elections.seconds, f"simulating {due:,} elections {hint}")
+    for due in looks(tolerance):
+        task = f"simulating {due:,} elections of {subject}, for a tolerance of {tolerance:g},"
+        limits.require_seconds(due * elections.seconds, task)
         while done < due:
             limits.checkpoint()
             batch = min(elections.at_once, due - done)
             elected += count.run(*elections.draw(batch))
             done += batch
-        if done * _least_surprise(elected / done, tolerance) >= math.log(4 * _EARLY_LOOKS / FAILURE_CHANCE):
+        if is_enough(elected / done, done, tolerance):
             break
     return elected / done
-
-
-def _least_surprise(found: Reals, tolerance: float) -> float:
-    """The least divergence of a frequency from a chance that is `tolerance` away from it."""
-    seen = np.clip(np.concatenate([found, 1 - found]), 1e-300, None)
-    seen = seen[seen + tolerance < 1]
-    true = seen + tolerance
-    divergence = seen * np.log(seen / true) + (1 - seen) * np.log((1 - seen) / (1 - true))
-    return float(divergence.min(initial=math.inf))
 
 
 def central_interval(draws: Reals) -> tuple[float, float]:
