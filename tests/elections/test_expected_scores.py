@@ -15,7 +15,7 @@ MODELS = [
     "pref.mallows('{e,b,a}', 0)",
     "pref.mallows('{a,f,b,c,e}', 1)",
     "pref.mallows('{a}', 0.3)",
-    """pref.mallows(ARRAY[',', '],', 'Ó', '', '}'], 0.2)""",
+    """pref.mallows(ARRAY[',', '],', 'Ó', ' ', '}'], 0.2)""",
     r"""pref.mallows(ARRAY['a","b', 'c\'], 0.2)""",
     """'{"kind":"mallows","items":["a", "b"],"phi":0.5}'::pref.model""",
     """'{"kind":"mallows","items":["a","b"],"phi":0.5} '::pref.model""",
@@ -63,6 +63,18 @@ def test_every_rule_on_every_kind_of_model(db):
         found = scores(db, f"{table}, {rule}")
         assert dict(found) == pytest.approx(expected, abs=1e-11), rule
         assert found == sorted(found, key=lambda row: (-row[1], row[0]))
+
+
+def test_models_of_scores(db):
+    db.execute("""CREATE TABLE t AS
+        SELECT pref.joint_normal('{a,b}', '{1,0}', '{{1,0.5},{0.5,1}}') AS model
+        UNION ALL SELECT pref.model_agg(item, pref.uniform(0, top))
+            FROM (VALUES ('c', 1), ('d', 2)) v (item, top)
+        UNION ALL SELECT pref.draws_agg(draw, item, x) FROM generate_series(1, 4) AS draw,
+            LATERAL (VALUES ('e', draw), ('f', 1.5)) v (item, x)""")
+    expected = {"a": 0.841344746, "b": 0.158655254, "c": 0.25, "d": 0.75, "e": 0.75, "f": 0.25}
+    for rule in ["borda", "plurality"]:
+        assert dict(scores(db, f"'t', '{rule}'")) == pytest.approx(expected)
 
 
 def test_borda_by_gaps_agrees_with_its_points_over_many_items_and_batches(db):

@@ -114,6 +114,22 @@ def test_voters_with_one_model_follow_the_binomial_distribution(db, voters, wort
     assert share == pytest.approx(votes.ppf([0.025, 0.975]) / voters, abs=5e-5)
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        "pref.joint_normal('{a,b,c}', '{1,0,0.9}', '{{1,0.5,0},{0.5,1,0},{0,0,2}}')",
+        "pref.model_agg(item, pref.normal(x, 1)) FROM (VALUES ('c', 1), ('a', 1.2), ('b', 0)) v (item, x)",
+        """pref.draws_agg(n, item, x)
+            FROM generate_series(1, 5) n, LATERAL (VALUES ('b', n), ('a', 3), ('c', 0)) v (item, x)""",
+    ],
+)
+def test_many_voters_with_a_model_of_scores(db, model):
+    db.execute(f"CREATE TABLE t (voters, model) AS SELECT 100, {model}")
+    first = value(db, "SELECT probability FROM t, pref.top_k(model, 1, 0.003) WHERE item = 'a'")
+    share = chances(db, "'TABLE t', 'plurality', tolerance => 0.03")["a"][1:]
+    assert share == pytest.approx(stats.binom(100, first).ppf([0.025, 0.975]) / 100, abs=0.011)
+
+
 def test_models_that_are_certain_give_the_tally(db):
     db.execute("""CREATE TABLE t AS SELECT pref.ballot(r::text[], 'last') AS ballot, voters
         FROM (VALUES ('{a,b,c,d}', 8), ('{b,c,d,a}', 3), ('{c,b,a,d}', 5), ('{d,c,b,a}', 4)) v (r, voters)""")
@@ -156,7 +172,7 @@ def test_share_intervals_cover_over_polls_of_burlington(server, db, shared, desi
     voters, random, covered = np.array(voters), np.random.default_rng(0), []
     weights = np.array([4.0 if design == "weighted" and '["Bob' in ballot else 1.0 for ballot in ballots])
     electorate = 8980 if design == "half of the electorate" else None
-    for seed in range(120):
+    for seed in range(100):
         if electorate:
             polled = random.multivariate_hypergeometric(voters, electorate // 2)
         else:

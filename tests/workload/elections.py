@@ -1,6 +1,7 @@
 from tests.workload.calls import BALLOT, GIVEN, MALLOWS, call, numbers, text
 
-CAST = "SELECT ballot, voters FROM votes WHERE id < 3"
+SETUP = "CREATE TABLE covering_votes AS SELECT * FROM votes WHERE id < 3;"
+CAST = "SELECT ballot, voters FROM covering_votes"
 BALLOTS = "ARRAY[pref.ballot('{a,b,c}', 'last'), pref.ballot('{c,b}', 'last'), pref.ballot('{b}', 'last')]"
 VOTERS = numbers("4,3,2")
 WEIGHTS = numbers("1,0.5,2")

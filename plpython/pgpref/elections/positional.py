@@ -1,16 +1,14 @@
 """Expected scores under a positional rule, summed over sessions. The highest is the most expected winner."""
 
-import math
 import re
 from collections.abc import Callable, Iterable, Sequence
-from operator import mul
 from typing import Any
 
 from pgpref import limits
 from pgpref.elections._positional import Sums
 from pgpref.errors import BadValue
-from pgpref.inference.evidence import components_of
-from pgpref.inference.marginals import positions
+from pgpref.inference.reading import without_tolerance
+from pgpref.inference.tables import expected_points
 from pgpref.models import stored
 from pgpref.models.distinct_ballots import sorted_in_steps
 from pgpref.models.protocol import Items, Model
@@ -54,7 +52,7 @@ def rule_of(points: Sequence[Any]) -> Rule:
 def expected_scores(sessions: Iterable[tuple[str, float]], rule: Rule) -> list[tuple[str, float]]:
     """`sessions` holds stored models and their voters. The best item comes first."""
     sums, cached_characters = Sums(rule, rule is borda), 0
-    cache: dict[str, list[Scores]] = {}
+    cache: dict[str, Scores] = {}
     for text, voters in sessions:
         if sums.add_mallows(text, voters):
             continue
@@ -63,18 +61,10 @@ def expected_scores(sessions: Iterable[tuple[str, float]], rule: Rule) -> list[t
             if (cached_characters := cached_characters + len(text)) > _CACHED_CHARACTERS:
                 cache, cached_characters = {}, len(text)
             cache[text] = _scores(stored.load(text), rule)
-        for items, scores in cache[text]:
-            sums.add(items, scores, voters)
+        sums.add(*cache[text], voters)
     return list(sorted_in_steps(sums.totals(), key=lambda each: (-each[1], each[0])))
 
 
-def _scores(model: Model, rule: Rule) -> list[Scores]:
-    """Parts that add up to each item's expected score."""
-    points, parts = rule(len(model.items)), []
-    for component in components_of(model):
-        weight, known = math.exp(component.log_weight), len(component.prefix)
-        rest = None if component.evidence else component.law.expected_points(points[known:])
-        if rest is None:
-            return [(model.items, [math.fsum(map(mul, row, points)) for row in positions(model)])]
-        parts.append((component.items, [weight * score for score in points[:known] + rest]))
-    return parts
+def _scores(model: Model, rule: Rule) -> Scores:
+    with without_tolerance():
+        return model.items, expected_points(model, rule(len(model.items)))
