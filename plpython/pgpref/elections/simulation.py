@@ -18,7 +18,7 @@ from pgpref.inference.sampling.estimates import FAILURE_CHANCE
 LEVEL = 0.95
 
 _EARLY_LOOKS = 5
-_FEWEST_ELECTIONS = 1_000
+_FEWEST_ELECTIONS = 400  # for the percentiles of shares
 _QUANTILE = NormalDist().inv_cdf
 
 Reals = NDArray[np.float64]
@@ -53,7 +53,8 @@ def looks(tolerance: float) -> list[int]:
     """
     spread = _QUANTILE(1 - FAILURE_CHANCE / 4) / 2
     most = math.ceil(min((spread / tolerance) * (spread / tolerance) + 2 / tolerance, 1e18))
-    return [max(most >> halvings, _FEWEST_ELECTIONS) for halvings in range(_EARLY_LOOKS, -1, -1)]
+    fewest = max(math.ceil(min(12 / tolerance, most)), _FEWEST_ELECTIONS)  # enough if one candidate wins all
+    return [max(most >> halvings, fewest) for halvings in range(_EARLY_LOOKS, -1, -1)]
 
 
 def is_enough(found: Reals, elections: int, tolerance: float) -> bool:
