@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Options = argparse.Namespace
 
 _CLIENT = Path(__file__).parent
-_PICTURES = ("ranks", "pairwise", "intervals", "rounds")  # modules of pgpref.client.plot
+_PICTURES = ("ranks", "pairwise", "intervals", "ratings", "rounds")  # modules of pgpref.client.plot
 
 
 def main() -> int:
