@@ -54,7 +54,7 @@ def damaged(rng, arguments, forge=False):
         argument = rng.choice(arguments)
         argument[1] = mutations.of_type(rng, *argument)
     return [
-        f"pref._unchecked_score({literal('bytea', text)}, '')"
+        f"forged({literal('bytea', text)}, '')"
         if forge and type_name == "pref.score"
         else literal(type_name, text)
         for type_name, text in arguments
@@ -115,6 +115,11 @@ def test_queries_are_answered_or_refused_clearly(db, seeds, rng, rounds):
 
 
 def test_scores_that_skipped_their_check_crash_nothing(db, seeds, rng, rounds):
+    """0.1.0 let any role store one."""
+    db.execute(
+        "CREATE FUNCTION forged(bytea, bytea) RETURNS pref.score LANGUAGE internal STRICT AS 'byteacat'"
+    )
+
     def statements():
         scores = [a for _, rows in seeds for a in rows[0] if a[0] == "pref.score"]
         scores += db.execute("SELECT 'pref.score', location::text FROM places").fetchall()
@@ -135,7 +140,7 @@ def test_internal_functions_crash_nothing(db, seeds, rng, rounds):
         )
         for name in {type_name, base, base.replace("pref.score_bytes", "bytea")}:
             pools[name].add(text)
-    pools["text"] |= {"prf", "top_k", "rank_summary", "[]"}
+    pools["text"] |= {"[]"}
     pools["json"] = pools["jsonb"] | {"[]"}
     for (rewritten,) in db.execute("SELECT pg_get_viewdef('a_over_c')"):
         pools["json"] |= {text for text in re.findall(r"'((?:[^']|'')*)'", rewritten) if text.startswith("{")}

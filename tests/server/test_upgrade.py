@@ -25,8 +25,8 @@ from tests.workload import CALLS
 install(Installation.read(sys.argv[1]), cached=True)
 print(json.dumps([call.sql for call in CALLS]))
 """
-# Their wording, their random draws or, as the changelog says, their answers have changed.
-CHANGED = r"explain|rewrite|describe|approximate_prf|fit_|sample\(|1::bigint"
+# Their wording, their random draws, their last bits or, as the changelog says, their answers may change.
+CHANGED = r"explain|rewrite|describe|approximate_prf|spline|fit_|sample\(|1::bigint"
 
 USERS_OBJECTS = """
     CREATE TABLE kept (
@@ -143,10 +143,10 @@ def test_an_upgraded_database_can_be_dumped_and_restored(upgraded):
 
 
 def test_pg_upgrade(upgraded):
-    """To PGPREF_NEWER_PG_CONFIG's PostgreSQL if that is set, or else to the same one. It ends the server."""
+    """To PGPREF_UPGRADE_PG_CONFIG's PostgreSQL, or else to the same one. It ends the server."""
     server, before = upgraded
     new_database(server, "never_upgraded").close()
-    target = find_installation(os.environ.get("PGPREF_NEWER_PG_CONFIG") or os.environ.get("PG_CONFIG"))
+    target = find_installation(os.environ.get("PGPREF_UPGRADE_PG_CONFIG") or os.environ.get("PG_CONFIG"))
     with private_installation(target) as installation, Server(installation) as newer:
         server.terminate()
         newer.terminate()
@@ -158,8 +158,8 @@ def test_pg_upgrade(upgraded):
         options = ["-U", "postgres", "-s", newer.host, "-d", data[0], "-D", data[1]]
         options += ["-b", server.installation.bindir, "-B", installation.bindir]
         done = subprocess.run([newer.launcher("pg_upgrade"), *options], capture_output=True, text=True)
-        logs = [path.read_text()[-1000:] for path in Path(data[1]).rglob("pg_upgrade_dump_*.log")]
-        assert done.returncode == 0, [done.stdout, done.stderr, *logs]
+        logs = [path.read_text().partition("error:")[2] for path in Path(data[1]).rglob("*_dump_*.log")]
+        assert done.returncode == 0, "\n".join([done.stdout, done.stderr, *logs])
         newer.start()
         with newer.connect("upgraded") as db:
             assert_all_is_kept(db, before)

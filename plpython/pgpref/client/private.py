@@ -151,6 +151,10 @@ class Server(testing.postgresql.Postgresql):  # type: ignore[misc]
             return False
         return True
 
+    def read_bootlog(self) -> str:
+        """Each database writes to the log in its own encoding."""
+        return Path(self.base_dir, f"{self.name}.log").read_text("utf-8", errors="replace")
+
     def poststart(self) -> None:
         """The base class would create a database, over TCP."""
 

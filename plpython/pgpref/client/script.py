@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from pgpref import __version__
+from pgpref.scores._score_format import KINDS
 
 # The package's directory comes from the server's own path, never from a setting that a role could change.
 # Errors that are meant for the user lose their traceback, to which a bare `raise` adds nothing.
@@ -30,8 +31,10 @@ _IRREPLACEABLE = re.compile(r"CREATE (?:DOMAIN|TABLE|TRIGGER|EVENT TRIGGER) \S+"
 
 
 def build_script(sources: Path) -> str:
-    """Join the sources, turning each `$python$ module.function $python$` into a call of that function."""
+    """Join the sources, turning each `$python$ module.function $python$` into a call of that function, and
+    each `$kind$ name $kind$` into the number of that kind of score."""
     text = "\n".join(path.read_text(encoding="utf-8") for path in sorted(sources.glob("*.sql")))
+    text = re.sub(r"\$kind\$ (\w+) \$kind\$", lambda match: str(KINDS[match[1]][0]), text)
     return re.sub(
         r"\$python\$ ([\w.]+) \$python\$",
         lambda match: _BODY.format(version=__version__, target=match[1]),
