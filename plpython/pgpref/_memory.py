@@ -38,7 +38,7 @@ class Buffer:
             return self.data
         size = max(size + 64, self.size + min(self.size // 2, 1 << 25))
         if size > _SMALL and not self.is_cache:
-            limits.require_memory(_held + size - self.size, "exact inference")
+            limits.require_memory(_held + size - self.size, "this call")
         moved: cython.p_void = realloc(self.data, size)
         if not moved:
             raise MemoryError
