@@ -2,7 +2,7 @@
 """Weights for the Bayesian bootstrap (Rubin, 1981), each a function of its key and its replicate."""
 
 import cython
-from cython.cimports.libc.math import log, pow, sqrt
+from cython.cimports.libc.math import floor, log, log10, pow, sqrt
 from cython.cimports.libc.stdint import uint64_t
 
 from pgpref.errors import BadValue
@@ -32,20 +32,28 @@ def _uniform(state: cython.pointer[uint64_t]) -> cython.double:
     return ((_mixed(state[0]) >> 12) + 0.5) / 4503599627370496.0
 
 
-def weight(voters: cython.double, key: str, replicate: cython.longlong) -> float:
-    """Gamma with shape `voters`, by the method of Marsaglia and Tsang (2000)."""
+def weight(voters: cython.double, key: str, replicate: cython.longlong) -> str:
+    """As text for SQL, in 15 digits. Python would take longer to print a float than the rest of the call."""
     if not 0 <= voters <= _MAX_VOTERS:
         raise BadValue(f"voters must be from 0 to {_MAX_VOTERS:g}, not {voters:g}")
-    if voters == 0:
-        return 0.0
     encoded: bytes = key.encode()
     letters: cython.p_uchar = encoded
     state: uint64_t = _mixed(cython.cast(uint64_t, replicate) + _STRIDE)
     place: cython.Py_ssize_t
     for place in range(len(encoded)):
         state = (state ^ state >> 32 ^ letters[place]) * _FIRST_MULTIPLIER + _STRIDE
-    stream: cython.pointer[uint64_t] = cython.address(state)
+    value: cython.double = _gamma(voters, cython.address(state)) if voters else 0
+    if value < 1e-290:
+        return "0"
+    exponent: cython.int = cython.cast(cython.int, floor(log10(value))) - 14
+    digits: cython.longlong = cython.cast(cython.longlong, value * pow(10, -exponent))
+    return f"{digits}e{exponent}"
 
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _gamma(voters: cython.double, stream: cython.pointer[uint64_t]) -> cython.double:
+    """With shape `voters`, by the method of Marsaglia and Tsang (2000)."""
     # A shape below 1 is drawn as that shape plus 1, then scaled down.
     factor: cython.double = pow(_uniform(stream), 1 / voters) if voters < 1 else 1
     mode: cython.double = voters + (voters < 1) - 1.0 / 3
