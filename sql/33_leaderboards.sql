@@ -1,36 +1,48 @@
--- As for the other fits, the state is a handle for rows that the process keeps in Python.
-CREATE FUNCTION pref._game_step(handle bigint, a text, b text, outcome float8) RETURNS bigint
-    LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ fitting.game_step $python$;
-COMMENT ON FUNCTION pref._game_step(bigint, text, text, float8) IS 'Internal: adds a game to a fit.';
+-- As for the other fits, Python keeps the games. But a call of PL/Python costs more than all that is done with
+-- a game, so the state is text: a handle, then lines of games that wait to be sent together.
+CREATE FUNCTION pref._send_games(state text, a text, b text, outcome float8, games float8, features float8[])
+    RETURNS text
+    LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ fitting.send_games $python$;
+COMMENT ON FUNCTION pref._send_games IS 'Internal: adds the waiting games and one more to a fit.';
 
-CREATE FUNCTION pref._game_step(handle bigint, a text, b text, outcome float8, games float8) RETURNS bigint
-    LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ fitting.game_step $python$;
-COMMENT ON FUNCTION pref._game_step(bigint, text, text, float8, float8) IS 'Internal: adds a game to a fit.';
+CREATE FUNCTION pref._queue_game(state text, a text, b text, outcome float8, games float8) RETURNS text
+    LANGUAGE sql VOLATILE PARALLEL SAFE
+RETURN CASE
+    WHEN octet_length(state) < 1500 AND (a || b) COLLATE "C" NOT LIKE E'%\n%' AND outcome IS NOT NULL AND games IS NOT NULL
+    THEN state || (E'\n' || a || E'\n' || b || E'\n' || encode(float8send(outcome) || float8send(games), 'hex'))
+    ELSE pref._send_games(state, a, b, outcome, games, '{}')
+END;
+COMMENT ON FUNCTION pref._queue_game IS 'Internal: adds a game to those that wait, if it can be written as lines.';
 
-CREATE FUNCTION pref._game_step(handle bigint, a text, b text, outcome float8, games float8, features float8[]) RETURNS bigint
-    LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ fitting.game_step $python$;
-COMMENT ON FUNCTION pref._game_step(bigint, text, text, float8, float8, float8[]) IS 'Internal: adds a game to a fit.';
+-- PL/pgSQL inlines the expression above, and runs it several times faster than an SQL function would.
+CREATE FUNCTION pref._game_step(state text, a text, b text, outcome float8) RETURNS text
+    LANGUAGE plpgsql VOLATILE PARALLEL SAFE AS $$ BEGIN RETURN pref._queue_game(state, a, b, outcome, 1); END $$;
+COMMENT ON FUNCTION pref._game_step(text, text, text, float8) IS 'Internal: adds a game to a fit.';
 
-CREATE FUNCTION pref._fit_bradley_terry_final(handle bigint) RETURNS pref.model
+CREATE FUNCTION pref._game_step(state text, a text, b text, outcome float8, games float8) RETURNS text
+    LANGUAGE plpgsql VOLATILE PARALLEL SAFE AS $$ BEGIN RETURN pref._queue_game(state, a, b, outcome, games); END $$;
+COMMENT ON FUNCTION pref._game_step(text, text, text, float8, float8) IS 'Internal: adds a game to a fit.';
+
+CREATE FUNCTION pref._fit_bradley_terry_final(state text) RETURNS pref.model
     LANGUAGE plpython3u VOLATILE STRICT PARALLEL SAFE AS $python$ fitting.bradley_terry $python$;
 COMMENT ON FUNCTION pref._fit_bradley_terry_final IS 'Internal: the result of fit_bradley_terry.';
 
 CREATE AGGREGATE pref.fit_bradley_terry(a text, b text, outcome float8) (
-    SFUNC = pref._game_step, STYPE = bigint,
+    SFUNC = pref._game_step, STYPE = text, INITCOND = '',
     FINALFUNC = pref._fit_bradley_terry_final, FINALFUNC_MODIFY = READ_WRITE, PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE pref.fit_bradley_terry(text, text, float8) IS
     'A Plackett-Luce model of games. The outcome is a''s share: 1, 0, or 0.5 for a draw.';
 
 CREATE AGGREGATE pref.fit_bradley_terry(a text, b text, outcome float8, games float8) (
-    SFUNC = pref._game_step, STYPE = bigint,
+    SFUNC = pref._game_step, STYPE = text, INITCOND = '',
     FINALFUNC = pref._fit_bradley_terry_final, FINALFUNC_MODIFY = READ_WRITE, PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE pref.fit_bradley_terry(text, text, float8, float8) IS
     'A Plackett-Luce model of games, with each row counted games times.';
 
 CREATE AGGREGATE pref.fit_bradley_terry(a text, b text, outcome float8, games float8, features float8[]) (
-    SFUNC = pref._game_step, STYPE = bigint,
+    SFUNC = pref._send_games, STYPE = text, INITCOND = '',
     FINALFUNC = pref._fit_bradley_terry_final, FINALFUNC_MODIFY = READ_WRITE, PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE pref.fit_bradley_terry(text, text, float8, float8, float8[]) IS

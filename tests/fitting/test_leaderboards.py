@@ -121,6 +121,38 @@ def test_neither_row_order_nor_plan_changes_a_fit(db):
     assert db.execute(grouped).fetchall() == hashed
 
 
+def test_games_that_wait_are_the_same_as_games_sent_at_once(db):
+    db.execute(r"""
+        CREATE TABLE games AS
+        SELECT names[1 + n % 5] AS a, names[1 + n / 5 % 6] AS b, n % 7 / 6.0 AS y, n / 3.0 AS n
+        FROM generate_series(1, 999) AS n,
+            (SELECT ARRAY['', E'two\nlines', '東京', E'\r\\%', ' ', NULL]) AS v (names)
+    """)
+    db.execute("SET extra_float_digits = -10; SET bytea_output = escape")
+    waiting, at_once = db.execute(
+        "SELECT pref.fit_bradley_terry(a, b, y, n), pref.fit_bradley_terry(a, b, y, n, '{}') FROM games"
+    ).fetchone()
+    assert waiting == at_once
+    assert len(json.loads(waiting)["items"]) == 5
+
+
+def test_a_hash_aggregate_can_be_scanned_again(db):
+    db.execute("SET enable_sort = off")
+    (first,), (second,) = db.execute("""
+        SELECT (SELECT array_agg(pref.describe(model) -> 'fit' -> 'games' ORDER BY few) FROM (
+            SELECT n < 4 AS few, pref.fit_bradley_terry('a', 'b', n % 2) AS model
+            FROM generate_series(1, 200) AS n GROUP BY 1 OFFSET 0
+        ) AS fits WHERE few::int < again) FROM generate_series(2, 3) AS again
+    """)
+    assert first == second == [197, 3]
+
+
+def test_names_may_have_any_collation(db):
+    sql = """SELECT pref.items(pref.fit_bradley_terry(a, b, 0.7))
+        FROM (VALUES ('b' COLLATE "C", 'a' COLLATE "POSIX")) AS v (a, b)"""
+    assert value(db, sql) == ["b", "a"]
+
+
 def test_ranks_are_drawn_only_if_they_are_read(db):
     db.execute(f"CREATE TABLE fits AS SELECT {fit(LEAGUE)} AS model")
     sql = "SELECT count({}) FROM fits, pref.ratings(model, tolerance => -1)"

@@ -1,6 +1,7 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
 """Games as they arrive in an aggregate: each distinct one is kept once, with its count."""
 
+from struct import error, unpack
 from typing import Any
 
 import cython
@@ -52,16 +53,38 @@ class DistinctGames:
         """Returns the bytes gained, now and then."""
         if a is None or b is None or outcome is None or games is None or features is None:
             self.rows_with_null += 1
-            return 0
+        else:
+            self._add(a, b, outcome, games, features)
+        return self._gain()
+
+    def add_lines(self, text: str) -> int:
+        """A game is three lines: a, b, and the bits of its outcome and its count in hexadecimal."""
+        lines: list[str] = text.split("\n")
+        try:
+            if len(lines) % 3:
+                raise ValueError
+            numbers: tuple[float, ...] = unpack(
+                f">{len(lines) // 3 * 2}d", bytes.fromhex("".join(lines[2::3]))
+            )
+        except (ValueError, error):
+            raise BadValue("no aggregate is in progress with this state") from None
+        game: cython.Py_ssize_t
+        for game in range(len(lines) // 3):
+            self._add(lines[3 * game], lines[3 * game + 1], numbers[2 * game], numbers[2 * game + 1], ())
+        return self._gain()
+
+    @cython.cfunc
+    def _add(
+        self, a: object, b: object, outcome: cython.double, games: cython.double, features: Any
+    ) -> cython.int:
         key = cython.declare(cython.double[103])
-        count: cython.double = games
-        key[2] = cython.cast(cython.double, outcome) + 0.0  # -0 and 0 must have the same bits
+        key[2] = outcome + 0.0  # -0 and 0 must have the same bits
         if not 0 <= key[2] <= 1:
             raise BadValue(
                 f"outcome must be from 0 to 1, not {outcome:g}",
                 hint="It is the first item's share: 1 for a win, 0 for a loss and 0.5 for a draw.",
             )
-        if not 0 <= count <= _MAX_GAMES:
+        if not 0 <= games <= _MAX_GAMES:
             raise BadValue(f"games must be from 0 to {_MAX_GAMES:g}, not {games:g}")
         width: cython.Py_ssize_t = 3 + len(features)
         place: cython.Py_ssize_t
@@ -82,8 +105,10 @@ class DistinctGames:
         elif width != self.width:
             raise BadValue(f"every row must have as many features: one has {self.width - 3}, one {width - 3}")
         key[0], key[1] = self._number(a), self._number(b)
-        if count:
-            self._count(key, count)
+        return self._count(key, games) if games else 0
+
+    @cython.cfunc
+    def _gain(self) -> cython.Py_ssize_t:
         if self.unreported < _BYTES_AT_ONCE:
             return 0
         limits.require_at_most(self.table.count, MAX_DISTINCT_GAMES, "distinct games")

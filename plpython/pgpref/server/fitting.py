@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -64,21 +64,33 @@ def step(
     return handle
 
 
-def game_step(
-    handle: int | None,
+def send_games(
+    state: str | None,
     a: str | None,
     b: str | None,
     outcome: float | None,
-    games: float | None = 1.0,
-    features: Sequence[Any] | None = (),
-) -> int:
-    if handle is None:
-        handle = _game_groups.start(_Group(DistinctGames()))
-    if (rows := _game_groups.find(handle).rows) is None:
+    games: float | None,
+    features: list[Any] | None,
+) -> str:
+    handle, rows = _receive_games(state or "")
+    if rows is None:
         raise BadValue(_FINISHED)
     if added := rows.add(a, b, outcome, games, features):
         _game_groups.grow(handle, added)
-    return handle
+    return str(handle)
+
+
+def _receive_games(state: str) -> tuple[int, DistinctGames | None]:
+    """The state's first line is its handle, or empty if no games were sent yet."""
+    first, _, waiting = state.partition("\n")
+    try:
+        handle = int(first) if first else _game_groups.start(_Group(DistinctGames()))
+    except ValueError:
+        raise BadValue(_FINISHED) from None
+    rows = _game_groups.find(handle).rows
+    if waiting and rows is not None and (added := rows.add_lines(waiting)):
+        _game_groups.grow(handle, added)
+    return handle, rows
 
 
 # The fits load numpy, which a connection should pay for only when it fits something.
@@ -94,9 +106,10 @@ def plackett_luce(handle: int) -> str | None:
     return _finish(_ballot_groups, handle, "fit_plackett_luce", partial(_fit_ballots, fit))
 
 
-def bradley_terry(handle: int) -> str | None:
+def bradley_terry(state: str) -> str | None:
     from pgpref.fitting.bradley_terry import fit
 
+    handle, _ = _receive_games(state)
     return _finish(_game_groups, handle, "fit_bradley_terry", lambda rows, _, progress: fit(rows, progress))
 
 
