@@ -1,18 +1,18 @@
 -- The state of these aggregates is a handle for ballots or games that the process keeps in Python. They are
--- therefore never split between workers, and never window functions.
-CREATE FUNCTION pref._fit_step(handle bigint, ballot pref.ballot) RETURNS bigint
+-- therefore never split between workers, and never window functions. The handle keeps its released name, ticket.
+CREATE FUNCTION pref._fit_step(ticket bigint, ballot pref.ballot) RETURNS bigint
     LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ fitting.step $python$;
 COMMENT ON FUNCTION pref._fit_step(bigint, pref.ballot) IS 'Internal: adds a ballot to a fit.';
 
-CREATE FUNCTION pref._fit_step(handle bigint, ballot pref.ballot, voters float8) RETURNS bigint
+CREATE FUNCTION pref._fit_step(ticket bigint, ballot pref.ballot, voters float8) RETURNS bigint
     LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ fitting.step $python$;
 COMMENT ON FUNCTION pref._fit_step(bigint, pref.ballot, float8) IS 'Internal: adds a ballot to a fit.';
 
-CREATE FUNCTION pref._fit_step(handle bigint, ballot pref.ballot, voters float8, components integer) RETURNS bigint
+CREATE FUNCTION pref._fit_step(ticket bigint, ballot pref.ballot, voters float8, components integer) RETURNS bigint
     LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ fitting.step $python$;
 COMMENT ON FUNCTION pref._fit_step(bigint, pref.ballot, float8, integer) IS 'Internal: adds a ballot to a fit.';
 
-CREATE FUNCTION pref._fit_mallows_final(handle bigint) RETURNS pref.model
+CREATE FUNCTION pref._fit_mallows_final(ticket bigint) RETURNS pref.model
     LANGUAGE plpython3u VOLATILE STRICT PARALLEL SAFE AS $python$ fitting.mallows $python$;
 COMMENT ON FUNCTION pref._fit_mallows_final IS 'Internal: the result of fit_mallows.';
 
@@ -37,7 +37,7 @@ CREATE AGGREGATE pref.fit_mallows(ballot pref.ballot, voters float8, components 
 COMMENT ON AGGREGATE pref.fit_mallows(pref.ballot, float8, integer) IS
     'A mixture of that many Mallows models, fitted by expectation-maximisation with restarts.';
 
-CREATE FUNCTION pref._fit_plackett_luce_final(handle bigint) RETURNS pref.model
+CREATE FUNCTION pref._fit_plackett_luce_final(ticket bigint) RETURNS pref.model
     LANGUAGE plpython3u VOLATILE STRICT PARALLEL SAFE AS $python$ fitting.plackett_luce $python$;
 COMMENT ON FUNCTION pref._fit_plackett_luce_final IS 'Internal: the result of fit_plackett_luce.';
 
