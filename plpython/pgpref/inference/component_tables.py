@@ -17,8 +17,6 @@ from pgpref.inference.method import WAYS_OUT, NoExactMethod, no_method
 from pgpref.inference.planner import lattice_plan, plan_ranks, seconds_for
 from pgpref.models.protocol import Law, Plan, T, Table, is_evenly_spaced
 
-# Up to here the lattice is quick, and keeps the digits of tiny chances, which the sweep does not.
-_FEW_ITEMS = 14
 _QUICK_SECONDS = 1e-3
 _MAX_PAIRED_ITEMS = 2_000
 _ONE, _OTHER = Label("one"), Label("other")
@@ -113,7 +111,9 @@ def _point_plans(
         yield Plan(0, lambda: [least] * size)
         return
     extra = [point - least for point in points[:limit]]
-    if not component.evidence and _has_sweep(law):
+    # The sweep loses the digits of tiny chances, which a law's own table keeps.
+    has_own_table = size * limit <= _MAX_PAIRED_ITEMS**2 and law.rank_chances(limit)
+    if not component.evidence and _has_sweep(law) and (not has_own_table or limit > size / 2):
         yield Plan(_sweep_seconds(size, limit), partial(_points_by_sweep, law, extra, least))
         return
     if len(set(extra)) == 1 and (size > 10 or not law.steps()):
@@ -189,7 +189,7 @@ def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> P
 
 
 def _has_sweep(law: Law) -> bool:
-    return len(law.items) > _FEW_ITEMS if law.worths else law.scores() is not None
+    return bool(law.worths or law.scores())
 
 
 def _sweep_seconds(size: int, limit: int) -> float:

@@ -10,6 +10,7 @@ from typing import Any
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.models import _normals
+from pgpref.models._normal_sampler import NormalSampler
 from pgpref.models.checks import checked_ascending, checked_items
 from pgpref.models.protocol import Items, Law, Model, Plan, Scores, Table
 from pgpref.scores.stored import from_description
@@ -108,8 +109,8 @@ class JointNormal(Model, Normals):
             "ascending": self.ascending,
         }
 
-    def sampler(self) -> _normals.NormalSampler:
-        return _normals.NormalSampler(self._means, self._factor)
+    def sampler(self) -> NormalSampler:
+        return NormalSampler(self._means, self._factor)
 
 
 def joint_normal(items: Any, means: Any, covariance: Any, ascending: Any = False) -> JointNormal:

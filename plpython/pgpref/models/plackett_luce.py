@@ -66,9 +66,14 @@ class PlackettLuce(Model, Law):
 
         return read_worths([*map(math.log, self.worths)], NEGLIGIBLE_TAIL)
 
-    def rank_chances(self, limit: int) -> Plan[Table] | None:
-        total = math.fsum(self.worths)
-        return Plan(0, lambda: [[worth / total] for worth in self.worths]) if limit == 1 else None
+    def rank_chances(self, limit: int) -> Plan[Table]:
+        size, total = len(self.items), math.fsum(self.worths)
+        if limit == 1:
+            return Plan(0, lambda: [[worth / total] for worth in self.worths])
+        from pgpref.scores._race import rank_chances
+
+        seconds = size * (2e-6 + 1.2e-8 * min(limit + 50, 20 * math.sqrt(size))) * math.sqrt(limit + 12)
+        return Plan(seconds, lambda: rank_chances(self.worths, limit))
 
     def pair_chances(self) -> Plan[Table]:
         size = len(self.items)

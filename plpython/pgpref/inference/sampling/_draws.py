@@ -137,17 +137,22 @@ class MixedSampler(Sampler):  # type: ignore[misc]
     parts: list[Sampler]
     bounds: cython.double[::1]
     numbers: cython.int[::1]
+    only: Sampler | None  # the one part, if it needs no renumbering
 
     def __init__(self, weights: list[float], parts: list[Sampler], numbers: list[list[int]]) -> None:
         seconds = sum([weight * part.seconds for weight, part in zip(weights, parts, strict=True)])
         Sampler.__init__(self, len(numbers[0]), seconds + 1e-8)
         self.parts, self.bounds = parts, array("d", [*accumulate(weights[: len(parts) - 1]), 1.0])
         self.numbers = array("i", [number for own in numbers for number in own])
+        is_plain = numbers == [list(range(parts[0].size))]
+        self.only = parts[0] if is_plain else None
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
         point: cython.double = stream.uniform()
+        if self.only is not None:
+            return self.only.fill(stream, ranking)
         chosen: cython.Py_ssize_t = 0
         while self.bounds[chosen] < point:
             chosen += 1

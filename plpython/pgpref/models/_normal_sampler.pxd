@@ -1,0 +1,2 @@
+cdef enum:
+    LANES = 32

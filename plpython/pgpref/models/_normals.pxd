@@ -1,2 +1,0 @@
-cdef enum:
-    LANES = 16
