@@ -15,7 +15,19 @@ from tests.workload.calls import (
 
 SETUP = """
     CREATE TABLE marks (item, rank) AS VALUES ('a', 1.0), ('B', 2), ('c', 2), ('é', NULL);
+    CREATE TABLE posterior AS
+    SELECT draw::bigint, item, (draw * ascii(item) % 5)::float8 AS value,
+        pref.normal(ascii(item), draw) AS score
+    FROM generate_series(1, 6) AS draw, unnest('{a,b,c,d}'::text[]) AS item;
+    CREATE TABLE estimates AS SELECT item, score FROM posterior WHERE draw = 2;
 """
+
+COVARIANCE = numbers("{0,0,0,0},{0,2,1,0.5},{0,1,2,0.5},{0,0.5,0.5,1}")
+NORMALS = f"pref.joint_normal({ITEMS}, '{{0,1,0.5,-1}}', {COVARIANCE})"
+SCORES = f"(SELECT pref.model_agg(i, pref.gamma(ascii(i) - 96, 1)) FROM unnest({ITEMS}) AS i)"
+DRAWS = (
+    f"(SELECT pref.draws_agg(d, i, d * ascii(i) % 5) FROM generate_series(1, 6) AS d, unnest({ITEMS}) AS i)"
+)
 
 CALLS = [
     call("mallows", ITEMS, *reals(1 / 3)),
@@ -34,24 +46,45 @@ CALLS = [
         for each in [
             call("likelihood", model, "'{d,c,a,b}'::text[]"),
             call("sample", model, "3", "1::bigint"),
-            call("positions", model),
-            call("pairwise", model),
             call("prob", model, text("x > y > 'd', x > z"), LABELS),
             call("prob", model, text("not (last(x) < first(y) + 1 and first('c') >= size - 1)"), LABELS),
             call("top_matchings", model, text("x > y"), LABELS),
             call("joint_positions", model, "'{first(x),last(y)}'::text[]", LABELS, text("z > 'a'")),
         ]
     ],
+    *[
+        each
+        for model in (MALLOWS, RIM, GIVEN, NORMALS, SCORES, DRAWS)
+        for each in [
+            call("positions", model, "3", *reals(0.05), "1::bigint"),
+            call("pairwise", model, *reals(0.05), "1::bigint"),
+            call("top_k", model, "2", *reals(0.05), "1::bigint"),
+            call("rank_summary", model, *reals(0.9, 0.05), "1::bigint"),
+        ]
+    ],
+    *[call("given", model, BALLOT) for model in (NORMALS, SCORES, DRAWS)],
+    call("joint_normal", ITEMS, numbers("0,1,0.5,-1"), COVARIANCE, "true"),
+    call("model_agg", "item", "score", table="estimates"),
+    call("model_agg", "item", "score", "true", table="estimates"),
+    call("draws_agg", "draw", "item", "value", table="posterior"),
+    call("draws_agg", "draw", "item", "value", "true", table="posterior"),
     call("ballot", "'{b,a}'::text[]", text("last")),
     call("pairs", "'{a,a}'::text[]", "'{b,c}'::text[]"),
     call("ballot_agg", "item", "rank", text("last"), table="marks"),
 ]
 
 PAIRS = " or ".join(f"l{n} > l{n + 1}" for n in range(0, 60, 2))
+CYCLE = " or ".join(f"l{n} > l{(n + 1) % 12} > l{(n + 5) % 12} > l{(n + 7) % 12}" for n in range(12))
+WALK = """pref.joint_normal(names(100), array_fill(0, '{100}'),
+    ARRAY(SELECT ARRAY(SELECT least(a, b) FROM generate_series(1, 100) AS b)
+        FROM generate_series(1, 100) AS a))"""
 LONG = {
     "templates": "SELECT pref.prob(model, 'l0 > l1 > l2', labels(700, 3)) FROM sessions",
-    "subsets": """SELECT pref.prob(
-        pref.plackett_luce(names(24), names(24)::float8[]), 'l0 > l1 > l2', labels(24, 3))""",
+    "subsets": f"""SELECT pref.prob(
+        pref.generalized_mallows(names(24), array_fill(0.9, '{{24}}')), '{CYCLE}', labels(24, 12))""",
+    "correlated normals": f"SELECT count(*) FROM pref.top_k({WALK}, 1, 0.0005)",
+    "draws": """SELECT pref.draws_agg(a, b::text, a * b % 101)
+        FROM generate_series(1, 5000) AS a, generate_series(1, 1000) AS b""",
     "automaton": f"SELECT pref.prob(mallows(120), '{PAIRS}', labels(120, 60))",
     "top matchings": "SELECT count(*) FROM pref.top_matchings(mallows(90), 'l0 > l1 > l2', labels(90, 3))",
     "joint positions": """SELECT count(*) FROM pref.joint_positions(
@@ -69,8 +102,11 @@ TOO_MUCH = {
     "length": "SELECT pref.prob(mallows(2), repeat('size > 1 or ', 1000000))",
     "nesting": "SELECT pref.prob(mallows(2), repeat('(', 50000))",
     "inference": "SELECT pref.prob(mallows(5000), 'l0 > l1 > l2 > l3 > l4', labels(5000, 5))",
-    "subsets": """SELECT pref.prob(
-        pref.plackett_luce(names(60), names(60)::float8[]), 'l0 > l1 > l2', labels(60, 3))""",
+    "subsets": f"""SELECT pref.prob(
+        pref.plackett_luce(names(600), names(600)::float8[]), '{CYCLE}', labels(600, 12))""",
+    "tolerance": f"SELECT count(*) FROM pref.positions({WALK}, tolerance => 1e-6)",
+    "correlated items": "SELECT pref.joint_normal(names(2001), array_fill(0, '{2001}'), '{}')",
+    "scored items": "SELECT pref.model_agg(n::text, pref.normal(n, 1)) FROM generate_series(1, 1000000) AS n",
     "positions": "SELECT count(*) FROM pref.positions(mallows(10000))",
     "pairwise": "SELECT count(*) FROM pref.pairwise(mallows(10000))",
     "matchings": "SELECT count(*) FROM pref.top_matchings(mallows(400), 'l0 > l1 > l2 > l3', labels(400, 4))",

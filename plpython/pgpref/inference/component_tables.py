@@ -13,11 +13,12 @@ from pgpref.events.binding import Condition
 from pgpref.events.formula import Term
 from pgpref.events.language import Label, Operand, Pattern, RankComparison
 from pgpref.inference.evidence import Component
-from pgpref.inference.method import WAYS_OUT, NoExactMethod, no_method
-from pgpref.inference.planner import lattice_plan, plan_ranks, seconds_for
+from pgpref.inference.method import WAYS_OUT, Method, NoExactMethod, no_method
+from pgpref.inference.planner import lattice_plan, plan_ranks, planned, planning_seconds, run_first
 from pgpref.models.protocol import Law, Plan, T, Table, is_evenly_spaced
 
 _QUICK_SECONDS = 1e-3
+_TRIED_EVENTS = 3
 _MAX_PAIRED_ITEMS = 2_000
 _ONE, _OTHER = Label("one"), Label("other")
 _RANK = Operand("first", _ONE)
@@ -45,13 +46,8 @@ def run_cheapest(plans: Iterable[Plan[T] | None], law: Law, most_seconds: float)
             break
     refusal: OverBudget = no_method(law)
     for plan in sorted(found, key=lambda plan: plan.seconds):
-        if plan.seconds > _QUICK_SECONDS and plan.seconds > (
-            most := min(most_seconds, limits.Host.max_seconds())
-        ):
-            message = (
-                f"an exact table would take about {plan.seconds:.3g} s, and pref.max_seconds is {most:g}"
-            )
-            raise OverBudget(message, hint=WAYS_OUT)
+        if plan.seconds > _QUICK_SECONDS and plan.seconds > min(most_seconds, limits.Host.max_seconds()):
+            raise _too_slow(plan.seconds)
         try:
             return plan.run()
         except OverBudget as error:
@@ -82,20 +78,25 @@ def _pair_plans(component: Component, most_seconds: float) -> Iterator[Plan[Tabl
         return
     pair = Pattern(((_ONE, _OTHER),))
 
+    def pair_at(number: int) -> tuple[int, int]:
+        a = (1 + math.isqrt(1 + 8 * number)) // 2
+        return a, number - a * (a - 1) // 2
+
     def above(a: int, b: int) -> Condition:
         return Condition([(pair, {"one": [law.items[a]], "other": [law.items[b]]})])
 
-    def run() -> Table:
+    def table_of(chances: list[float]) -> Table:
         table = [[0.0] * size for _ in range(size)]
-        for a in range(size):
-            for b in range(a):
-                chance = table[a][b] = component.probability(above(a, b))
-                # A complement near 0 would have lost its digits.
-                table[b][a] = 1 - chance if chance < 0.999 else component.probability(above(b, a))
+        for (a, b), chance in zip(map(pair_at, range(len(chances))), chances, strict=True):
+            # A complement near 0 would have lost its digits.
+            table[a][b], table[b][a] = (
+                chance,
+                1 - chance if chance < 0.999 else component.probability(above(b, a)),
+            )
         return table
 
     def plan() -> Plan[Table] | None:
-        return _by_events(component, above(size - 1, size // 3), size * size / 2, run, most_seconds)
+        return _by_events(component, math.comb(size, 2), lambda n: above(*pair_at(n)), table_of, most_seconds)
 
     by_events = plan() if size > 10 or not law.steps() else None
     yield _by_lattice(component, True, by_events, most_seconds)
@@ -118,12 +119,13 @@ def _point_plans(
         return
     if len(set(extra)) == 1 and (size > 10 or not law.steps()):
         top = RankComparison(_RANK, "<=", Operand("zero", offset=len(component.prefix) + limit))
-        events = [Condition([(top, {"one": [item]})]) for item in law.items]
-
-        def run() -> list[float]:
-            return [least + extra[0] * component.probability(event) for event in events]
-
-        yield _by_events(component, events[size // 2], size, run, most_seconds)
+        yield _by_events(
+            component,
+            size,
+            lambda number: Condition([(top, {"one": [law.items[number]]})]),
+            lambda chances: [least + extra[0] * chance for chance in chances],
+            most_seconds,
+        )
     if is_evenly_spaced(points) and size <= _MAX_PAIRED_ITEMS:
         for plan in _pair_plans(component, most_seconds):
             yield _then(plan, lambda wins: least + extra[-1] * math.fsum(wins))
@@ -143,14 +145,43 @@ def _by_lattice(
 
 
 def _by_events(
-    component: Component, typical: Condition, count: float, run: Callable[[], T], most_seconds: float
+    component: Component,
+    count: int,
+    event_of: Callable[[int], Condition],
+    finish: Callable[[list[float]], T],
+    most_seconds: float,
 ) -> Plan[T] | None:
+    """Ask `count` events. A few give the estimate, which the plans of all may then exceed only by so much."""
+    allowed = min(limits.Host.max_seconds(), 2 * most_seconds)
+
+    def methods_of(number: int, seconds: float) -> tuple[list[Method], float]:
+        problem = component.problem(event_of(number))
+        methods = planned(problem, component.law, max(seconds, _QUICK_SECONDS))
+        return methods, methods[0].seconds + planning_seconds(problem)
+
+    def run() -> T:
+        left, chances = allowed, []
+        for number in range(count):
+            methods, seconds = methods_of(number, min(left, 20 * allowed / count))
+            if (left := left - seconds) < 0 and count > _TRIED_EVENTS:
+                raise _too_slow((allowed - left) * count / (number + 1))
+            chances.append(component.given_evidence(run_first(methods, bool(component.evidence))))
+        return finish(chances)
+
+    # Multiples of the golden ratio spread over both the rows and the columns of a table.
+    tried = {int(n * 0.618034 % 1 * count) for n in range(1, _TRIED_EVENTS + 1) if count}
     try:
-        return Plan(count * seconds_for(component.problem(typical), component.law, most_seconds / count), run)
+        return Plan(count * sum([methods_of(n, 3 * allowed / count)[1] / len(tried) for n in tried]), run)
     except NoExactMethod:
         return None
     except OverBudget:
-        return Plan(count * min(limits.Host.max_seconds(), most_seconds), run)
+        return Plan(math.inf, run)
+
+
+def _too_slow(seconds: float) -> OverBudget:
+    estimate = f"about {seconds:.3g} s" if seconds < math.inf else "too long"
+    message = f"an exact table would take {estimate}, and pref.max_seconds is {limits.Host.max_seconds():g}"
+    return OverBudget(message, hint=WAYS_OUT)
 
 
 def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> Plan[Table] | None:
@@ -161,15 +192,15 @@ def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> P
 
     if (insertion := law.insertion()) is None:
         ranks = [Operand("zero", offset=known + rank) for rank in range(1, limit + 1)]
-
-        def run() -> Table:
-            return [[component.probability(at(item, rank)) for rank in ranks] for item in law.items]
-
         return _by_events(
-            component, at(law.items[size // 2], ranks[limit // 2]), size * limit, run, most_seconds
+            component,
+            size * limit,
+            lambda cell: at(law.items[cell // limit], ranks[cell % limit]),
+            lambda cells: [cells[start : start + limit] for start in range(0, size * limit, limit)],
+            most_seconds,
         )
 
-    def planned(number: int) -> Plan[list[float]]:
+    def plan_for(number: int) -> Plan[list[float]]:
         """Templates follow one item to all its ranks at once. Comparing it with itself gives it a letter."""
         problem = component.problem(at(law.items[number], _RANK))
         plan = plan_ranks(problem, insertion, (Term(1 << problem.word[number]),))
@@ -182,10 +213,10 @@ def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> P
         return Plan(plan.seconds + 3e-4, run)
 
     try:
-        seconds = size * planned(size // 2).seconds
+        seconds = size * plan_for(size // 2).seconds
     except OverBudget:
         return None
-    return Plan(seconds, lambda: [planned(number).run() for number in range(size)])
+    return Plan(seconds, lambda: [plan_for(number).run() for number in range(size)])
 
 
 def _has_sweep(law: Law) -> bool:

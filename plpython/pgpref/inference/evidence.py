@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.events.binding import Condition, Problem, pose
+from pgpref.events.labels import checked_labels
 from pgpref.events.language import Event, Junction, Label, Not, Pattern, parse_event
 from pgpref.inference.counting import law_of_row, sift
 from pgpref.inference.method import WAYS_OUT, Mass, log_sum
@@ -49,24 +50,6 @@ class Component(NamedTuple):
 
 
 Evidence = Ballot | Condition
-
-
-def checked_labels(labels: Any) -> dict[str, list[str]]:
-    """Labels from JSON whose numbers were read as text, since items are compared in their text form."""
-    if not isinstance(labels, dict):
-        raise BadValue("labels must be a JSON object", hint='Write it as {"label": ["item", "item"]}.')
-    checked: dict[str, list[str]] = {}
-    for name, members in labels.items():
-        if not isinstance(members, list | None) or not set(map(type, members or ())) <= {
-            str,
-            bool,
-            type(None),
-        }:
-            raise BadValue(f'label "{name}" must be an array of items')
-        # As in a join, NULL matches nothing; jsonb_agg of no rows is NULL too.
-        known = [item for item in members or () if item is not None]
-        checked[name] = [str(item).lower() if isinstance(item, bool) else item for item in known]
-    return checked
 
 
 def read_evidence(data: Any, items: Items) -> Evidence:

@@ -28,12 +28,15 @@ from pgpref.models.protocol import Law, Plan
 TINY = 1e-280
 
 _TRIAL_SECONDS = 0.1
-_PLANNING_SECONDS = 1e-4
 
 
 def solve(problem: Problem, law: Law, want_log: bool = False, most_seconds: float = math.inf) -> Mass:
     """`most_seconds` is the cost of a rival, such as sampling. Slower work is refused."""
-    *others, last = planned(problem, law, most_seconds)
+    return run_first(planned(problem, law, most_seconds), want_log)
+
+
+def run_first(methods: list[Method], want_log: bool) -> Mass:
+    *others, last = methods
     # The size of a subset lattice is only an estimate, and a quadrature may fail to settle.
     for method in others:
         with suppress(OverBudget, NotExact):
@@ -122,10 +125,12 @@ def _by_axis(problem: Problem, law: Law, most_seconds: float) -> list[Method]:
     return engine.by_scores(problem, scores.stored, scores.ascending, most_seconds) if scores else []
 
 
-def seconds_for(problem: Problem, law: Law, most_seconds: float = math.inf) -> float:
-    """With the time that planning takes. A plan that is slower than `most_seconds` may not be the best."""
-    methods = _affordable(_methods_for(problem, law, most_seconds), law, math.inf)
-    return methods[0].seconds + _PLANNING_SECONDS + 5e-7 * len(problem.word)
+def seconds_for(problem: Problem, law: Law) -> float:
+    return planned(problem, law)[0].seconds + planning_seconds(problem)
+
+
+def planning_seconds(problem: Problem) -> float:
+    return 1e-4 + 2e-6 * len(problem.word)
 
 
 def plan_ranks(problem: Problem, law: Insertion, terms: tuple[Term, ...]) -> TemplatePlan:
