@@ -2,10 +2,14 @@
 
 from itertools import combinations, pairwise
 
-from pgpref.models import ballots, rankings
+from pgpref.models import ballots
 from pgpref.models.conditioned import Conditioned
 from pgpref.models.draws import DrawRows
 from pgpref.models.independent_scores import independent_scores
+from pgpref.models.mallows import generalized_mallows, mallows
+from pgpref.models.mixture import mixture
+from pgpref.models.plackett_luce import plackett_luce
+from pgpref.models.rim import rim
 from pgpref.scores.stored import discrete
 from tests.oracles import enumeration
 
@@ -65,13 +69,13 @@ def some_insertion_model(rng, items):
     kind = rng.choice(["mallows", "mallows", "generalized", "rim"])
     if kind == "mallows":
         phi = some_phi(rng)
-        return rankings.mallows(order, phi), enumeration.mallows_rows([phi] * len(order))
+        return mallows(order, phi), enumeration.mallows_rows([phi] * len(order))
     if kind == "generalized":
         phis = [some_phi(rng) for _ in order]
-        return rankings.generalized_mallows(order, phis), enumeration.mallows_rows(phis)
+        return generalized_mallows(order, phis), enumeration.mallows_rows(phis)
     weights = [[rng.random() * (rng.random() < 0.8) for _ in range(i + 1)] for i in range(len(order))]
     rows = [[weight / sum(row) if any(row) else 1 / len(row) for weight in row] for row in weights]
-    return rankings.rim(order, rows), rows
+    return rim(order, rows), rows
 
 
 def some_ballot(rng, items):
@@ -122,11 +126,11 @@ def some_model(rng, items, depth=2, extra=("draws",)):
         return model, enumeration.insertion_distribution(model.items, rows)
     if kind == "luce":
         worths = [10 ** rng.uniform(-2, 2) for _ in items]
-        return rankings.plackett_luce(items, worths), enumeration.plackett_luce_distribution(items, worths)
+        return plackett_luce(items, worths), enumeration.plackett_luce_distribution(items, worths)
     if kind == "mixture":
         parts, distributions = zip(*[some_model(rng, items, depth - 1, extra) for _ in range(3)], strict=True)
         weights = [rng.random(), rng.random(), rng.choice([0, 2])]
-        return rankings.mixture(parts, weights), enumeration.mixed(distributions, weights)
+        return mixture(parts, weights), enumeration.mixed(distributions, weights)
     prior, distribution = some_model(rng, items, depth - 1, extra)
     if kind == "ballot":
         ballot, agrees = some_ballot(rng, items)

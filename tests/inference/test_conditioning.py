@@ -11,8 +11,9 @@ from pgpref.events.language import parse_event, parse_operand
 from pgpref.inference import component_tables, evidence, marginals, tables
 from pgpref.inference.question import Question
 from pgpref.inference.sampling import sources
-from pgpref.models import ballots, rankings, stored
+from pgpref.models import ballots, stored
 from pgpref.models.conditioned import Conditioned
+from pgpref.models.mallows import mallows
 from tests.inference import random_cases as cases
 from tests.inference.test_engines import SEEDS, close
 from tests.oracles import enumeration
@@ -131,7 +132,7 @@ def test_samples_follow_the_distribution(seed):
 def test_samples_given_unlikely_evidence_on_many_items():
     items = [str(n) for n in range(70)]
     pairs = {"ballot": ballots.to_json(ballots.from_pairs(["12"], ["2"]))}
-    model = Conditioned(rankings.mallows(items, 0.1), (pairs,))
+    model = Conditioned(mallows(items, 0.1), (pairs,))
     drawn = list(sources.sample(model, 150, 1))
     assert all(ranking.index("12") < ranking.index("2") for ranking in drawn)
     exact = Question([(parse_event("'12' > '7'"), {})]).probability(stored.dump(model))
@@ -141,7 +142,7 @@ def test_samples_given_unlikely_evidence_on_many_items():
 def test_evidence_far_below_the_range_of_a_double():
     items = [str(n) for n in range(400)]
     pairs = {"ballot": ballots.to_json(ballots.from_pairs(["399"], ["0"]))}
-    model = Conditioned(rankings.mallows(items, 0.1), (pairs,))
+    model = Conditioned(mallows(items, 0.1), (pairs,))
     (component,) = evidence.components_of(model)
     assert component.mass.log == close(math.log(399 - 400 * 0.1) + 399 * math.log(0.1))
     assert Question([(parse_event("'399' > '0'"), {})]).probability(stored.dump(model)) == close(1)

@@ -19,7 +19,8 @@ from pgpref.inference.subsets.engine import SubsetSearch
 from pgpref.inference.templates import engine as template_engine
 from pgpref.inference.templates.cases import cases_of
 from pgpref.inference.templates.horizons import with_horizons
-from pgpref.models import rankings, stored
+from pgpref.models import stored
+from pgpref.models.mallows import generalized_mallows, mallows
 from tests.inference import random_cases as cases
 from tests.oracles import enumeration, top_prob
 
@@ -132,8 +133,8 @@ def test_under_mallows_a_layer_holds_each_word_once(seed):
     labels = {name: [item for item in items if word[int(item)] == name] for name in "abc"}
     # Open until the last rank, unless a letter runs out.
     event, phi = "last(a) > last(b) and last(a) > last(c) and last(b) > last(c)", rng.uniform(0.1, 1)
-    by_words = search_of(event, labels, rankings.mallows(items, phi))
-    by_sets = search_of(event, labels, rankings.generalized_mallows(items, [phi] * 12))
+    by_words = search_of(event, labels, mallows(items, phi))
+    by_sets = search_of(event, labels, generalized_mallows(items, [phi] * 12))
     assert by_words.finish().value == close(by_sets.finish().value)
     for depth in range(4):
         assert by_words.lattice.sizes[depth][0] == len({*combinations(word, depth)})
@@ -144,7 +145,7 @@ def test_under_mallows_a_layer_holds_each_word_once(seed):
 def test_words_reach_sixty_four_items(places):
     items = [str(n) for n in range(64)]
     in_order = chance_in_order(Fraction(9, 10), abs(places[0] - places[1]))
-    search = search_of("'{}' > '{}'".format(*places), {}, rankings.mallows(items, 0.9))
+    search = search_of("'{}' > '{}'".format(*places), {}, mallows(items, 0.9))
     assert search.finish().value == close(float(in_order if places[0] < places[1] else 1 - in_order))
 
 
@@ -158,7 +159,7 @@ def linked_chains(size, length):
         for p in range(4)
         for g in range(3)
     ]
-    return search_of(" or ".join(chains), labels, rankings.mallows(items, 0.7))
+    return search_of(" or ".join(chains), labels, mallows(items, 0.7))
 
 
 def test_the_estimate_sees_states_multiply_past_the_trial():
@@ -177,13 +178,11 @@ def test_long_work_gets_a_closer_look_unless_a_rival_is_faster():
 def test_a_pin_that_shares_its_piece_with_a_block_takes_only_its_own_letters():
     labels = {"w": "ec", "x": "cd", "y": "dc", "z": "cdef"}
     event = "z > w and not (y > z, y > x, 'f' > z)"
-    assert {round(p, 12) for p in answers_of_all_engines(rankings.mallows([*"cdef"], 1), event, labels)} == {
-        0.25
-    }
+    assert {round(p, 12) for p in answers_of_all_engines(mallows([*"cdef"], 1), event, labels)} == {0.25}
 
 
 def ask(size, phi, event, labels=None):
-    model = stored.dump(rankings.mallows([str(n) for n in range(size)], phi))
+    model = stored.dump(mallows([str(n) for n in range(size)], phi))
     labels = {name: [*map(str, members)] for name, members in (labels or {}).items()}
     return Question([(parse_event(event), labels)]).probability(model)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
-from pgpref.models._sampler import Stream, SuppliedSampler
+from pgpref.models._sampler import Sampler, Stream, SuppliedSampler
 from pgpref.models.checks import checked_ascending, checked_items
 from pgpref.models.joint_normal import Normals
 from pgpref.models.protocol import Items, Law, Model, Plan, Scores, Table
@@ -20,6 +20,7 @@ from pgpref.scores.sweep.exact import NEGLIGIBLE_TAIL, ExactRanking
 
 _SECONDS_PER_DRAWN_SCORE = 4e-8
 _SECONDS_PER_PAIR = 5e-5
+_FEW_NORMALS = 400  # up to here, the sampler of correlated normals is the faster
 _SCORES_PER_BATCH = 1 << 16
 _CERTAIN = stored.from_description({"kind": "certain", "x": 0})[:8]
 _NORMAL = stored.from_description({"kind": "normal", "mean": 0, "sd": 1})[:8]
@@ -47,7 +48,9 @@ class IndependentScores(Model, Law):
     def scores(self) -> Scores:
         return self._scores
 
-    def sampler(self) -> SuppliedSampler:
+    def sampler(self) -> Sampler:
+        if len(self.items) <= _FEW_NORMALS and (normals := self._normals()):
+            return normals.sampler()
         import numpy as np
 
         from pgpref.scores._draws import ScoreDraws

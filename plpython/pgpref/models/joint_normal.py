@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from array import array
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import permutations
 from typing import Any
 
@@ -31,6 +33,17 @@ class Normals(Law):
         if self._is_diagonal:
             return self._covariance[a] if a == b else 0.0
         return self._covariance[a * len(self.items) + b]
+
+    def sampler(self) -> NormalSampler:
+        return NormalSampler(self._means, self._factor)
+
+    @cached_property
+    def _factor(self) -> Any:
+        if not self._is_diagonal:
+            return _normals.factor(self._covariance, self.items)
+        factor = array("d", [0]) * len(self.items) ** 2
+        factor[:: len(self.items) + 1] = array("d", map(math.sqrt, self._covariance))
+        return factor
 
     def restricted(self, keep: Items) -> Normals:
         number_of = {item: number for number, item in enumerate(self.items)}
@@ -93,7 +106,7 @@ class JointNormal(Model, Normals):
     def __init__(self, items: Items, means: Sequence[float], covariance: Any, ascending: bool) -> None:
         Normals.__init__(self, items, [mean if ascending else -mean for mean in means], covariance)
         self.means, self.ascending = means, ascending
-        self._factor = _normals.factor(covariance, items)
+        _ = self._factor  # which checks the covariance
 
     @property
     def law(self) -> Law:
@@ -108,9 +121,6 @@ class JointNormal(Model, Normals):
             "covariance": [list(self._covariance[row * size : row * size + row + 1]) for row in range(size)],
             "ascending": self.ascending,
         }
-
-    def sampler(self) -> NormalSampler:
-        return NormalSampler(self._means, self._factor)
 
 
 def joint_normal(items: Any, means: Any, covariance: Any, ascending: Any = False) -> JointNormal:

@@ -14,8 +14,6 @@ from cython.cimports.pgpref.models._sampler import Sampler, Stream
 
 from pgpref import limits
 
-globals()["Stream"] = Stream
-
 
 @cython.final
 @cython.cclass

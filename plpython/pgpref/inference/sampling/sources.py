@@ -14,7 +14,6 @@ from pgpref.inference.counting import judge_for
 from pgpref.inference.evidence import Component, as_condition, components_of, read_evidence
 from pgpref.inference.planner import lattice_plan, seconds_for, solve
 from pgpref.inference.sampling._draws import Judge, MixedSampler, RejectingSampler
-from pgpref.models._sampler import SECONDS_PER_DRAWN_ITEM as SECONDS_PER_DRAWN_ITEM
 from pgpref.models._sampler import Sampler, Stream, SuppliedSampler
 from pgpref.models.insertion import Insertion, within_slots
 from pgpref.models.protocol import Items, Model
@@ -133,14 +132,3 @@ def _made_likely(problem: Problem, law: Insertion, log_mass: float, stream: Stre
                     break
             law, slots, log_mass = chosen
     return law
-
-
-class Source:
-    """One verdict at a time, for `query.worlds`."""
-
-    def __init__(self, components: Sequence[Component], count: int, condition: Condition) -> None:
-        self._sampler = _of_components(components, components[0].items)
-        self._judge = judge_of([condition], components[0].items)
-
-    def holds_next(self, stream: Stream) -> bool:
-        return self._judge.verdicts(self._sampler, stream, 1) == b"1"
