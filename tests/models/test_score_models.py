@@ -143,6 +143,14 @@ def test_every_reader_agrees_with_the_samples(db, model, form):
         "SELECT probability FROM pref.query($$Q() :- m(), first('D') <= 2$$, tolerance => 0.01)"
     )
     assert chance == near(ranks["D"] <= 2)
+    borda = (
+        db.execute("SELECT item, score / 3 FROM pref.expected_scores('m', 'borda')")
+        if "joint" not in model or form == "{0}"
+        else None
+    )
+    assert borda is None or dict(borda.fetchall()) == {
+        item: near((4 - own) / 3) for item, own in ranks.items()
+    }
     assert value(db, "SELECT model::jsonb::pref.model = model AND to_jsonb(model) ? 'kind' FROM m")
 
 
@@ -211,6 +219,28 @@ def test_plackett_luce_tables_at_any_size(db):
     assert [p for (p,) in rows] == pytest.approx([*shares, *second], rel=1e-10)
     rows = db.execute("SELECT expected_rank FROM race, pref.rank_summary(model)")
     assert [p for (p,) in rows] == pytest.approx(0.5 + (shares / np.add.outer(shares, shares)).sum(axis=1))
+
+
+def test_a_long_ballot_is_whole_in_groups_and_windows(db):
+    db.execute("CREATE TABLE marks AS SELECT n % 3 AS voter, n FROM generate_series(1, 3000) AS n")
+    agg, listed = "pref.ballot_agg(n::text, n, 'last')", "array_agg(n::text ORDER BY n)"
+    rows = db.execute(f"SELECT {agg} = pref.ballot({listed}, 'last') FROM marks GROUP BY voter")
+    assert rows.fetchall() == [(True,)] * 3
+    rows = db.execute(
+        f"SELECT jsonb_array_length(to_jsonb({agg} OVER (ORDER BY n / 500)) -> 'ranking')"
+        " FROM marks WHERE n < 1500"
+    )
+    assert {size for (size,) in rows} == {499, 999, 1499}
+
+
+def test_what_was_stored_with_an_empty_or_unranked_name_still_opens(db):
+    prior = """{"kind":"mallows","items":["","b"],"phi":0.25}"""
+    model = (
+        f"""{{"kind":"conditioned","prior":{prior},"evidence":[{{"event":"not 'z' > 'b'","labels":{{}}}}]}}"""
+    )
+    rows = db.execute("SELECT * FROM pref.top_k(%s::pref.model, 1)", [model])
+    assert dict(rows.fetchall()) == pytest.approx({"": 0.8, "b": 0.2})
+    assert value(db, """SELECT '{"ranking":[""],"unranked":"last"}'::pref.ballot::jsonb ? 'ranking'""")
 
 
 def test_tables_reach_sql_bit_for_bit(db):

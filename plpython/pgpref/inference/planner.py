@@ -84,6 +84,7 @@ def _methods_for(problem: Problem, law: Law, most_seconds: float) -> list[Method
     if (
         law.phi is not None
         and (law.phi == 0 or law.phi > 1e-4)
+        and len(word) <= _polynomials.MAX_SIZE
         and _polynomials.is_shared(Counter(word).values())
     ):
         family, phi = family_of(formula, len(problem.alphabet.signatures)), law.phi

@@ -43,7 +43,7 @@ def positions(model: Model, max_rank: int | None = None, tolerance: float = 0, s
         tolerance,
         lambda seconds: _exact_positions(model, limit, seconds),
         lambda sampler, trials: _tallies.rank_shares(sampler, Stream(seed), trials, limit),
-    )[0]
+    )
 
 
 def _exact_positions(model: Model, limit: int, most_seconds: float) -> Table:
@@ -79,7 +79,7 @@ def pairwise(model: Model, tolerance: float = 0, seed: int = 0) -> Table:
         lambda seconds: _mixed(model, table_of, seconds),
         lambda sampler, trials: _tallies.pair_shares(sampler, Stream(seed), trials),
         1e-10 * size * size,
-    )[0]
+    )
 
 
 def expected_points(model: Model, points: Sequence[float], most_seconds: float = math.inf) -> list[float]:
@@ -98,7 +98,7 @@ def top_k(model: Model, k: int, tolerance: float = 0, seed: int = 0) -> list[flo
         raise BadValue(f"k must be at least 1, not {k}")
     size = len(model.items)
     points = [float(rank < k) for rank in range(size)]
-    chances, _ = _cheapest(
+    chances = _cheapest(
         model,
         tolerance,
         lambda seconds: points if k >= size else expected_points(model, points, seconds),
@@ -134,8 +134,10 @@ def rank_summary(model: Model, level: float, tolerance: float = 0, seed: int = 0
 
     fits = size * size <= MAX_CELLS
     return [
-        RankSummary(mean, min(max((size - mean) / (size - 1), 0.0), 1.0) if size > 1 else 1.0, *rest)
-        for mean, *rest in _cheapest(model, tolerance, exact, sampled)[0]
+        RankSummary(
+            mean, min(max((size - mean) / (size - 1), 0.0), 1.0) if size > 1 else 1.0, first, low, high
+        )
+        for mean, first, low, high in _cheapest(model, tolerance, exact, sampled)
     ]
 
 
@@ -165,7 +167,7 @@ def _cheapest(
     exact: Callable[[float], T],
     sampled: Callable[[Sampler, int], T],
     tally_seconds: float = 0,
-) -> tuple[T, bool]:
+) -> T:
     trials = trials_for_one(tolerance)
 
     def plan(sampler: Sampler) -> Plan[T]:
@@ -175,7 +177,7 @@ def _cheapest(
 
         return Plan(trials * (sampler.seconds + tally_seconds), run)
 
-    return exact_or_sampled(model, tolerance, exact, plan)
+    return exact_or_sampled(model, tolerance, exact, plan)[0]
 
 
 def _places(component: Component, model: Model) -> Iterator[int]:

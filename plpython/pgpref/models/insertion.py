@@ -52,7 +52,7 @@ class Insertion(Law):
             slots[number] = range(bisect_left(inserted, tier_of[item]), place + 1)
             inserted.insert(place, tier_of[item])
         (law, log_mass), leaders = within_slots(self, slots), leaders_of(tiers)
-        return law and Narrowed(leaders, _without_leaders(law, leaders), log_mass)
+        return Narrowed(leaders, _without_leaders(law, leaders), log_mass) if law else None
 
     def rank_chances(self, limit: int) -> Plan[Table]:
         size = len(self.items)

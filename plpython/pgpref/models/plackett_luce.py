@@ -64,7 +64,7 @@ class PlackettLuce(Model, Law):
         from pgpref.scores._score_format import read_worths
         from pgpref.scores.sweep.exact import NEGLIGIBLE_TAIL
 
-        return read_worths([*map(math.log, self.worths)], NEGLIGIBLE_TAIL)
+        return read_worths([*map(math.log, self.worths)], NEGLIGIBLE_TAIL)  # type: ignore[no-any-return]
 
     def rank_chances(self, limit: int) -> Plan[Table]:
         size, total = len(self.items), math.fsum(self.worths)

@@ -95,7 +95,7 @@ class Law:
 
         scores = self.scores()
         assert scores is not None
-        return read_scores(scores.stored, not scores.ascending, NEGLIGIBLE_TAIL)
+        return read_scores(scores.stored, not scores.ascending, NEGLIGIBLE_TAIL)  # type: ignore[no-any-return]
 
     def sweep(self) -> ExactRanking:
         from pgpref.scores.sweep.exact import ExactRanking

@@ -25,7 +25,8 @@ _MAX_NAME_BYTES = 1024
 # With more words than this, sessions would share too little.
 _MAX_WORDS = 400_000
 # A word takes four bits a letter, and 12! fits the 32 bits of a coefficient.
-_MAX_SIZE = cython.declare(cython.int, 12)
+MAX_SIZE = 12
+_MAX_SIZE = cython.declare(cython.int, MAX_SIZE)
 _MAX_COEFFICIENTS = cython.declare(cython.Py_ssize_t, 16 << 20)
 
 _offsets = cython.declare(HashTable, HashTable(2, 1, True))
