@@ -115,6 +115,8 @@ def test_many_tied_rows_cost_no_more_than_their_number(db):
     assert sorted(db.execute(summary, [query])) == [(10000.5, 500, 19500), (30000.5, 20500, 39500)]
     expected = np.tile([1, 0.25], 20000)
     np.testing.assert_allclose(column(db, "probability", "top_k(%s, 25000)", query), expected, atol=1e-9)
+    expected = math.log(1 / 9 / 20000) + np.tile([0, 20000 * math.log(0.1)], 20000)
+    np.testing.assert_allclose(column(db, "log_value", "prf_exp(%s, 0.1)", query), expected, 0, 1e-8)
 
 
 def test_unresolvable_scores_are_refused(db):

@@ -40,6 +40,7 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
     log_alpha: float
     bounds: Doubles  # a lower bound of each log value
     log_masses: Doubles  # for each owed row of the panel in hand, the log of about its mass up to the end
+    twins: dict[int, int]  # for a row that is not swept, the equal one that is
     bottom: float  # the whole field at the end of the panel in hand; level.top is that at its start
     shrunk: cython.double[MAX_NODES]  # exp(field - top) at the nodes of the panel in hand
 
@@ -48,6 +49,8 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
         self.alpha, self.log_alpha, self.backwards = alpha, log(alpha), True
         self.bounds = cython.cast(Doubles, table.resize(cython.NULL, 0, 16 * (table.rows + 1)))
         self.log_masses = self.bounds + table.rows
+        # The rounding errors of equal rows would all add up.
+        self.twins = table.merge_twins(self.copies)
 
     def __dealloc__(self) -> None:
         free(self.bounds)
@@ -108,14 +111,15 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
             entry = narrowed(self.pieces, parent.rough.items + index, cython.address(level.panel), False)
             extent = self.extent(level, cython.address(entry), False)
             at_start = self.log_factor(entry.row, extent.ahead, extent.inside + extent.behind)
+            copies = self.copies[entry.row]
             if extent.inside == 0:
                 # Counting equal terms keeps rounding errors from piling up over a million rows.
-                passed += at_start == self.log_alpha
-                level.base += at_start if at_start != self.log_alpha else 0
+                passed += copies if at_start == self.log_alpha else 0
+                level.base += copies * at_start if at_start != self.log_alpha else 0
                 continue
             at_end = self.log_factor(entry.row, extent.ahead + extent.inside, extent.behind)
-            top += at_start
-            bottom += at_end
+            top += copies * at_start
+            bottom += copies * at_end
             if extent.span <= WIDEST_SPAN:
                 nodes = max(nodes, self.nodes_for(max(extent.span, 3 * (at_start - at_end)), entry.stubborn))
             self.extents[level.rough.count] = extent
@@ -147,8 +151,10 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
                     to_end = max(to_end, log_weight + self.log_share(piece, panel.high))
                     span = max(span, span_of(piece, panel))
             if panel.tied:
-                inside = self.extent(level, cython.address(entry), True).inside
-                to_start, to_end = -INFINITY, log(inside) if inside > 1e-300 else -INFINITY
+                # The share of a tie that is already ahead bounds the value, as any other mass would.
+                extent = self.extent(level, cython.address(entry), True)
+                to_start = log(extent.ahead)
+                to_end = log(extent.inside) if extent.inside > 1e-300 else -INFINITY
             if to_end == -INFINITY:
                 continue
             self.bounds[row] = max(self.bounds[row], to_start + level.top, to_end + self.bottom)
@@ -178,9 +184,14 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
             product[i] = 1
         for index in range(count):
             entry, extent = level.rough.items[index], self.extents[index]
-            if extent.span <= WIDEST_SPAN:
+            copies = self.copies[entry.row]
+            # Many copies join the field only where their sum is small enough to interpolate.
+            if extent.span <= WIDEST_SPAN and (
+                copies == 1 or copies * extent.inside * (1 - self.alpha) < 100
+            ):
                 least = self.factor(entry.row, extent.ahead + extent.inside, extent.behind)
-                if extent.span == 0 and extent.inside * (1 - self.alpha) <= gentle * least and least > 1e-100:
+                is_gentle: cython.bint = extent.inside * (1 - self.alpha) <= gentle * least
+                if extent.span == 0 and is_gentle and least > 1e-100 and copies == 1:
                     self.factors(level, entry.row, extent, density, 1, terms)
                     for i in range(rule.size):
                         product[i] *= terms[i]
@@ -193,7 +204,7 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
                         terms[i] = log(terms[i])
                     if roughness(rule, terms) <= self.tolerance * (1 - terms[0]):
                         for i in range(rule.size):
-                            level.field[i] += terms[i]
+                            level.field[i] += copies * terms[i]
                         continue
                 entry.stubborn = True
             level.rough.items[kept] = entry
@@ -304,9 +315,9 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
         for i in range(table.count):
             front = min(front, self.pieces[i].front)
         for row in range(table.rows):
-            self.append(
-                cython.address(self.root.owed), Entry(row, table.starts[row], table.starts[row + 1], False)
-            )
+            if self.copies[row]:
+                entry = Entry(row, table.starts[row], table.starts[row + 1], False)
+                self.append(cython.address(self.root.owed), entry)
             # Ahead of every cut tail, the field is 0.
             self.values[row] = self.bounds[row] = -INFINITY
             for i in range(table.starts[row], table.starts[row + 1]):
@@ -316,6 +327,8 @@ class ExponentialValues(Sweep):  # type: ignore[misc]
                     )
             table.spend(200)
         self.run()
+        for copy, twin in self.twins.items():
+            self.values[copy] = self.values[twin]
         total = log_all = 0.0
         for row in range(table.rows):
             total += table.presence[row] * exp(self.values[row])
