@@ -55,7 +55,7 @@ CALLS = [
             call("rank_summary", *source, *reals(0.9)),
         ]
     ],
-    call("expected_loss", text("SELECT team, score FROM teams WHERE team <> 'é'")),
+    call("expected_loss", text("SELECT team, score FROM teams LIMIT 2")),
     call("expected_loss", IDS, f"ARRAY[{SCORE}, pref.beta(2, 0.5), pref.student_t(2, 0, 1)]", "true"),
     call("fit_prf", text("SELECT team, score FROM teams"), "'{a,d,B}'::text[]", "3"),
     call("fit_prf_exp", text("SELECT team, score FROM teams"), "'{a,d,B}'::text[]"),
