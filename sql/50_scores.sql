@@ -32,10 +32,13 @@ COMMENT ON FUNCTION pref._check_score IS 'Internal: raises an error unless the b
 CREATE FUNCTION pref._is_plain_score(data bytea) RETURNS boolean
     LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
     RETURN CASE octet_length(data)
-        WHEN 16 THEN get_byte(data, 8) & 127 < 126 AND data BETWEEN float8send(1) AND float8send(1) || E'\\xff'
+        WHEN 16 THEN get_byte(data, 8) & 127 < 126
+            AND data BETWEEN float8send($kind$ certain $kind$) AND float8send($kind$ certain $kind$) || E'\\xff'
         WHEN 24 THEN get_byte(data, 8) & 127 < 126 AND CASE
-            WHEN data BETWEEN float8send(3) AND float8send(3) || E'\\xff' THEN get_byte(data, 16) < 126
-            WHEN data NOT BETWEEN float8send(2) AND float8send(2) || E'\\xff' THEN false
+            WHEN data BETWEEN float8send($kind$ normal $kind$) AND float8send($kind$ normal $kind$) || E'\\xff'
+                THEN get_byte(data, 16) < 126
+            WHEN data NOT BETWEEN float8send($kind$ uniform $kind$) AND float8send($kind$ uniform $kind$) || E'\\xff'
+                THEN false
             WHEN get_byte(data, 16) < 126 THEN get_byte(data, 8) > 127 OR substr(data, 9, 8) <= substr(data, 17)
             ELSE get_byte(data, 16) > 127 AND substr(data, 17) <= substr(data, 9, 8) END
         END;
@@ -50,47 +53,47 @@ COMMENT ON DOMAIN pref.score IS 'The probability distribution of a number. pref.
 
 CREATE FUNCTION pref.certain(x float8) RETURNS pref.score
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (float8send(1) || float8send(x))::pref.score;
+    RETURN (float8send($kind$ certain $kind$) || float8send(x))::pref.score;
 COMMENT ON FUNCTION pref.certain IS 'A score that is known exactly.';
 
 CREATE FUNCTION pref.uniform(low float8, high float8) RETURNS pref.score
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (float8send(2) || float8send(low) || float8send(high))::pref.score;
+    RETURN (float8send($kind$ uniform $kind$) || float8send(low) || float8send(high))::pref.score;
 COMMENT ON FUNCTION pref.uniform IS 'A score that is uniform between two bounds.';
 
 CREATE FUNCTION pref.normal(mean float8, sd float8) RETURNS pref.score
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (float8send(3) || float8send(mean) || float8send(sd))::pref.score;
+    RETURN (float8send($kind$ normal $kind$) || float8send(mean) || float8send(sd))::pref.score;
 COMMENT ON FUNCTION pref.normal IS 'A normal score, such as an estimate with its standard error.';
 
 CREATE FUNCTION pref.triangular(low float8, mode float8, high float8) RETURNS pref.score
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (float8send(4) || float8send(low) || float8send(mode) || float8send(high))::pref.score;
+    RETURN (float8send($kind$ triangular $kind$) || float8send(low) || float8send(mode) || float8send(high))::pref.score;
 COMMENT ON FUNCTION pref.triangular IS 'A score whose density rises from low to mode and falls to high.';
 
 CREATE FUNCTION pref.exponential(rate float8) RETURNS pref.score
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (float8send(5) || float8send(rate))::pref.score;
+    RETURN (float8send($kind$ exponential $kind$) || float8send(rate))::pref.score;
 COMMENT ON FUNCTION pref.exponential IS 'An exponential score, with mean 1 / rate.';
 
 CREATE FUNCTION pref.lognormal(mu float8, sigma float8) RETURNS pref.score
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (float8send(6) || float8send(mu) || float8send(sigma))::pref.score;
+    RETURN (float8send($kind$ lognormal $kind$) || float8send(mu) || float8send(sigma))::pref.score;
 COMMENT ON FUNCTION pref.lognormal IS 'A score whose logarithm is normal with mean mu and sd sigma.';
 
 CREATE FUNCTION pref.gamma(shape float8, scale float8) RETURNS pref.score
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (float8send(7) || float8send(shape) || float8send(scale))::pref.score;
+    RETURN (float8send($kind$ gamma $kind$) || float8send(shape) || float8send(scale))::pref.score;
 COMMENT ON FUNCTION pref.gamma IS 'A gamma score, with mean shape * scale.';
 
 CREATE FUNCTION pref.beta(a float8, b float8) RETURNS pref.score
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (float8send(8) || float8send(a) || float8send(b))::pref.score;
+    RETURN (float8send($kind$ beta $kind$) || float8send(a) || float8send(b))::pref.score;
 COMMENT ON FUNCTION pref.beta IS 'A beta score between 0 and 1, with mean a / (a + b).';
 
 CREATE FUNCTION pref.student_t(df float8, location float8, scale float8) RETURNS pref.score
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (float8send(9) || float8send(df) || float8send(location) || float8send(scale))::pref.score;
+    RETURN (float8send($kind$ student_t $kind$) || float8send(df) || float8send(location) || float8send(scale))::pref.score;
 COMMENT ON FUNCTION pref.student_t IS 'A score of location + scale * t, where t has df degrees of freedom.';
 
 CREATE FUNCTION pref.discrete(points float8[], probabilities float8[]) RETURNS pref.score
@@ -114,7 +117,7 @@ COMMENT ON FUNCTION pref.from_interval IS
 
 CREATE FUNCTION pref.truncated(score pref.score, low float8, high float8) RETURNS pref.score
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (float8send(14) || float8send(low) || float8send(high) || score::bytea)::pref.score;
+    RETURN (float8send($kind$ truncated $kind$) || float8send(low) || float8send(high) || score::bytea)::pref.score;
 COMMENT ON FUNCTION pref.truncated IS 'A score, given that it lies in [low, high]. Either bound may be infinite.';
 
 CREATE FUNCTION pref.mixture(scores pref.score[], weights float8[]) RETURNS pref.score
@@ -124,7 +127,7 @@ COMMENT ON FUNCTION pref.mixture(pref.score[], float8[]) IS
 
 CREATE FUNCTION pref.maybe(score pref.score, p float8) RETURNS pref.score
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (float8send(16) || float8send(p) || score::bytea)::pref.score;
+    RETURN (float8send($kind$ maybe $kind$) || float8send(p) || score::bytea)::pref.score;
 COMMENT ON FUNCTION pref.maybe IS 'The score of a row that exists only with probability p.';
 
 CREATE FUNCTION pref.spline(score pref.score, pieces integer) RETURNS pref.score
