@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, repeat
+from itertools import repeat
 from typing import Any
 
 from pgpref import limits
@@ -13,7 +13,6 @@ from pgpref.scores.functions import Ranker, RankingOptions
 from pgpref.server.score_sources import Group, from_arrays, from_query
 
 BYTES_PER_RESULT = 200
-BATCH = 64
 
 Row = tuple[Any, ...]
 
@@ -38,14 +37,8 @@ def _ranked_group(group: Group, ranker: Ranker, method: RankingOptions) -> Itera
         ids, scores = [ids[row] for row in order], [scores[row] for row in order]
     with naming_rows(ids, name):
         order, index_of, columns = ranker(scores)
-
-    def rows(start: int) -> Iterator[Row]:
-        # Gathering a batch at a time lets the cache misses of a long table overlap.
-        batch = order[start : start + BATCH]
-        keys = list(map(ids.__getitem__, map(index_of, batch)))
-        return zip(keys, *[list(map(column, batch)) for column in columns], repeat(name))
-
-    return chain.from_iterable(map(rows, range(0, len(order), BATCH)))
+    keys = map(ids.__getitem__, map(index_of, order))
+    return zip(keys, *[map(column, order) for column in columns], repeat(name))
 
 
 def _ranked(groups: list[Group], ranker: Ranker, method: RankingOptions) -> Iterable[Row]:
