@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from psycopg.errors import ObjectNotInPrerequisiteState
 
 from pgpref.client.install import install
 from pgpref.client.postgres import find_installation
@@ -48,6 +49,14 @@ USERS_OBJECTS = """
             pref.point('{1,2}'), pref.ballot('{a}', 'last')
     $$;
     SELECT add(1);
+    CREATE TABLE signed (n int, score pref.score, PRIMARY KEY (score, n)) PARTITION BY LIST (n);
+    CREATE TABLE signed_all PARTITION OF signed DEFAULT;
+    CREATE TABLE cited (LIKE signed, FOREIGN KEY (score, n) REFERENCES signed);
+    CREATE INDEX cited_by_hash ON cited USING hash (score);
+    CREATE INDEX cited_by_place ON cited (pref.point(ARRAY[n::float8]));
+    INSERT INTO signed SELECT n, pref.normal(n, 1) FROM generate_series(-20, 20) AS n;
+    INSERT INTO cited TABLE signed;
+    CREATE VIEW sorted AS SELECT n FROM signed WHERE score > pref.certain(0) ORDER BY score;
 """
 
 
@@ -88,7 +97,10 @@ def upgraded(released):
             db.execute(f"CREATE VIEW call_{number} AS {call}")
         views = {f"TABLE call_{number}": call for number, call in enumerate(calls)}
         before = dict(zip(views.items(), answers(db, views), strict=True))
-        # This connection has loaded the release, so the script must not call Python.
+        # Only rebuilding an index of scores calls Python, of which this connection has loaded the release.
+        with pytest.raises(ObjectNotInPrerequisiteState, match="reconnect"):
+            db.execute("ALTER EXTENSION pgpref UPDATE")
+    with server.connect("upgraded") as db:
         db.execute("ALTER EXTENSION pgpref UPDATE")
     return server, before
 
@@ -105,6 +117,15 @@ def assert_all_is_kept(db, before):
         indexed = """SELECT id FROM kept WHERE pref.prob(model, 'x > y', '{"x": ["b"], "y": ["a"]}') < 0.3"""
         assert "kept_by_chance" in str(db.execute(f"EXPLAIN {indexed}").fetchall())
         assert len(db.execute(indexed).fetchall()) == 2
+        for index, lookup in [
+            ("signed_all_pkey", "signed WHERE score = pref.normal(wanted, 1)"),
+            ("cited_by_hash", "cited WHERE score = pref.normal(wanted, 1)"),
+            ("cited_by_place", "cited WHERE pref.point(ARRAY[n::float8]) = pref.point(ARRAY[wanted])"),
+        ]:
+            found = f"SELECT array_agg((SELECT n FROM {lookup})) FROM generate_series(-20, 20) AS wanted"
+            assert re.search(f"{index}.*Index Cond", str(db.execute(f"EXPLAIN {found}").fetchall()))
+            assert value(db, found) == list(range(-20, 21))
+        db.execute("INSERT INTO cited TABLE signed; TABLE sorted")
         counts = ["count(*) FROM ranks", "count(*) FROM distinct_scores", "count(*) FROM same_scores"]
         assert [value(db, f"SELECT {count}") for count in counts] == [8, 2, 2]
         assert value(db, "SELECT sum(pairs_in(model)) FROM kept") == 4
@@ -123,7 +144,8 @@ def members(server, db):
 def test_an_upgraded_extension_equals_a_fresh_one(released):
     server, _ = released
     with new_database(server, "old", "VERSION '0.1.0'") as old, new_database(server, "fresh") as fresh:
-        old.execute("ALTER EXTENSION pgpref UPDATE")
+        # With no index of scores, a connection that has loaded the release can run the script.
+        old.execute("SELECT pref.gamma(1, 1); ALTER EXTENSION pgpref UPDATE")
         ours, theirs = members(server, old), members(server, fresh)
     assert len(theirs) > 500
     assert (sorted(ours - theirs), sorted(theirs - ours)) == ([], [])

@@ -1,19 +1,31 @@
 DROP FUNCTION pref._unchecked_score(bytea, bytea);
 
--- An index that is in byte order still guards its table, and a dump names that order. But the dump of a
--- constraint cannot, so pg_upgrade would take its file to be in the new order.
+-- Indexes on scores and locations move from bytea's operator classes to their own. The dump of a constraint
+-- cannot name a class, so pg_upgrade would misread one that stayed. Changing the class in place keeps
+-- whatever depends on the index. This is the only step that reads users' tables or calls Python.
 DO $$
 DECLARE
-    stale text;
+    stale record;
 BEGIN
     FOR stale IN
-        SELECT DISTINCT attrelid::pg_catalog.regclass::text
-        FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_index ON indexrelid OPERATOR(pg_catalog.=) attrelid
-        JOIN pg_catalog.pg_type ON pg_type.oid OPERATOR(pg_catalog.=) atttypid
-        WHERE 'pref.score_bytes'::pg_catalog.regtype OPERATOR(pg_catalog.=) ANY (ARRAY[atttypid, typbasetype])
+        SELECT indexrelid, relkind, string_agg(coalesce(own.oid, class)::text, ' ' ORDER BY place) AS classes
+        FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
+        CROSS JOIN unnest(indclass::oid[]) WITH ORDINALITY AS classes (class, place)
+        JOIN pg_opclass AS used ON used.oid = class
+        JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[place - 1])
+            OR indkey[place - 1] = 0 AND (attrelid, attnum) = (indexrelid, place)
+        LEFT JOIN pg_opclass AS own ON own.opcintype = 'pref.score_bytes'::regtype AND own.opcmethod = relam
+            AND used.opcname = 'bytea_ops' AND own.opcintype IN (
+                WITH RECURSIVE bases (type) AS (
+                    VALUES (atttypid) UNION SELECT typbasetype FROM pg_type JOIN bases ON oid = type
+                ) TABLE bases)
+        WHERE relpersistence <> 't' AND NOT indisexclusion
+        GROUP BY indexrelid, relkind HAVING count(own.oid) > 0
     LOOP
-        RAISE WARNING 'the index % holds scores or locations in the order of their bytes', stale
-            USING HINT = 'Drop it, or its constraint, and create it again. Do so before any pg_upgrade.';
+        UPDATE pg_index SET indclass = stale.classes::oidvector WHERE indexrelid = stale.indexrelid;
+        IF stale.relkind = 'i' THEN
+            EXECUTE format('REINDEX INDEX %s', stale.indexrelid::regclass);
+        END IF;
     END LOOP;
 END
 $$;
