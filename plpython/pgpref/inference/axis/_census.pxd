@@ -20,16 +20,19 @@ ctypedef struct Shares:
     double lanes[MAX_FACTORS][MAX_NODES]
 
 cdef class CensusTable:
-    cdef readonly int pins, cells
+    cdef readonly int pins, cells, first_row, stop_row
+    cdef readonly double cells_per_row
+    cdef CensusTable base
+    cdef int* base_cells
     cdef int* strides
     cdef unsigned char* raised
     cdef unsigned char* saturated
     cdef int* allowed
     cdef Doubles table
     cdef Wide scale
-    cdef int size, rows_taken
+    cdef int size, rows_taken, pins_taken
     cdef list sums
-    cdef Buffer memory, table_memory, stride_memory
+    cdef Buffer memory, table_memory, stride_memory, base_memory
 
     cdef void start(self, int size) except *
     cdef void take(self, int row, Shares* shares, int nonzero) noexcept

@@ -45,13 +45,15 @@ class GraphIntegral(AxisIntegral):  # type: ignore[misc]
     levels: cython.int
     crowd: cython.int  # its first row
     flipped: cython.bint
-    most_arrivals: cython.double[MAX_PINS]
+    most_in_zone: cython.double[MAX_PINS]
+    most_in_all: cython.double[MAX_PINS]
+    last_slot: cython.int
     order: cython.p_int  # the vertices by level
     level_starts: cython.int[LEVEL_STARTS]
     grid: AxisGrid
     size: cython.int
     floor: Wide
-    # With two levels or more, these two are kept for every panel. Each cohort has a density and a tail.
+    # These two are kept for each panel on which a second pin may lie. Each cohort has a density and a tail.
     signals: Curves
     values: Curves
     carried: Wides  # per vertex, its value at the end of the panel in hand
@@ -68,16 +70,19 @@ class GraphIntegral(AxisIntegral):  # type: ignore[misc]
         graph: StateGraph,
         cohorts: Sequence[tuple[int, int, bool]],
         tables: Sequence[CensusTable] = (),
-        most_arrivals: Sequence[float] = (),
+        most_arrivals: Sequence[tuple[float, float]] = (),
         crowd: cython.int = 0,
         flipped: cython.bint = False,
     ) -> None:
-        """A cohort arrives with the first, or last, of a range of rows. `most_arrivals` bounds each zone."""
+        """A cohort arrives with the first, or last, of a range of rows.
+
+        `most_arrivals` bounds the crowd at each pin: since the one before, and in all.
+        """
         self.graph, self.cohorts, self.crowd, self.flipped = graph, list(cohorts), crowd, flipped
         self.levels = len(most_arrivals)
         self.tables = [[table for table in tables if table.pins == n + 1] for n in range(self.levels)]
         for level in range(self.levels):
-            self.most_arrivals[level] = most_arrivals[level]
+            self.most_in_zone[level], self.most_in_all[level] = most_arrivals[level]
         self.memories = [Buffer() for _ in range(7)]
         self.order = cython.cast(cython.p_int, self.room(0, 4 * graph.vertex_count))
         count: cython.int = 0
@@ -102,16 +107,22 @@ class GraphIntegral(AxisIntegral):  # type: ignore[misc]
     @cython.exceptval(1, check=True)
     def logarithm(self, grid: AxisGrid, floor: Wide) -> float:
         self.grid, self.size, self.floor, self.samples = grid, grid.rule.size, floor, {}
-        vertices: cython.Py_ssize_t = self.graph.vertex_count
-        kept: cython.Py_ssize_t = grid.panels if self.levels > 1 else 1
-        self.signals = cython.cast(Curves, self.room(2, kept * 2 * len(self.cohorts) * cython.sizeof(Curve)))
-        self.values = cython.cast(Curves, self.room(3, kept * vertices * cython.sizeof(Curve)))
-        self.carried = cython.cast(Wides, self.room(4, vertices * cython.sizeof(Wide)))
-        if self.levels > 1:
-            self.pinned = cython.cast(Wides, self.room(5, vertices * MAX_NODES * cython.sizeof(Wide)))
         self.expected = cython.cast(Doubles, self.room(6, 8 * (grid.panels + 1)))
         for panel, arrivals in enumerate(grid.expected(self.crowd, self.flipped) if self.levels else ()):
             self.expected[panel] = arrivals
+        self.last_slot = 0
+        for level in range(1, self.levels):
+            while self.last_slot < grid.panels and not self.exceeds(
+                self.expected[self.last_slot], self.most_in_all[level]
+            ):
+                self.last_slot += 1
+        vertices: cython.Py_ssize_t = self.graph.vertex_count
+        slots: cython.Py_ssize_t = self.last_slot + 1
+        self.signals = cython.cast(Curves, self.room(2, slots * 2 * len(self.cohorts) * cython.sizeof(Curve)))
+        self.values = cython.cast(Curves, self.room(3, slots * vertices * cython.sizeof(Curve)))
+        self.carried = cython.cast(Wides, self.room(4, vertices * cython.sizeof(Wide)))
+        if self.levels > 1:
+            self.pinned = cython.cast(Wides, self.room(5, vertices * MAX_NODES * cython.sizeof(Wide)))
         for panel in range(grid.panels - 1, -1, -1):
             self.read_signals(panel)
             self.advance(FREE, panel)
@@ -124,7 +135,7 @@ class GraphIntegral(AxisIntegral):  # type: ignore[misc]
     @cython.inline
     @cython.exceptval(check=False)
     def slot(self, panel: cython.int) -> cython.Py_ssize_t:
-        return panel if self.levels > 1 else 0
+        return min(panel, self.last_slot)
 
     @cython.cfunc
     def read_signals(self, panel: cython.int) -> cython.void:
@@ -138,11 +149,19 @@ class GraphIntegral(AxisIntegral):  # type: ignore[misc]
 
     @cython.cfunc
     @cython.exceptval(check=False)
+    def exceeds(self, mean: float, most: float) -> cython.bint:
+        """Whether, by Chernoff's bound, a count with this mean is surely past `most` and the pins."""
+        most += self.levels
+        # The floor is set for thousands of dropped terms, and this is one.
+        return mean > most and most - mean + most * log(mean / most) < logl(1e5 * self.floor)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
     def is_hopeless(self, level: cython.int, panel: cython.int) -> cython.bint:
-        """Whether, by Chernoff's bound, too many of the crowd have arrived since the last pin."""
-        since = self.expected[self.pin_panels[level - 1] + 1] if level else 0
-        mean, most = self.expected[panel] - since, self.most_arrivals[level] + 1
-        return mean > most and most - mean + most * log(mean / most) < logl(self.floor)
+        mean, since = self.expected[panel], self.expected[self.pin_panels[level - 1] + 1] if level else 0
+        return self.exceeds(mean, self.most_in_all[level]) or self.exceeds(
+            mean - since, self.most_in_zone[level]
+        )
 
     @cython.cfunc
     def advance(self, level: cython.int, panel: cython.int) -> cython.void:
@@ -179,7 +198,7 @@ class GraphIntegral(AxisIntegral):  # type: ignore[misc]
         """Fill `pinned` for the next level."""
         first, stop = self.level_starts[level + 2], self.level_starts[level + 3]
         values = self.values + self.slot(panel) * self.graph.vertex_count
-        is_needed = self.can_pin(level, panel)
+        is_needed = not self.is_hopeless(level + 1, panel) and self.can_pin(level, panel)
         for node in range(self.size):
             self.pin_nodes[level] = node
             for index in range(first, stop):
@@ -284,11 +303,11 @@ class GraphIntegral(AxisIntegral):  # type: ignore[misc]
             at_pins[pin] = self.crowd_on(self.pin_panels[pin])
         for table in tables:
             table.start(self.size)
-            for row in range(self.grid.rows - self.crowd):
+            for row in range(table.first_row, table.stop_row):
                 table.take(
                     row, cython.address(shares), self.share_out(at_pins, row, level, cython.address(shares))
                 )
-                self.grid.spend(self.size * (level + 2) * (1 + 0.4 * table.cells))
+                self.grid.spend(self.size * (level + 2) * (0.5 + table.cells_per_row / 6))
             table.finish(self.censuses)
 
     @cython.cfunc

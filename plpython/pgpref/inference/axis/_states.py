@@ -109,6 +109,7 @@ class _StateSearch:
     cohorts: cython.int
     letters: cython.p_int
     leaders: cython.p_int
+    stops_clock: cython.p_int
     anchors: cython.p_int  # per cohort, a bit for each of the clock's anchors whose label holds it
     anchored: cython.int[32]  # per anchor, its items that have yet to arrive
     last_anchors: cython.int
@@ -131,16 +132,18 @@ class _StateSearch:
         self.cohorts = len(cohorts)
         words: cython.int = 1 + (self.cohorts + 3) // 4
         self.memory, self.pending_memory, self.known = Buffer(), Buffer(), HashTable(words, 1)
-        self.key = cython.cast(cython.pointer[uint64_t], self.memory.zeros(8 * words + 12 * self.cohorts))
+        self.key = cython.cast(cython.pointer[uint64_t], self.memory.zeros(8 * words + 16 * self.cohorts))
         self.left = cython.cast(cython.p_ushort, self.key + 1)
         self.letters = cython.cast(cython.p_int, self.key + words)
         self.anchors = self.letters + self.cohorts
         self.leaders = self.anchors + self.cohorts
+        self.stops_clock = self.leaders + self.cohorts
         automaton.reset_unread()
         for letter, count in clock.unread() if clock else ():
             automaton.count_unread(letter, count)
         for cohort, (letter, count, leader) in enumerate(cohorts):
             self.letters[cohort], self.leaders[cohort] = letter, leader
+            self.stops_clock[cohort] = clock.deciding_letters >> letter & 1 if clock else 0
             for number, term in enumerate(clock.anchors if clock else ()):
                 self.anchors[cohort] |= (term.letters >> letter & 1) << number
                 self.last_anchors |= term.is_last << number
@@ -171,7 +174,7 @@ class _StateSearch:
         count = self.known.count
         number = self.known.add(self.key)
         slot = (number + 1) * self.known.width - 1
-        self.spend(30 + 3 * self.known.width)
+        self.spend(30 + 6 * self.known.width)
         if number < count:
             return cython.cast(cython.int, self.known.records[slot])
         first = self.pending_count
@@ -188,7 +191,9 @@ class _StateSearch:
             fired = self.change(cohort, -1)
             if reading == FREE:
                 self.push(self.visit(after, FREE), cohort, copies, -1)
-            elif after == _ACCEPT or not (self.waiting or self.clock.awaits_crowd(reading)):
+            elif after == _ACCEPT or (
+                (self.stops_clock[cohort] or not self.waiting) and not self.clock.awaits_crowd(reading)
+            ):
                 self.push(self.visit(after, FREE), cohort, copies, self.clock.census_so_far(reading))
             else:
                 self.tick(after, reading, self.clock.arrivals(reading, fired), cohort, copies)

@@ -7,8 +7,10 @@ or an anchor is set, and says how many of the crowd must lie between. So conditi
 """
 
 import math
-from collections.abc import Collection
-from itertools import product
+from collections.abc import Collection, Iterable, Sequence
+from functools import reduce
+from itertools import accumulate, product
+from operator import and_
 from typing import NamedTuple
 
 from pgpref.errors import OverBudget
@@ -40,8 +42,16 @@ class _Reading(NamedTuple):
         return min(filter(None, self.distances), default=math.inf)
 
 
+# The most of the crowd that can have arrived at a pin: since the one before, and in all.
+Bound = tuple[float, float]
 # The next reading, the letters to give the automaton, and the census of the pins if this is one.
 Tick = tuple[int, list[int], int]
+
+
+def deciding_letters(formula: Formula) -> int:
+    """Those whose first item decides every comparison of distances."""
+    gaps = algebra.metric_gaps(formula)
+    return reduce(and_, [gap.a.letters if gap.b == ORIGIN and not gap.a.is_last else 0 for gap in gaps])
 
 
 class RankClock:
@@ -54,6 +64,7 @@ class RankClock:
         self._first_phantom, self._sole = letters, sole
         self._crowd, self._crowd_size = crowd, crowd_size
         self.formula = algebra.replace_metric_gaps(formula, self._by_order)
+        self.deciding_letters = deciding_letters(formula)
         self.letters = letters + len(self._phantoms)
         self.anchors = list(dict.fromkeys([anchor for anchor, _ in self._phantoms if anchor != ORIGIN]))
         distances = tuple([distance if anchor == ORIGIN else None for anchor, distance in self._phantoms])
@@ -141,8 +152,8 @@ class RankClock:
             self._readings.append(after)
         return self._numbers[after], letters, census
 
-    def tables(self, used: Collection[int]) -> tuple[list[CensusTable], list[float]] | None:
-        """The tables for these censuses, and the most of the crowd that any allows in each zone."""
+    def tables(self, used: Collection[int]) -> tuple[list[CensusTable], list[Bound]] | None:
+        """The tables for these censuses, and the bounds at each pin."""
         wanted = {census: pins for pins, census in self._censuses.items() if census in used}
         depths = sorted({len(pins) for pins in wanted.values()})
         tables = []
@@ -158,9 +169,18 @@ class RankClock:
             if math.prod(sizes) > _MOST_CELLS:
                 return None
             sums = {census: _cells(pins, sizes) for census, pins in own.items()}
-            tables.append(CensusTable(sizes, open_ended, [-1] * self._crowd_size, sums))
-        most = [max([pins[n].most for pins in wanted.values() if len(pins) > n]) for n in range(depths[-1])]
-        return tables, most
+            tables.append(CensusTable(sizes, open_ended, 0, [-1] * self._crowd_size, sums))
+        return tables, bounds_of([[pin.most for pin in pins] for pins in wanted.values()])
+
+
+def bounds_of(counts: Iterable[Sequence[float]]) -> list[Bound]:
+    """From the most that each census allows in each of its zones."""
+    bounds: list[Bound] = []
+    for own in counts:
+        bounds += [(0, 0)] * (len(own) - len(bounds))
+        for pin, (count, total) in enumerate(zip(own, accumulate(own), strict=True)):
+            bounds[pin] = max(bounds[pin][0], count), max(bounds[pin][1], total)
+    return bounds
 
 
 def cell_of(powers: Collection[int], sizes: Collection[int]) -> int:

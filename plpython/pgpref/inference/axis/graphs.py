@@ -21,11 +21,11 @@ from pgpref.inference.axis._census import MOST_PINS, CensusTable
 from pgpref.inference.axis._flows import GraphIntegral
 from pgpref.inference.axis._grids import AxisGrid
 from pgpref.inference.axis._states import StateGraph, state_graph
-from pgpref.inference.axis.clocks import RankClock
+from pgpref.inference.axis.clocks import Bound, RankClock, deciding_letters
 from pgpref.inference.axis.layout import AxisPlan, Members, RowList, merged_letters
 
 # Past so many sets of items, only an event that rules most of them out is worth more than a short search.
-_FEW_SETS, _SHORT_SEARCH = 1 << 22, 0.5
+_FEW_SETS, _SHORT_SEARCH = 1 << 22, 0.1
 
 
 class Cohort(NamedTuple):
@@ -97,7 +97,7 @@ def searched(
     counts = [1 if cohort.is_one else len(cohort.items) for cohort in cohorts]
     awaited = set(waits_for.values())
     if math.prod([count + 1 for n, count in enumerate(counts) if n not in awaited]) > _FEW_SETS:
-        most_seconds = min(most_seconds, _SHORT_SEARCH)
+        most_seconds = min(most_seconds / 10, _SHORT_SEARCH)
     table = [(cohort.letter, counts[n], waits_for.get(n, -1)) for n, cohort in enumerate(cohorts)]
     return state_graph(automaton_of(formula, letters), table, clock, most_seconds)
 
@@ -126,12 +126,17 @@ def crowd_plan(
     countable = [letter for letter in merged if not late >> letter & 1 and len(merged[letter]) > 1]
     if not countable:
         return None
-    letter = max(countable, key=lambda letter: len(merged[letter]))
-    crowd = merged.pop(letter)
-    clock = RankClock(formula, sole, max(members) + 1, letter, len(crowd), early >> letter & 1 == 1)
+    deciding = deciding_letters(formula) & ~late
+    letter = max(countable, key=lambda letter: (not deciding >> letter & 1, len(merged[letter])))
+    crowd, is_labelled = merged.pop(letter), early >> letter & 1 == 1
+    clock = RankClock(formula, sole, max(members) + 1, letter, len(crowd), is_labelled)
     if len(clock.anchors) > MOST_PINS or isinstance(clock.formula, bool):
         return None
-    cohorts = [cohort for letter, items in merged.items() for cohort in _alike(letter, items, kinds)]
+    cohorts: list[Cohort] = []
+    for letter, items in merged.items():
+        # Once its first item has stopped the clock, the rest of a letter need no counting.
+        is_one = deciding >> letter & 1 and len(items) > 1 and not is_labelled
+        cohorts += [Cohort(letter, items, True)] if is_one else _alike(letter, items, kinds)
     graph = searched(clock.formula, clock.letters, cohorts, most_seconds, clock)
     if graph is None or not (counting := clock.tables(graph.censuses()) if graph.jump_count else ([], [])):
         return None
@@ -140,7 +145,7 @@ def crowd_plan(
 
 def _reach(most: float) -> float:
     """The expected arrivals past which there are surely more than `most`."""
-    return most + 55 + 10 * math.sqrt(most)
+    return most + 37 + 8 * math.sqrt(most)
 
 
 def graph_plan(
@@ -149,7 +154,7 @@ def graph_plan(
     cohorts: list[Cohort],
     crowds: list[list[int]],
     tables: list[CensusTable],
-    most_arrivals: list[float],
+    most_arrivals: list[Bound],
     flipped: bool,
 ) -> AxisPlan:
     layout = RowList()
@@ -161,7 +166,13 @@ def graph_plan(
             layout.end_group(0)
     tracked = len(layout.rows)
     # Between two pins, each arrival counts. Horizons are measured from the top.
-    horizon = 0 if len(most_arrivals) < 2 else math.inf if flipped else sum(most_arrivals) + 20
+    horizon = (
+        0
+        if len(most_arrivals) < 2
+        else math.inf
+        if flipped
+        else max([total for _, total in most_arrivals]) + 10
+    )
     for crowd in crowds:
         layout.add(crowd)
         layout.end_group(horizon)
@@ -176,21 +187,25 @@ def graph_plan(
         expected = grid.expected(tracked, flipped) if most_arrivals else []
         # The panels on which each level's pin may lie, with the number of ways to get there.
         ways = [1.0]
-        for level, most in enumerate(most_arrivals):
+        for level, (in_zone, in_all) in enumerate(most_arrivals):
             changes = [0.0] * (grid.panels + 1)
             for panel, count in enumerate(ways):
-                end = bisect_right(expected, (expected[panel + 1] if level else 0) + _reach(most))
+                since = expected[panel + 1] if level else 0
+                end = bisect_right(expected, min(since + _reach(in_zone), _reach(in_all)))
                 changes[panel] += count
-                changes[min(end, grid.panels)] -= count
+                changes[min(max(end, panel), grid.panels)] -= count
             ways = [size * count for count in accumulate(changes[:-1])]
-            cells = [table.cells for table in tables if table.pins == level + 1]
-            per_row = (level + 2) * (len(cells) + 0.4 * sum(cells))
-            work += sum(ways) * (per_jump * jumps.get(level, 0) + counted * per_row)
+            counting = [
+                (table.stop_row - table.first_row) * (0.5 + table.cells_per_row / 6)
+                for table in tables
+                if table.pins == level + 1
+            ]
+            work += sum(ways) * (per_jump * jumps.get(level, 0) + (level + 2) * sum(counting))
         panels = sum(map(bool, ways)) if most_arrivals else 0
         work += 25.0 * size * panels * counted
-        is_deep = len(most_arrivals) > 1
-        memory = graph.vertex_count * (208 * grid.panels + 420 if is_deep else 240) + 16 * graph.jump_count
-        return work, memory + 600 * counted * (panels if is_deep else 1)
+        kept = panels if len(most_arrivals) > 1 else 0
+        memory = graph.vertex_count * (208 * kept + (620 if kept else 240)) + 16 * graph.jump_count
+        return work, memory + 600 * counted * (kept + 1)
 
     integral = GraphIntegral(graph, signals, tables, most_arrivals, tracked, flipped)
     return AxisPlan(name, layout.rows, layout.groups, integral, cost)

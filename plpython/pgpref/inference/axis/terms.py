@@ -6,8 +6,12 @@ between them: a first item bars its label from earlier zones, and a last item fr
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from itertools import accumulate, product
+from operator import eq, lt, or_
+from typing import NamedTuple
 
+from pgpref import limits
 from pgpref.events.formula import (
     ORIGIN,
     Formula,
@@ -23,7 +27,7 @@ from pgpref.events.formula import (
 )
 from pgpref.inference.axis._census import CensusTable
 from pgpref.inference.axis._states import StateGraph
-from pgpref.inference.axis.clocks import cell_of
+from pgpref.inference.axis.clocks import bounds_of, cell_of
 from pgpref.inference.axis.graphs import graph_plan
 from pgpref.inference.axis.layout import AxisPlan, Members, merged_letters
 
@@ -86,6 +90,62 @@ def _caps(gaps: Sequence[Gap], pin_of: dict[Term, int], pins: int, size: int) ->
     return caps
 
 
+class _Placing(NamedTuple):
+    """One order of the terms: the shares open to each letter, and the counts in its zones that satisfy."""
+
+    allowed: dict[int, int]
+    accepted: list[tuple[int, ...]]
+    sizes: list[int]
+    open_ended: list[bool]
+
+    def most_arrivals(self) -> Iterator[list[float]]:
+        ends = [
+            size - 1 if is_open else -1 for size, is_open in zip(self.sizes, self.open_ended, strict=True)
+        ]
+        for counts in self.accepted:
+            yield [math.inf if count == end else count for count, end in zip(counts, ends, strict=True)]
+
+
+def _accepted(
+    formula: Formula, gaps_of: dict[Match | Gap, list[Gap]], pin_of: dict[Term, int], caps: list[int]
+) -> list[tuple[int, ...]]:
+    ranks = {ORIGIN: 0}
+    accepted = []
+    for counts in product(*[range(cap + 1) for cap in caps]):
+        limits.checkpoint()
+        ahead = list(accumulate(counts))
+        ranks |= {term: ahead[pin] + pin + 1 for term, pin in pin_of.items()}
+        if _holds(formula, lambda atom: all(ranks[a] - ranks[b] <= most for a, b, most in gaps_of[atom])):
+            accepted.append(counts)
+    return accepted
+
+
+def _tables(placings: dict[int, _Placing], labelled: Members, unlabelled: int) -> list[CensusTable]:
+    """For the placings with one number of pins, by census. They share the product over the unlabelled rows."""
+    pins = len(next(iter(placings.values())).sizes)
+    open_ended = [any(each.open_ended[zone] for each in placings.values()) for zone in range(pins)]
+    sizes = [
+        max([each.sizes[zone] + (is_open and not each.open_ended[zone]) for each in placings.values()])
+        for zone, is_open in enumerate(open_ended)
+    ]
+    anywhere = (1 << pins) - 1 | 1 << 2 * pins
+    tables = [CensusTable(sizes + [1] * pins, open_ended, 0, [anywhere] * unlabelled, {})]
+    base_counts = [counts[::-1] for counts in product(*map(range, reversed(sizes)))]
+    for census, own in placings.items():
+        shape = own.sizes + [2] * pins
+        cells = [cell_of([*counts, *[1] * pins], shape) for counts in own.accepted]
+        masks = [own.allowed[letter] for letter, items in labelled.items() for _ in items]
+        tables.append(CensusTable(shape, own.open_ended, unlabelled, masks, {census: cells}))
+        tops = [
+            size - 1 if is_open else size for size, is_open in zip(own.sizes, own.open_ended, strict=True)
+        ]
+        capped = [list(map(min, counts, tops)) for counts in base_counts]
+        tables[-1].build_on(
+            tables[0], [cell_of(each, own.sizes) if all(map(lt, each, own.sizes)) else -1 for each in capped]
+        )
+    return tables
+
+
 def term_plan(
     formula: Formula, members: Members, sole: int, flipped: bool, most_seconds: float
 ) -> AxisPlan | None:
@@ -98,50 +158,33 @@ def term_plan(
     terms = list(dict.fromkeys([term for gap in gaps for term in (gap.a, gap.b) if term != ORIGIN]))
     if len(terms) > _MOST_TERMS:
         return None
-    merged = merged_letters(formula, members, any(gap.is_metric for gap in gaps))
-    size = sum(map(len, merged.values()))
-    ranks = {ORIGIN: 0}
+    labelled = merged_letters(formula, members, False)
+    used = reduce(or_, [term.letters for term in terms])
+    is_metric = any(gap.is_metric for gap in gaps)
+    unlabelled = [item for n, items in members.items() if is_metric and not used >> n & 1 for item in items]
 
-    def atom_holds(atom: Match | Gap) -> bool:
-        return all(ranks[gap.a] - ranks[gap.b] <= gap.most for gap in gaps_of[atom])
-
-    tables: list[CensusTable] = []
-    most_arrivals: list[float] = []
+    placings: list[_Placing] = []
     spare_cells = min(_MOST_CELLS, most_seconds / _SECONDS_PER_VERDICT / len(gaps))
     for pin_of in _placings(terms):
         pins = max(pin_of.values()) + 1
-        allowed = {letter: _allowed(letter, pin_of, pins) for letter in merged}
-        takers = [
-            sum([len(merged[n]) for n, mask in allowed.items() if mask >> pins + p & 1]) for p in range(pins)
-        ]
-        if not (all(takers) and all(allowed.values())):
+        allowed = {letter: _allowed(letter, pin_of, pins) for letter in labelled}
+        if ~reduce(or_, allowed.values()) >> pins & (1 << pins) - 1 or not all(allowed.values()):
             continue
-        caps = _caps(gaps, pin_of, pins, size)
+        caps = _caps(gaps, pin_of, pins, sum(map(len, members.values())))
         if (spare_cells := spare_cells - math.prod([cap + 1 for cap in caps])) < 0:
             return None
-        accepted = []
-        for counts in product(*[range(cap + 1) for cap in caps]):
-            ahead = list(accumulate(counts))
-            ranks |= {term: ahead[pin] + pin + 1 for term, pin in pin_of.items()}
-            if _holds(formula, atom_holds):
-                accepted.append(counts)
-        if not accepted:
-            continue
-        highest = list(map(max, zip(*accepted, strict=True)))
-        open_ended = [high == cap for high, cap in zip(highest, caps, strict=True)]
-        sizes = [high + 1 for high in highest] + [2] * pins
-        cells = [cell_of([*counts, *[1] * pins], sizes) for counts in accepted]
-        masks = [allowed[letter] for letter, items in merged.items() for _ in items]
-        tables.append(CensusTable(sizes, open_ended, masks, {len(tables): cells}))
-        most_arrivals += [0] * (pins - len(most_arrivals))
-        for zone, high in enumerate(highest):
-            most_arrivals[zone] = max(most_arrivals[zone], math.inf if open_ended[zone] else high)
+        if accepted := _accepted(formula, gaps_of, pin_of, caps):
+            highest = list(map(max, zip(*accepted, strict=True)))
+            placings.append(
+                _Placing(allowed, accepted, [n + 1 for n in highest], list(map(eq, highest, caps)))
+            )
 
-    graph = StateGraph()
+    bounds = bounds_of([counts for placing in placings for counts in placing.most_arrivals()])
+    graph, tables = StateGraph(), []
     deeper: list[tuple[int, int]] = []
-    for level in reversed(range(len(most_arrivals))):
-        closing = [(0, census) for census, table in enumerate(tables) if table.pins == level + 1]
-        deeper = [(graph.add_pins(level, closing + deeper), -1)]
-    return graph_plan(
-        "counts along the score axis", graph, [], [*merged.values()], tables, most_arrivals, flipped
-    )
+    for level in reversed(range(len(bounds))):
+        closing = {census: each for census, each in enumerate(placings) if len(each.sizes) == level + 1}
+        tables += _tables(closing, labelled, len(unlabelled)) if closing else []
+        deeper = [(graph.add_pins(level, [(0, census) for census in closing] + deeper), -1)]
+    crowds = [unlabelled, *labelled.values()]
+    return graph_plan("counts along the score axis", graph, [], crowds, tables, bounds, flipped)
