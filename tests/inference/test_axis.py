@@ -307,3 +307,16 @@ def test_a_kernel_of_any_size(size):
     worths = [10 ** rng.uniform(-2, 2) for _ in items]
     expected = by_scores("not z > y > x", labels, [pack(EXPONENTIAL, worth) for worth in worths], True)
     assert kernel.of(array("d", worths), word) == pytest.approx(expected.value, rel=1e-8, abs=0)
+
+
+def test_a_rank_too_unlikely_for_a_double():
+    items = names(1500)
+    got = by_worths("last(x) <= 402", {"x": items[:400]}, [1.0] * 1500)
+    assert got.log == pytest.approx(math.log(math.comb(402, 400)) - math.log(math.comb(1500, 400)), abs=1e-10)
+
+
+def test_a_large_label_in_the_top_given_other_items():
+    items = names(100)
+    event = "first(x) <= 5 and 'i0' > 'i1' and 'i2' > 'i3'"
+    got = by_worths(event, {"x": items[70:]}, [1 + 1e-15 * n for n in range(100)])
+    assert got.value == pytest.approx((1 - math.comb(70, 5) / math.comb(100, 5)) / 4, rel=1e-10)

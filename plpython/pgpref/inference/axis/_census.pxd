@@ -1,6 +1,6 @@
 from pgpref._memory cimport Buffer
 from pgpref.inference.axis._grids cimport Wide
-from pgpref.scores._types cimport MAX_NODES, Doubles
+from pgpref.scores._types cimport MAX_NODES
 
 cdef enum:
     MAX_PINS = 4
@@ -28,12 +28,12 @@ cdef class CensusTable:
     cdef unsigned char* raised
     cdef unsigned char* saturated
     cdef int* allowed
-    cdef Doubles table
-    cdef Wide scale
-    cdef int size, rows_taken, pins_taken
+    cdef void* table
+    cdef bint is_wide
+    cdef int size, pins_taken
     cdef list sums
     cdef Buffer memory, table_memory, stride_memory, base_memory
 
-    cdef void start(self, int size) except *
+    cdef void start(self, int size, bint is_wide) except *
     cdef void take(self, int row, Shares* shares, int nonzero) noexcept
     cdef void finish(self, Curves censuses) except *

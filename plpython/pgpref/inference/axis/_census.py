@@ -7,15 +7,19 @@ product with one factor per row, and one variable for each zone and each pin. A 
 row arrives just then. A *census* is the sum of some coefficients.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 
 import cython
-from cython.cimports.libc.math import fabs
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.inference.axis._census import MAX_FACTORS, MAX_PINS, Curves, Shares
-from cython.cimports.pgpref.scores._types import LANES, MAX_NODES, Doubles
+from cython.cimports.pgpref.inference.axis._grids import Wide, Wides, narrow
+from cython.cimports.pgpref.scores._types import MAX_NODES, Doubles
 
 MOST_PINS = MAX_PINS
+
+Real = cython.fused_type(cython.double, cython.longdouble)
 
 
 @cython.final
@@ -32,7 +36,7 @@ class CensusTable:
         """`sizes` counts the powers of each variable, zones first and the first fastest. The last power of an
         `open_ended` zone stands for all higher ones. `allowed` has for each of its rows a bit per share that
         the row may take, and `sums` the cells of each census."""
-        self.base: CensusTable = None  # type: ignore[assignment]
+        self.base: CensusTable = None
         self.first_row, self.stop_row = first_row, first_row + len(allowed)
         self.pins, self.cells, self.sums = len(open_ended), 1, list(sums.items())
         if not 0 < self.pins <= MAX_PINS or len(sizes) != 2 * self.pins:
@@ -62,7 +66,7 @@ class CensusTable:
             idle: int = self.raised[self.cells - 1] >> self.pins & ~taken
             self.cells_per_row += self.cells / 2 ** idle.bit_count() / len(allowed)
 
-    def build_on(self, base: "CensusTable", cells: Sequence[int]) -> None:
+    def build_on(self, base: CensusTable, cells: Sequence[int]) -> None:
         """Start from the product over other rows. Each of its cells goes to one of these, or to -1."""
         if len(cells) != base.cells or max(cells) >= self.cells:
             raise ValueError("the cells do not fit the tables")
@@ -71,75 +75,92 @@ class CensusTable:
         for cell in range(base.cells):
             self.base_cells[cell] = cells[cell]
 
-    def start(self, size: cython.int) -> cython.void:
-        self.size, self.rows_taken, self.pins_taken = size, 0, 0
-        self.scale = 1.0 if self.base is None else self.base.scale
-        self.table = cython.cast(Doubles, self.table_memory.zeros(8 * size * self.cells))
-        for i in range(size if self.base is None else 0):
-            self.table[i] = 1
-        for cell in range(0 if self.base is None else self.base.cells):
-            for i in range(size if self.base_cells[cell] >= 0 else 0):
-                self.table[self.base_cells[cell] * size + i] += self.base.table[cell * size + i]
+    def start(self, size: cython.int, is_wide: cython.bint) -> cython.void:
+        """A table that `is_wide` is slower, and holds chances far below 1e-308."""
+        self.size, self.is_wide, self.pins_taken = size, is_wide, 0
+        width: cython.Py_ssize_t = cython.sizeof(Wide) if is_wide else 8
+        self.table = self.table_memory.zeros(width * size * self.cells)
+        base: cython.p_void = cython.NULL if self.base is None else self.base.table
+        if is_wide:
+            _inherit(self, cython.cast(Wides, self.table), cython.cast(Wides, base))
+        else:
+            _inherit(self, cython.cast(Doubles, self.table), cython.cast(Doubles, base))
 
     def take(self, row: cython.int, shares: cython.pointer[Shares], nonzero: cython.int) -> cython.void:
         """Multiply in one row. `nonzero` has a bit for each of its shares that is set."""
-        total = cython.declare(cython.double[LANES])
-        staying = cython.declare(cython.double[MAX_NODES])
-        factors = cython.declare(Doubles[MAX_FACTORS])
-        offsets = cython.declare(cython.int[MAX_FACTORS])
-        size, after = self.size, 2 * self.pins
-        if nonzero == 1 << after and self.allowed[row - self.first_row] & nonzero:
+        allowed = nonzero & self.allowed[row - self.first_row]
+        if allowed == nonzero == 1 << 2 * self.pins:
             return
-        nonzero &= self.allowed[row - self.first_row]
-        self.pins_taken |= nonzero >> self.pins
-        kind, count = -1, 0
-        for cell in range(self.cells - 1, -1, -1):
-            raised: cython.int = self.raised[cell]
-            if raised >> self.pins & ~self.pins_taken:
-                continue
-            # Neighbouring cells mostly have the same terms.
-            if kind != raised << 8 | self.saturated[cell]:
-                kind, count = raised << 8 | self.saturated[cell], 0
-                for i in range(size):
-                    staying[i] = shares.lanes[after][i] if nonzero >> after else 0
-                for share in range(after):
-                    if (raised & nonzero) >> share & 1:
-                        factors[count], offsets[count] = shares.lanes[share], self.strides[share] * size
-                        count += 1
-                    for i in range(size if (self.saturated[cell] & nonzero) >> share & 1 else 0):
-                        staying[i] += shares.lanes[share][i]
-            for block in range(size // LANES):
-                own: Doubles = self.table + cell * size + block * LANES
-                for i in range(LANES):
-                    total[i] = own[i] * staying[block * LANES + i]
-                for term in range(count):
-                    lower: Doubles = own - offsets[term]
-                    factor: Doubles = factors[term] + block * LANES
-                    for i in range(LANES):
-                        total[i] += lower[i] * factor[i]
-                for i in range(LANES):
-                    own[i] = total[i]
-        self.rows_taken += 1
-        largest = 0.0
-        for at in range(0 if self.rows_taken % 16 else self.cells * size):
-            largest = max(largest, fabs(self.table[at]))
-        if 1e-305 < largest < 1e-20:
-            self.scale *= largest
-            for at in range(self.cells * size):
-                self.table[at] /= largest
+        self.pins_taken |= allowed >> self.pins
+        if self.is_wide:
+            _multiply(self, cython.cast(Wides, self.table), shares, allowed)
+        else:
+            _multiply(self, cython.cast(Doubles, self.table), shares, allowed)
 
     def finish(self, censuses: Curves) -> cython.void:
+        totals = cython.declare(cython.longdouble[MAX_NODES])
         census: cython.int
         cell: cython.int
         for census, cells in self.sums:
-            curve, largest = censuses + census, 0.0
             for i in range(self.size):
-                curve.values[i] = 0
+                totals[i] = 0
             for cell in cells:
                 for i in range(self.size):
-                    curve.values[i] += self.table[cell * self.size + i]
-            for i in range(self.size):
-                largest = max(largest, fabs(curve.values[i]))
-            curve.scale = self.scale * largest
-            for i in range(self.size if largest else 0):
-                curve.values[i] /= largest
+                    at = cell * self.size + i
+                    totals[i] += (
+                        cython.cast(Wides, self.table)[at]
+                        if self.is_wide
+                        else cython.cast(Doubles, self.table)[at]
+                    )
+            censuses[census].scale = narrow(totals, self.size, censuses[census].values)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _inherit(table: CensusTable, cells: cython.pointer[Real], base: cython.pointer[Real]) -> cython.void:
+    size = table.size
+    if table.base is None:
+        for i in range(size):
+            cells[i] = 1
+        return
+    for cell in range(table.base.cells):
+        for i in range(size if table.base_cells[cell] >= 0 else 0):
+            cells[table.base_cells[cell] * size + i] += base[cell * size + i]
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _multiply(
+    table: CensusTable, cells: cython.pointer[Real], shares: cython.pointer[Shares], nonzero: cython.int
+) -> cython.void:
+    staying = cython.declare(cython.double[MAX_NODES])
+    factors = cython.declare(Doubles[MAX_FACTORS])
+    offsets = cython.declare(cython.int[MAX_FACTORS])
+    # A multiple of 8, which lets the compiler unroll the loops.
+    size: cython.Py_ssize_t = table.size & ~7
+    after = 2 * table.pins
+    kind, count = -1, 0
+    for cell in range(table.cells - 1, -1, -1):
+        raised: cython.int = table.raised[cell]
+        saturated: cython.int = table.saturated[cell]
+        if raised >> table.pins & ~table.pins_taken:
+            continue
+        # Neighbouring cells mostly have the same terms.
+        if kind != raised << 8 | saturated:
+            kind, count = raised << 8 | saturated, 0
+            for i in range(size):
+                staying[i] = shares.lanes[after][i] if nonzero >> after else 0
+            for share in range(after):
+                if (raised & nonzero) >> share & 1:
+                    factors[count], offsets[count] = shares.lanes[share], table.strides[share] * size
+                    count += 1
+                for i in range(size if (saturated & nonzero) >> share & 1 else 0):
+                    staying[i] += shares.lanes[share][i]
+        own = cells + cell * size
+        for i in range(size):
+            own[i] *= staying[i]
+        for term in range(count):
+            lower = own - offsets[term]
+            factor: Doubles = factors[term]
+            for i in range(size):
+                own[i] += lower[i] * factor[i]

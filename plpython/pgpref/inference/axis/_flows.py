@@ -301,13 +301,14 @@ class GraphIntegral(AxisIntegral):  # type: ignore[misc]
             return
         for pin in range(level + 1):
             at_pins[pin] = self.crowd_on(self.pin_panels[pin])
+        is_wide: cython.bint = self.floor < 1e-290
         for table in tables:
-            table.start(self.size)
+            table.start(self.size, is_wide)
             for row in range(table.first_row, table.stop_row):
                 table.take(
                     row, cython.address(shares), self.share_out(at_pins, row, level, cython.address(shares))
                 )
-                self.grid.spend(self.size * (level + 2) * (0.5 + table.cells_per_row / 6))
+                self.grid.spend(self.size * (level + 2) * (0.5 + table.cells_per_row / (1 if is_wide else 6)))
             table.finish(self.censuses)
 
     @cython.cfunc

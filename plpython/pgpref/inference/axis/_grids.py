@@ -59,7 +59,7 @@ class AxisGrid:
         for group in range(self.groups):
             self.stops[group], self.horizons[group] = groups[group]
         self.panels, self.work, self.checked, self.most_work = 0, 0.0, 0.0, INFINITY
-        self.rule = gauss_rule(2 * LANES)
+        self.rule = gauss_rule(LANES)
 
     def nodes(self) -> int:
         """Per panel."""
@@ -189,7 +189,13 @@ class AxisIntegral:
                 floor = 1e-18 * expl(min(known, 0.0))
             grid.refine()
             rough, known = known, self.logarithm(grid, floor)
-            if rough == known or fabs(rough - known) <= relative or fabs(exp(rough) - exp(known)) < absolute:
+            # Twice the nodes of the first grid give about twice its digits.
+            slack = 100 if grid.rule.size < MAX_NODES else 1
+            if (
+                rough == known
+                or fabs(rough - known) <= slack * relative
+                or fabs(exp(rough) - exp(known)) < slack * absolute
+            ):
                 return min(known, 0.0)
         raise NotExact(
             "this probability cannot be integrated to full accuracy",

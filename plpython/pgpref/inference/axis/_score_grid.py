@@ -32,9 +32,6 @@ from cython.cimports.pgpref.scores._types import (
 from cython.cimports.pgpref.scores.sweep._panels import distance, measure, midpoint, narrowed
 from cython.cimports.pgpref.scores.sweep._sweep import Sweep
 
-# So many panels come from kinks, between which the rows are nearly flat.
-_MANY_PANELS = cython.declare(cython.int, 600)
-
 
 @cython.cclass
 class _PanelWalk(Sweep):  # type: ignore[misc]
@@ -99,7 +96,7 @@ class _PanelWalk(Sweep):  # type: ignore[misc]
     @cython.cfunc
     def resolves_all(self, level: LevelRef) -> cython.bint:
         out = cython.declare(RowSample)
-        level.rule = self.grid.rule
+        level.rule = gauss_rule(2 * LANES)
         for index in range(level.rough.count):
             extent = self.extents[index]
             tolerance = 1e-9 * extent.inside if self.is_relative else 1e-9
@@ -136,8 +133,6 @@ class ScoreGrid(AxisGrid):  # type: ignore[misc]
         if not self.walk.list_panels(self, negligible, is_relative):
             self.panels = 0
         self.leaves = cython.cast(PanelRef, self.panel_memory.data)
-        if self.panels > _MANY_PANELS:
-            self.rule = gauss_rule(LANES)
         self.reach_memory = Buffer()
         self.reaches = cython.cast(Doubles, self.reach_memory.reserve(8 * table.count))
         for row in range(table.rows):

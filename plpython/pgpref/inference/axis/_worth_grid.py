@@ -22,7 +22,7 @@ from cython.cimports.pgpref.scores._types import (
     Extent,
 )
 
-# Sixteen nodes resolve any exponential from t to this multiple of t, or else it is negligible there.
+# The nodes resolve any exponential from t to this multiple of t, or else it is negligible there.
 _GROWTH = cython.declare(cython.double, 2.5)
 
 
@@ -41,7 +41,7 @@ class WorthGrid(AxisGrid):  # type: ignore[misc]
         least, most, total = INFINITY, 0.0, 0.0
         for row in range(self.rows):
             least, most = min(least, self.worths[row]), max(most, self.worths[row])
-        self.panels, self.rule = 0, gauss_rule(2 * LANES)
+        self.panels, self.rule = 0, gauss_rule(LANES)
         if least / most < 1e-300:
             return False
         for row in range(self.rows):

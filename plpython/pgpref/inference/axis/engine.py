@@ -67,9 +67,9 @@ class _AxisPlanner:
         is_negated = isinstance(formula, Negation)
         whole = formula.part if isinstance(formula, Negation) else formula
         is_and = not isinstance(whole, Gate) or whole.is_and
-        parts = [algebra.gate(is_and, group) for group in _independent_groups(whole, is_and)]
-        if len(parts) < 2:
+        if len(groups := _independent_groups(whole, is_and)) < 2:
             return []
+        parts = [algebra.gate(is_and, group) for group in groups]
         chosen = []
         for part in parts:
             if not (methods := self.methods(algebra.negate(part) if is_negated else part)):
@@ -158,15 +158,17 @@ def _independent_groups(formula: Formula, is_and: bool) -> list[list[Formula]]:
             parts += [Match(pair, (0, 1), True) for pair in pairs]
     # By their letters.
     groups: dict[int, list[Formula]] = {}
+    seen = 0
     for part in parts:
         limits.checkpoint()
         letters = reduce(or_, labels_in(part))
         joined: list[Formula] = []
-        for shared in [known for known in groups if known & letters]:
+        for shared in [known for known in groups if known & letters] if seen & letters else ():
             letters |= shared
             shorter, joined = sorted([joined, groups.pop(shared)], key=len)
             joined += shorter
         joined.append(part)
+        seen |= letters
         groups[letters] = joined
     return list(groups.values())
 

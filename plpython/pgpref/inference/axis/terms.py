@@ -25,13 +25,12 @@ from pgpref.events.formula import (
     is_sole,
     leaves_of,
 )
-from pgpref.inference.axis._census import CensusTable
+from pgpref.inference.axis._census import MOST_PINS, CensusTable
 from pgpref.inference.axis._states import StateGraph
 from pgpref.inference.axis.clocks import bounds_of, cell_of
 from pgpref.inference.axis.graphs import graph_plan
 from pgpref.inference.axis.layout import AxisPlan, Members, merged_letters
 
-_MOST_TERMS = 3
 _MOST_CELLS = 50_000
 _SECONDS_PER_VERDICT = 2e-6
 
@@ -110,18 +109,22 @@ def _accepted(
     formula: Formula, gaps_of: dict[Match | Gap, list[Gap]], pin_of: dict[Term, int], caps: list[int]
 ) -> list[tuple[int, ...]]:
     ranks = {ORIGIN: 0}
+
+    def atom_holds(atom: Match | Gap) -> bool:
+        return all(ranks[a] - ranks[b] <= most for a, b, most in gaps_of[atom])
+
     accepted = []
     for counts in product(*[range(cap + 1) for cap in caps]):
         limits.checkpoint()
         ahead = list(accumulate(counts))
         ranks |= {term: ahead[pin] + pin + 1 for term, pin in pin_of.items()}
-        if _holds(formula, lambda atom: all(ranks[a] - ranks[b] <= most for a, b, most in gaps_of[atom])):
+        if _holds(formula, atom_holds):
             accepted.append(counts)
     return accepted
 
 
 def _tables(placings: dict[int, _Placing], labelled: Members, unlabelled: int) -> list[CensusTable]:
-    """For the placings with one number of pins, by census. They share the product over the unlabelled rows."""
+    """The placings, by census, have as many pins each. They share the product over unlabelled rows."""
     pins = len(next(iter(placings.values())).sizes)
     open_ended = [any(each.open_ended[zone] for each in placings.values()) for zone in range(pins)]
     sizes = [
@@ -156,7 +159,7 @@ def term_plan(
         gaps_of[atom] = own
     gaps = [gap for own in gaps_of.values() for gap in own]
     terms = list(dict.fromkeys([term for gap in gaps for term in (gap.a, gap.b) if term != ORIGIN]))
-    if len(terms) > _MOST_TERMS:
+    if len(terms) > MOST_PINS:
         return None
     labelled = merged_letters(formula, members, False)
     used = reduce(or_, [term.letters for term in terms])

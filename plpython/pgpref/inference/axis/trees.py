@@ -171,8 +171,8 @@ def tree_plan(tree: LabelTree) -> AxisPlan:
         for node in inner:
             count = len(node.items)
             # SOME has stopped waiting after a few dozen arrivals, and so has the threshold before it.
-            share = min(1, 60 / count) if node.role == SOME else 1
-            work += nodes * nodes * share * min(0.5, 2 * share) * (3 + count * (0.5 + 2 / size))
+            share = min(1, 40 / count) if node.role == SOME else 1
+            work += nodes * nodes * share * min(0.5, share) * (2 + count * (0.35 + 1 / size))
             memory = max(memory, count * (8 * nodes * share + 600))
         return work, memory
 
