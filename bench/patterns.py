@@ -45,14 +45,15 @@ def chain(length):
     return [["abcdefghij"[n : n + 2] for n in range(length - 1)]]
 
 
-def time_case(db, case):
-    """The least time of one uncached call, and its answer."""
+def time_case(db, case, is_cold=True):
+    """The least time of one call, and its answer."""
     event = enumeration.text(("or", *[("pattern", edges) for edges in case.patterns]))
     sql = "SELECT pref.prob(pref.mallows(%s::text[], %s), %s, %s::jsonb)"
     parameters = case.ranking, case.phi, event, json.dumps(case.labels)
     times, answers = [], []
     while len(times) < 20 and sum(times) < 2:
-        db.execute(EMPTY_CACHES)
+        if is_cold:
+            db.execute(EMPTY_CACHES)
         times.append(best_time(lambda: answers.append(db.execute(sql, parameters).fetchone()[0]), 1))
     return min(times), answers[0]
 
@@ -109,6 +110,7 @@ def run(bench):
     rng = Random(bench.seed)
     with bench.connect() as db:
         against_the_paper(bench, db, rng)
+        first_sight(bench, db)
         floor = against_ltm(bench, db, rng) if bench.ltm else None
         reach(bench, db, rng, floor)
         if bench.rimppd and bench.peer_python:
@@ -124,6 +126,17 @@ def against_the_paper(bench, db, rng):
     compare(bench, db, case, "TopProb in plain Python", (seconds, answers[0]), None)
 
 
+def first_sight(bench, db):
+    """What parsing, binding and planning cost, where the arithmetic is next to nothing."""
+    rng = Random(bench.seed)
+    shapes = [chain(2), chain(3), chain(4), [["ab", "ac"]], [["ac", "ad", "bd"]], [["ab", "ac", "bd", "cd"]]]
+    cases = [generated(rng, "", 20, patterns, 3) for patterns in shapes]
+    cold, known = (
+        geometric_mean([time_case(db, case, is_cold)[0] for case in cases]) for is_cold in (True, False)
+    )
+    bench.costs("a small event over 20 items, seen for the first time", cold, "seen again", known)
+
+
 def against_ltm(bench, db, rng):
     """Gives that solver's time for a chain of 5 over 20."""
     cases = [*published_cases(bench.patterns)] if bench.patterns else []
@@ -136,6 +149,11 @@ def against_ltm(bench, db, rng):
     ours = geometric_mean([results[name][0] for name in finished])
     theirs = geometric_mean([peers[name][0] for name in finished])
     bench.faster(f"geometric mean of {len(finished)}", ours, "Lifted Top Matching", theirs, 3000)
+    if quick := [name for name in finished if 0.5 <= peers[name][0] <= 10]:
+        ours, theirs = (geometric_mean([times[name][0] for name in quick]) for times in (results, peers))
+        bench.faster(
+            f"the {len(quick)} that it solves in 0.5 to 10 s", ours, "Lifted Top Matching", theirs, 3000
+        )
     if scenarios := [seconds for name, (seconds, _) in results.items() if name.startswith("scenario")]:
         bench.costs("slowest scenario", max(scenarios), "median scenario", statistics.median(scenarios), 10)
     timings = [(name, peers[name][0], results[name][0]) for name in finished]

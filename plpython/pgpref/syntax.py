@@ -91,8 +91,9 @@ class Tokens:
             return self._tokens[-1]
 
     def take(self) -> Token:
+        """The end can be taken any number of times."""
         token = self.peek()
-        self._index += 1
+        self._index += token.kind != "end"
         return token
 
     def at(self, *words: str, ahead: int = 0) -> bool:
@@ -103,7 +104,7 @@ class Tokens:
             return False
 
     def accept(self, word: str) -> bool:
-        found = self.at(word)
+        found = self._words[self._index] == word
         self._index += found
         return found
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import count, repeat
 from typing import NamedTuple
@@ -147,7 +146,9 @@ def pose(conditions: Sequence[Condition], items: Sequence[str], prefix: Sequence
         own = condition.signatures_of(everything)
         signatures = [high << width | low for high, low in zip(signatures, own, strict=True)]
     uncertain = signatures[len(prefix) :]
-    counts = Counter(uncertain)
+    counts = dict.fromkeys(uncertain, 0)
+    for signature in uncertain:
+        counts[signature] += 1
     alphabet = alphabet_of(counts, signatures[: len(prefix)])
     letter_of = dict(zip(alphabet.signatures, count()))
     formula = _formula(tuple([condition.union for condition in conditions]), alphabet, counts)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple, TypeVar
 
 from pgpref.errors import BadValue
 from pgpref.syntax import Tokens
 
 OPERATORS = ("<", "<=", "=", "<>", "!=", ">=", ">")
+
+_KEYWORDS = ("and", "or", "not")
 
 T = TypeVar("T")
 
@@ -61,27 +63,22 @@ LabelReader = Callable[[Tokens], Label]
 
 
 def labels_of(event: Event) -> Iterator[Label]:
-    match event:
-        case Pattern(edges):
-            for edge in edges:
-                yield from edge
-        case RankComparison(left, _, right):
-            yield from (operand.label for operand in (left, right) if operand.label is not None)
-        case Not(part):
-            yield from labels_of(part)
-        case Junction(_, parts):
-            for part in parts:
-                yield from labels_of(part)
+    if isinstance(event, Pattern):
+        return chain.from_iterable(event.edges)
+    if isinstance(event, RankComparison):
+        return filter(None, (event.left.label, event.right.label))
+    return (
+        labels_of(event.part) if isinstance(event, Not) else chain.from_iterable(map(labels_of, event.parts))
+    )
 
 
 def parts_of(event: Event) -> int:
     """How many edges and comparisons it has."""
-    match event:
-        case Not(part):
-            return parts_of(part)
-        case Junction(_, parts):
-            return sum(map(parts_of, parts))
-    return len(event.edges) if isinstance(event, Pattern) else 1
+    if isinstance(event, Pattern):
+        return len(event.edges)
+    if isinstance(event, Junction):
+        return sum(map(parts_of, event.parts))
+    return parts_of(event.part) if isinstance(event, Not) else 1
 
 
 def relabelled(event: Event, new: Mapping[Label, Label]) -> Event:
@@ -150,10 +147,11 @@ def parse_operand(text: str, is_strict: bool = False) -> Operand:
 
 
 def read_label(tokens: Tokens) -> Label:
-    if tokens.peek().kind not in ("name", "quoted_name", "string") or tokens.at("and", "or", "not"):
+    kind, text, _ = tokens.peek()
+    if kind not in ("name", "quoted_name", "string") or (kind == "name" and text.lower() in _KEYWORDS):
         raise tokens.expected("a label or a 'quoted' item")
-    token = tokens.take()
-    return Label(token.text, token.kind == "string")
+    tokens.take()
+    return Label(text, kind == "string")
 
 
 def _read_strict_label(tokens: Tokens) -> Label:

@@ -35,7 +35,9 @@ def run(
     """
     if rows.size != len(schedule.first_move) - 1:
         raise ValueError("the rows do not fit the schedule")
-    limits.require_memory(schedule.peak_cells * (32 if extended else 16), "exact inference")
+    size: cython.double = schedule.peak_cells * (32 if extended else 16)
+    if size > 1 << 18:
+        limits.require_memory(size, "exact inference")
     state: _Run = _Run(schedule, rows, clauses, reported)
     if not schedule.endings:
         return {}

@@ -20,7 +20,7 @@ from cython.cimports.pgpref.events._automaton import Automaton
 
 from pgpref import limits
 from pgpref.events.automata import automaton_of, labels_in
-from pgpref.events.formula import Formula, Gap, Term, atoms, bits, is_sole, mirror, mirror_term
+from pgpref.events.formula import Formula, Gap, Term, atoms, bits, mirror, mirror_term
 from pgpref.inference.templates._scheduler import Templates
 
 _DEAD = cython.declare(cython.int, -1)
@@ -70,6 +70,7 @@ class _Minimal:
     automaton: Automaton
     # Per symbol: its letter, the terms that must not have been seen, those it sees, the labels it ends.
     symbols: list[tuple[int, int, int, list[int]]]
+    is_plain: bytearray  # per symbol: it is only its letter
     all_terms: int
     term_sets: list[int]
     all_marks: int
@@ -80,6 +81,7 @@ class _Minimal:
     stride: cython.int
     states: cython.int
     row_memory: Buffer
+    drafts: list[Buffer]  # the row that is being made at each depth
     visited: HashTable
 
     def __init__(self, formula: Formula, letters: int, sole: int, marks: Sequence[Term], effort: int) -> None:
@@ -90,11 +92,13 @@ class _Minimal:
         terms = list(dict.fromkeys([*marks, *[term for gap in gaps for term in gap[:2] if term.is_last]]))
         self.all_terms = _bit(len(terms)) - 1
         self.all_marks = _bit(len(marks)) - 1
-        self._list_symbols(terms, {mask: letters + n for n, mask in enumerate(labels_in(formula))}, sole)
+        labels = labels_in(formula) if terms or sole else []
+        self._list_symbols(terms, {mask: letters + n for n, mask in enumerate(labels)}, sole)
         self.width = len(self.symbols)
+        self.is_plain = bytearray([not (last or sees or ends) for _, last, sees, ends in self.symbols])
         self.stride = self.width + 2
-        self.term_sets, self.mark_sets, self.numbers = [0], [], {("terms", 0): 0}
-        self.row_memory = Buffer()
+        self.term_sets, self.mark_sets, self.numbers = [0], [0], {("terms", 0): 0, ("marks", 0): 0}
+        self.row_memory, self.drafts = Buffer(), []
         self.visited = HashTable(1, 1)
         self.start = self._visit(self.automaton.start, 0, 0)
 
@@ -110,7 +114,7 @@ class _Minimal:
                     lasts |= _bit(n)
                 elif term.letters & own:
                     firsts |= _bit(n)
-            ends = [end_of[own]] if own in end_of and is_sole(own, sole) else []
+            ends = [end_of[own]] if own in end_of and own & sole else []
             self.symbols.append((letter, lasts, firsts, ends))
             flags = lasts
             while flags:
@@ -153,22 +157,30 @@ class _Minimal:
         if depth > _MAX_DEPTH:
             raise _OutOfEffort
         self.spend(self.width * (1 + self.automaton.labels // 12))
-        memory: Buffer = Buffer()
+        if depth == len(self.drafts):
+            self.drafts.append(Buffer())
+        memory: Buffer = self.drafts[depth]
         row: cython.p_int = cython.cast(cython.p_int, memory.reserve(4 * self.stride))
         terms = self.term_sets[seen]
         symbol: cython.int
         for symbol in range(self.width):
-            letter, forbidden, sees, ends = self.symbols[symbol]
-            after: cython.int = 0 if seen and terms & forbidden else self.automaton.step(state, letter)
-            for end in ends:
-                after = self.automaton.step(after, end)
+            after: cython.int
+            now: cython.int = seen
+            if self.is_plain[symbol]:
+                after = self.automaton.step(state, symbol)
+            else:
+                letter, forbidden, sees, ends = self.symbols[symbol]
+                after = 0 if terms & forbidden else self.automaton.step(state, letter)
+                for end in ends:
+                    after = self.automaton.step(after, end)
+                if after and sees:
+                    now = self._numbered(self.term_sets, terms | sees, "terms")
             if not after:
                 row[symbol] = _DEAD
                 continue
-            now: cython.int = self._numbered(self.term_sets, terms | sees, "terms") if sees else seen
             row[symbol] = _SELF if after == state and now == seen else self._visit(after, now, depth + 1)
         row[self.width] = terms == self.all_terms and self.automaton.accepts(state)
-        row[self.width + 1] = self._numbered(self.mark_sets, terms & self.all_marks, "marks")
+        row[self.width + 1] = self._numbered(self.mark_sets, terms & self.all_marks, "marks") if seen else 0
         number: cython.int = self._number(row)
         entry = self.visited.add(cython.address(key))
         self.visited.records[2 * entry + 1] = number

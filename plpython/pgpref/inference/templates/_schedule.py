@@ -34,9 +34,9 @@ class Schedule:
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def add_node(self, dimensions: cython.int, span: cython.int) -> cython.int:
-        self.nodes = cython.cast(
-            cython.pointer[Node], self.node_memory.reserve((self.node_count + 1) * cython.sizeof(Node))
-        )
+        if not self.node_count & 255:
+            size: cython.Py_ssize_t = (self.node_count + 256) * cython.sizeof(Node)
+            self.nodes = cython.cast(cython.pointer[Node], self.node_memory.reserve(size))
         self.nodes[self.node_count] = Node(dimensions, span, False, 0)
         self.node_count += 1
         return 0
@@ -44,9 +44,9 @@ class Schedule:
     @cython.cfunc
     @cython.exceptval(-1, check=True)
     def add_move(self, move: cython.pointer[Move]) -> cython.int:
-        self.moves = cython.cast(
-            cython.pointer[Move], self.move_memory.reserve((self.move_count + 1) * cython.sizeof(Move))
-        )
+        if not self.move_count & 255:
+            size: cython.Py_ssize_t = (self.move_count + 256) * cython.sizeof(Move)
+            self.moves = cython.cast(cython.pointer[Move], self.move_memory.reserve(size))
         self.moves[self.move_count] = move[0]
         self.move_count += 1
         return 0
@@ -66,14 +66,20 @@ class Schedule:
         self.endings = endings
         for i in range(self.node_count - len(endings), self.node_count):
             self.nodes[i].is_useful = True
+        # The moves from one array stand together, and mostly have as many cuts.
+        span: cython.int = -1
+        cuts: cython.int = -1
+        work: cython.double = 0
         for i in range(self.move_count - 1, -1, -1):
             move: cython.pointer[Move] = self.moves + i
             if self.nodes[move.target].is_useful:
                 self.nodes[move.source].is_useful = True
                 self.dimensions = max(self.dimensions, move.cuts)
-                span: cython.int = self.nodes[move.source].span
-                # Starting a run of adjacent cells costs as much as several cells.
-                self.operations += cell_count(move.cuts, span) + 8 * cell_count(move.cuts - 1, span) + 30
+                if span != self.nodes[move.source].span or cuts != move.cuts:
+                    span, cuts = self.nodes[move.source].span, move.cuts
+                    # Starting a run of adjacent cells costs as much as several cells.
+                    work = cell_count(cuts, span) + 8 * cell_count(cuts - 1, span) + 30
+                self.operations += work
         for layer in range(len(self.first_move)):
             cells: cython.double = 0
             for i in range(self.first_node[layer], self.first_node[layer + 1]):
