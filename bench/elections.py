@@ -73,19 +73,27 @@ def load(bench, db):
         SELECT setseed({bench.seed % 1000 / 1000});
         CREATE TABLE poll AS SELECT ballot, count(*) AS voters FROM (
             SELECT ballot FROM dublin, generate_series(1, voters) ORDER BY random() LIMIT {POLLED}
-        ) AS polled GROUP BY ballot""")
+        ) AS polled GROUP BY ballot;
+        -- A dead heat takes the most simulated elections, so give the runner-up what they lack.
+        CREATE TABLE dead_heat AS TABLE poll UNION ALL (
+            SELECT pref.ballot(ARRAY[item], 'last'), (max(votes) OVER (PARTITION BY round) - votes)::bigint
+            FROM pref.tally('TABLE poll', 'instant-runoff') WHERE item > '' ORDER BY round DESC, votes LIMIT 1
+        )""")
 
 
 def chances(bench, db, call):
+    sample = f"{POLLED:,} Dublin West ballots"
+    described = {"poll": sample, "dead_heat": f"{sample} made a dead heat", "dublin": "all of Dublin West"}
     for table, options, target in [
         ("poll", "'instant-runoff'", 1_000_000),
-        ("poll", "'instant-runoff', electorate => 29988", None),
+        ("dead_heat", "'instant-runoff'", 1_000_000),
+        ("dead_heat", "'instant-runoff', electorate => 29988", None),
         ("poll", "'stv', seats => 3", None),
         ("poll", "'copeland'", None),
         ("dublin", "'instant-runoff'", None),
     ]:
         sql = f"SELECT * FROM pref.win_chances('TABLE {table}', {options}, seed => {bench.seed})"
-        work = f"win_chances {options}, {f'{POLLED:,}' if table == 'poll' else 'all'} Dublin West ballots"
+        work = f"win_chances {options}, {described[table]}"
         bench.costs(work, bench.time(db, sql, repeats=2), "an empty call", call, target)
 
 
