@@ -19,6 +19,6 @@ LONG = {
         'v > w > x > y > z or z > x > v > y', {_FIFTHS.format(18)})""",
 }
 TOO_MUCH = {
-    "a tangle of large labels under scores": f"""SELECT pref.prob({_SCORES.format(500)},
-        'v > w > x and x > v > y and w > y > z', {_FIFTHS.format(500)})""",
+    "four ranks among many scores": f"""SELECT pref.prob({_SCORES.format(500)},
+        $$first('1') <= 2 and first('2') <= 4 and first('3') <= 6 and first('4') <= 8$$)""",
 }

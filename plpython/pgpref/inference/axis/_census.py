@@ -36,7 +36,7 @@ class CensusTable:
         """`sizes` counts the powers of each variable, zones first and the first fastest. The last power of an
         `open_ended` zone stands for all higher ones. `allowed` has for each of its rows a bit per share that
         the row may take, and `sums` the cells of each census."""
-        self.base: CensusTable = None
+        self.base: CensusTable
         self.first_row, self.stop_row = first_row, first_row + len(allowed)
         self.pins, self.cells, self.sums = len(open_ended), 1, list(sums.items())
         if not 0 < self.pins <= MAX_PINS or len(sizes) != 2 * self.pins:

@@ -99,7 +99,10 @@ class _PanelWalk(Sweep):  # type: ignore[misc]
         level.rule = gauss_rule(2 * LANES)
         for index in range(level.rough.count):
             extent = self.extents[index]
-            tolerance = 1e-9 * extent.inside if self.is_relative else 1e-9
+            group = self.group_of[level.rough.items[index].row]
+            # Where only their count matters, any of a group's rows can stand in for a far less likely one.
+            mass = extent.inside if isinf(self.grid.horizons[group]) else self.sums[group].inside
+            tolerance = 1e-9 * min(mass, 1.0) if self.is_relative else 1e-9
             self.grid.work += 300 if extent.span else 20
             if extent.inside > self.floor and not self.sample(
                 level, level.rough.items + index, extent, tolerance, out.density, out.head

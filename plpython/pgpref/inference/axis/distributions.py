@@ -16,7 +16,8 @@ from pgpref.scores._score_format import read_scores
 WORTH_AGREEMENT = 1e-10
 _SCORE_AGREEMENT = 2e-9
 
-_USUAL_TAIL, _LEAST_TAIL = 1e-15, 1e-300
+_USUAL_TAIL = 1e-15
+_TAILS = 1e-30, 1e-60, 1e-120, 1e-240, 1e-300
 # The tails that are cut must be this small beside a probability whose own digits matter.
 _TAIL_SHARE = 1e-12
 # From here up, absolute accuracy is relative accuracy too.
@@ -95,31 +96,27 @@ class ScoreTimes(ItemTimes):
         log = plan.integral.settled(grid, _SCORE_AGREEMENT, 0)
         if not want_log or log > _LOG_LIKELY:
             return log
-        if math.isinf(log) and math.isinf(
-            plan.integral.settled(self.grid(plan, math.inf, is_flat=True), 0, math.inf)
-        ):
-            return log
-        least_tail = _LEAST_TAIL
-        while True:
-            tail = max(min(math.exp(log) * _TAIL_SHARE / 100, _USUAL_TAIL), least_tail)
+        if math.isinf(log):
+            flat = self.grid(plan, math.inf, is_flat=True)
+            flat.most_work = grid.most_work
+            if math.isinf(plan.integral.settled(flat, 0, math.inf)):
+                return log
+        # A long ballot is less likely than any tail, but stops depending on the tails early.
+        shallower = math.nan
+        for deepest in _TAILS:
+            tail = min(max(math.exp(log) * _TAIL_SHARE / 100, deepest), _USUAL_TAIL)
             try:
                 log = self._deep_logarithm(plan, tail)
-            except PastLimit as error:
-                # A heavy tail passes the range of float8 long before it is this thin.
-                if isinstance(error, OverBudget) or tail >= _USUAL_TAIL:
-                    raise
-                least_tail = min(math.sqrt(tail), _USUAL_TAIL)
-                continue
-            if tail <= math.exp(log) * _TAIL_SHARE:
-                return log
-            if tail == least_tail:
+            except OverBudget:
+                raise
+            except PastLimit:  # a heavy tail has passed the range of float8
                 break
-        # A long ballot is less likely than any tail, but does not depend on them.
-        if abs(log - self._deep_logarithm(plan, tail**0.75)) <= _SCORE_AGREEMENT:
-            return log
+            if tail <= math.exp(log) * _TAIL_SHARE or abs(log - shallower) <= _SCORE_AGREEMENT:
+                return log
+            shallower = log
         raise NotExact(
             "this event is possible, but too unlikely to compute under these scores",
-            detail=f"It needs a score to lie in the last {tail**0.75:.0e} of its distribution.",
+            detail="It needs some score to lie farther out in its tail than float8 can follow.",
             hint="Check the direction of the scores (ascending), or widen them.",
         )
 
