@@ -115,10 +115,8 @@ class RankSweep(Sweep):  # type: ignore[misc]
         self.choose_rule(level, max(nodes, self.inherited_nodes(level, is_leaf and feasible)))
         self.inherit(level)
         self.absorb(level, shift, feasible)
-        # A field that was checked higher up, and has hardly changed, needs no second check.
-        is_known: cython.bint = drift < level.drift / 4 and not self.careful
         lacks_nodes: cython.bint = level.rough.count > 0 and level.rule.size < least
-        if lacks_nodes or (level.taken.count and not is_known and not self.is_resolved(level)):
+        if lacks_nodes or (level.taken.count and not self.is_resolved(level)):
             level.taken.count, level.least_nodes = 0, min(level.rule.size + LANES, MAX_NODES)
             shift = self.sort_rows(level)
             self.choose_rule(level, least)
