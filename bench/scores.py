@@ -96,6 +96,18 @@ def across_kinds(bench, db):
             bench.costs(f"{name} of {rows:,} {kind}", seconds, "normals", floor, 3)
 
 
+def ties_and_losses(bench, db):
+    for name, call in CALLS.items():
+        few, many = (
+            bench.time(db, ranking(call, table, "pref.certain(id % 5)"), repeats=2)
+            for table in ("t1000", "t10000")
+        )
+        bench.costs(f"{name} of 10,000 rows on five values", many, "1,000", few, 13)
+    for table in ("t10", "t10000"):
+        loss, best = (bench.time(db, ranking(call, table)) for call in ("expected_loss({})", "top_k({}, 1)"))
+        bench.costs(f"expected_loss of {int(table[1:]):,} normals", loss, "top-1", best)
+
+
 def small_rankings(bench, db):
     db.execute("CREATE FUNCTION trivial() RETURNS int LANGUAGE plpython3u AS 'return 1'")
     floor = best_time(lambda: db.execute("SELECT trivial()").fetchall(), 2000)
@@ -179,6 +191,7 @@ def run(bench):
         else:
             bench.note("scores against winning: skipped, as it needs --peer-python")
         across_kinds(bench, db)
+        ties_and_losses(bench, db)
         small_rankings(bench, db)
         other_functions(bench, db)
     growth(bench)

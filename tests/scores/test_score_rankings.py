@@ -176,6 +176,8 @@ def test_memory_is_limited(db):
     for call in (
         "top_k('SELECT g, pref.certain(g) FROM (SELECT generate_series(1, 2e9) g) s', 1)",
         "rank_summary('SELECT g, pref.normal(g / 1e9, 1) FROM generate_series(1, 20000) g')",
+        """top_k($$SELECT g, pref.histogram(ARRAY(SELECT generate_series(0, 200)), array_fill(1, '{200}'))
+            FROM generate_series(1, 1000) g$$, 1)""",
     ):
         with pytest.raises(errors.ProgramLimitExceeded, match=r"pref\.max_memory"):
             rows(db, call)
