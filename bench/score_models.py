@@ -1,5 +1,8 @@
 """Plackett-Luce beside the same sweep from a source, correlated normals beside numpy, and aggregates."""
 
+import json
+import subprocess
+
 import numpy as np
 
 from bench.harness import best_time
@@ -7,6 +10,18 @@ from pgpref.inference.sampling.estimates import trials_for_one
 
 TOLERANCE = 0.003
 VALUES_PER_BATCH = 1 << 16
+PEER = """
+import json, sys, time
+import numpy as np
+from winning.factor.topk import rank_probabilities
+means, own, loadings = map(np.array, json.load(sys.stdin))
+times = []
+for _ in range(2):
+    start = time.perf_counter()
+    found = rank_probabilities(-means, D=own, V=loadings)
+    times.append(time.perf_counter() - start)
+print(json.dumps([min(times), found.tolist()]))
+"""
 
 
 def numpy_rank_chances(means, covariance, draws):
@@ -35,6 +50,29 @@ def normals(bench, db):
         )
         work = f"rank chances of {size} correlated normals"
         bench.faster(work, bench.time(db, sql), "numpy, with as many draws", peer, 2)
+
+
+def against_winning(bench, db):
+    """It takes a covariance that is a diagonal plus one or two factors, and integrates."""
+    random = np.random.default_rng(bench.seed)
+    for size, factors in [(10, 1), (10, 2), (100, 1), (100, 2)]:
+        means, own = random.normal(size=size), random.uniform(0.5, 1.5, size)
+        loadings = random.normal(size=(size, factors)) / 2
+        given = json.dumps([means.tolist(), own.tolist(), loadings.tolist()])
+        peer = subprocess.run([bench.peer_python, "-c", PEER], input=given, capture_output=True, text=True)
+        work = f"rank chances of {size} normals with {factors} factors"
+        if peer.returncode:
+            bench.note(f"{work}: winning gives no answer")
+            continue
+        seconds, expected = json.loads(peer.stdout)
+        sql = f"SELECT * FROM pref.positions(pref.joint_normal(%s, %s, %s), tolerance => {TOLERANCE})"
+        model = [
+            [str(n) for n in range(size)],
+            means.tolist(),
+            (np.diag(own) + loadings @ loadings.T).tolist(),
+        ]
+        gap = max(abs(p - expected[int(item)][rank - 1]) for item, rank, p in db.execute(sql, model))
+        bench.faster(f"{work} (agrees to {gap:.0e})", bench.time(db, sql, model, 2), "winning", seconds)
 
 
 def plackett_luce(bench, db):
@@ -72,5 +110,9 @@ def run(bench):
     with bench.connect() as db:
         db.execute("SELECT setseed(%s)", [bench.seed % 1000 / 1000])
         normals(bench, db)
+        if bench.peer_python:
+            against_winning(bench, db)
+        else:
+            bench.note("correlated normals against winning: skipped, as it needs --peer-python")
         plackett_luce(bench, db)
         aggregates(bench, db)

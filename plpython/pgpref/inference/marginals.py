@@ -13,8 +13,6 @@ from pgpref.events.formula import ORIGIN
 from pgpref.events.language import Event, Junction, Label, Not, Operand, Pattern, RankComparison, labels_of
 from pgpref.inference.evidence import Component, components_of
 from pgpref.inference.planner import plan_ranks
-from pgpref.inference.tables import positions as positions
-from pgpref.inference.tables import rank_summary as rank_summary
 from pgpref.models.protocol import Model
 
 MAX_MATCHINGS = 100_000

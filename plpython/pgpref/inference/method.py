@@ -23,7 +23,10 @@ class NoExactMethod(OverBudget):
 
 def no_method(law: Law) -> OverBudget:
     """An event that is past the engines of a law that has them is a matter of size."""
-    return OverBudget(law.cause, hint=f"{BY_SAMPLING}.") if law.steps() else NoExactMethod(law.cause)
+    if not law.steps():
+        return NoExactMethod(law.cause)
+    message = f"{law.cause} within pref.max_seconds ({limits.Host.max_seconds():g})"
+    return OverBudget(message, hint=f"{BY_SAMPLING}.")
 
 
 class Mass(NamedTuple):

@@ -27,7 +27,7 @@ _NORMAL = stored.from_description({"kind": "normal", "mean": 0, "sd": 1})[:8]
 
 
 class IndependentScores(Model, Law):
-    cause = "the event labels too many items for an exact answer, and is no chain or tree"
+    cause = "the event is no chain or tree, and labels too many items for an exact answer"
 
     def __init__(self, items: Items, scores: list[bytes], ascending: bool) -> None:
         self.items, self._scores = items, Scores(scores, ascending)

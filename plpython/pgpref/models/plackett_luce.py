@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 class PlackettLuce(Model, Law):
     worths: tuple[float, ...]
-    cause = "the event labels too many items for an exact answer, and is no chain or tree"
+    cause = "the event is no chain or tree, and labels too many items for an exact answer"
 
     def __init__(self, items: Items, worths: tuple[float, ...]) -> None:
         self.items, self.worths = items, worths
