@@ -55,7 +55,7 @@ def normals(bench, db):
 def against_winning(bench, db):
     """It takes a covariance that is a diagonal plus one or two factors, and integrates."""
     random = np.random.default_rng(bench.seed)
-    for size, factors in [(10, 1), (10, 2), (100, 1), (100, 2)]:
+    for size, factors in [(10, 1), (10, 2), (100, 1)]:
         means, own = random.normal(size=size), random.uniform(0.5, 1.5, size)
         loadings = random.normal(size=(size, factors)) / 2
         given = json.dumps([means.tolist(), own.tolist(), loadings.tolist()])

@@ -134,6 +134,6 @@ def joint_normal(items: Any, means: Any, covariance: Any, ascending: Any = False
     if not isinstance(covariance, list | tuple) or len(covariance) != size:
         raise BadValue(f"covariance must be a {size} x {size} array, one row per item")
     if size > 100:
-        limits.require_memory(40 * size * size, "a covariance of this size")
+        limits.require_memory(80 * size * size, "a covariance of this size")
     matrix = _normals.symmetric(covariance, items)
     return JointNormal(tuple(items), [mean + 0.0 for mean in means], matrix, checked_ascending(ascending))

@@ -59,6 +59,15 @@ def dump(model: Model, fit: Mapping[str, Any] | None = None) -> str:
     return encode({**data, "fit": fit} if fit else data)
 
 
+def compacted(text: str) -> str:
+    """Any spelling of a model as `dump` writes it, followed by its other keys, such as a fit's report."""
+    data = decode(text, "model")
+    own = from_json(data).to_json()
+    return encode(
+        own | {key: data[key] for key in data if key not in own and key not in ("items", "weights")}
+    )
+
+
 def essence(text: str) -> str:
     """The text without the report of a Plackett-Luce fit, which can be far longer than the model."""
     if len(text) < 2000 or not text.startswith('{"kind":"plackett_luce","items":['):

@@ -39,8 +39,7 @@ def check(text: str) -> bool:
 
 
 def from_json(text: str) -> str:
-    data = stored.decode(text, "model")
-    return stored.dump(stored.from_json(data), data.get("fit"))
+    return stored.compacted(text)
 
 
 def mallows(ranking: list[Any], phi: float) -> str:
