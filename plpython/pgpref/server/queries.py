@@ -50,7 +50,7 @@ class _Compiled:
         self.check_constants(params)
 
     def _statement(self, writer: Writer) -> str:
-        rewriter = _rewriter(self.query, self.plans, writer)
+        rewriter = _rewriter(self.query, self.plans, writer, statements.has_many_joins(self.plans))
         if not _compares_sessions(self.plans):
             return rewriter.sampled() if self._sampling else rewriter.exact()
         if not self._sampling:
@@ -162,7 +162,7 @@ def rewrite(source: str | None, params: str | None, for_view: bool = False) -> s
     slips.refuse_empty_names(query, slips.named_items(plans), values or [])
     if statements.has_many_joins(plans):
         hint = "Call pref.query, which plans such a query in less, or raise pref.max_memory."
-        limits.require_memory(statements.search_bytes(plans), "planning the rewritten query", hint)
+        limits.require_memory(statements.planning_bytes(plans), "planning the rewritten query", hint)
     slips.warn(slips.missing_quotes(query))
     writer = Writer(source, _parameter_sql(params), _types(values or []))
     sql = _rewriter(query, plans, writer).view(counts_sessions=for_view)
@@ -197,7 +197,9 @@ def _explain(source: str, params: str | None) -> Iterator[str]:
     else:
         _require_values(query, values or [])
         writer = Writer(source, _parameter_sql(params), _types(values or []))
-        sql = _rewriter(query, plans, writer).first_sessions(_EXPLAINED_SESSIONS)
+        sql = _rewriter(query, plans, writer, statements.has_many_joins(plans)).first_sessions(
+            _EXPLAINED_SESSIONS
+        )
         _check_constants(query, writer.casts, "[]")
         with plain_errors(), joining_as_written(plans):
             question, sessions = json.loads(Evaluation(sql).rows("[]")[0] or "")
@@ -212,8 +214,8 @@ def _plans(query: Query, lineage: Lineage) -> list[Plan]:
     return plan_rules(resolve(query, catalog.tables(query, lineage)))
 
 
-def _rewriter(query: Query, plans: list[Plan], writer: Writer) -> Rewriter:
-    return Rewriter(plans, [variable.name for variable in query.rules[0].head], writer)
+def _rewriter(query: Query, plans: list[Plan], writer: Writer, in_steps: bool = False) -> Rewriter:
+    return Rewriter(plans, [variable.name for variable in query.rules[0].head], writer, in_steps)
 
 
 def _from_jsonb(number: int) -> str:

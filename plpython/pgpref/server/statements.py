@@ -8,15 +8,16 @@ import plpy
 
 from pgpref import limits
 from pgpref.errors import PrefError
-from pgpref.query.plan import Plan
+from pgpref.query.plan import Block, Plan
 from pgpref.server import backend, spi
 
 ARGUMENT_TYPES = ("jsonb", "float8", "int8")  # params, tolerance and seed
 
 # What PostgreSQL's planner and executor take, as measured on its worst case, where all join on one key.
 _BYTES_PER_JOIN_ORDER = 1500
-_BYTES_PER_RELATION = 30_000
-_SMALL_SEARCH_BYTES = 30 << 20
+_BYTES_PER_RELATION = 70_000
+_BYTES_PER_STEP = 50_000
+_SMALL_PLAN_BYTES = 30 << 20
 
 
 class Evaluation:
@@ -40,21 +41,28 @@ def prepare(sql: str) -> Any:
     return plpy.prepare(sql, [f"pg_catalog.{name}" for name in ARGUMENT_TYPES])
 
 
-def _join_sizes(plans: Sequence[Plan]) -> list[int]:
-    sizes = [len(plan.rule.sessions) + len(plan.blocks) for plan in plans]
-    for outer in (block for plan in plans for block in plan.blocks):
+def _join_sizes(plans: Sequence[Plan], blocks: Sequence[Block]) -> list[int]:
+    sizes = [len(plan.rule.sessions) + sum(not _is_fixed(block) for block in plan.blocks) for plan in plans]
+    for outer in blocks:
         # A label that depends on the session is computed for the question as well.
-        sizes += [len(each.atoms) + len(each.inner) for each in outer.with_inner()] * (1 + bool(outer.keys))
+        copies = 2 if outer.keys and outer.kind != "filter" else 1
+        sizes += [len(each.atoms) + len(each.inner) for each in outer.with_inner()] * copies
     return sizes
 
 
-def search_bytes(plans: Sequence[Plan]) -> int:
+def _is_fixed(block: Block) -> bool:
+    return not block.keys and block.kind != "filter"
+
+
+def planning_bytes(plans: Sequence[Plan]) -> int:
     """The planner tries every order of eight relations at a time, and frees nothing until it is done."""
-    return sum(-(-size // 8) * 3 ** min(size, 8) * _BYTES_PER_JOIN_ORDER for size in _join_sizes(plans))
+    sizes = _join_sizes(plans, [block for plan in plans for block in plan.blocks])
+    orders = sum(-(-size // 8) * 3 ** min(size, 8) for size in sizes)
+    return _BYTES_PER_JOIN_ORDER * orders + _BYTES_PER_RELATION * (sum(sizes) + len(sizes))
 
 
 def has_many_joins(plans: Sequence[Plan]) -> bool:
-    return search_bytes(plans) > _SMALL_SEARCH_BYTES or sum(_join_sizes(plans)) > 200
+    return planning_bytes(plans) > _SMALL_PLAN_BYTES
 
 
 @contextmanager
@@ -63,7 +71,11 @@ def joining_as_written(plans: Sequence[Plan]) -> Iterator[None]:
     if not has_many_joins(plans):
         yield
         return
-    size = _BYTES_PER_RELATION * sum(_join_sizes(plans))
+    blocks = [block for plan in plans for block in plan.blocks]
+    joined = [block for block in blocks if not _is_fixed(block)]
+    size = _BYTES_PER_RELATION * sum(_join_sizes(plans, joined)) + _BYTES_PER_STEP * (
+        len(blocks) - len(joined)
+    )
     limits.require_memory(size, "planning the query", "Use fewer rules or atoms, or raise pref.max_memory.")
     change = "SELECT pg_catalog.set_config('join_collapse_limit', $1, true)"
     before = backend.setting("join_collapse_limit")

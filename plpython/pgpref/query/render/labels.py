@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from pgpref import limits
 from pgpref.query.catalog import TEXT
-from pgpref.query.conditions import conditions_of, items_of
+from pgpref.query.conditions import RuleEvents, conditions_of, items_of
 from pgpref.query.equalities import Equalities, common_type
 from pgpref.query.plan import Block, Place, Plan
 from pgpref.query.render.sql import (
@@ -47,6 +47,7 @@ class Statement:
     def __init__(self, writer: Writer) -> None:
         self.writer = writer
         self.may_outlive_keys = False
+        self.is_in_steps = False  # fixed labels are statements of their own, whose plans are freed in turn
         self.long_labels: list[str] = []  # the expressions whose rows are referred to by digest
         self._expressions: dict[str, str] = {}
 
@@ -69,10 +70,10 @@ class _Relation(NamedTuple):
 class RuleSql:
     """`fixed` and `varying` gather the SQL of each label as `join_blocks` meets them."""
 
-    def __init__(self, statement: Statement, plan: Plan) -> None:
+    def __init__(self, statement: Statement, plan: Plan, conditions: RuleEvents | None = None) -> None:
         self.statement = statement
         self.plan = plan
-        self.conditions = conditions_of(plan)
+        self.conditions = conditions or conditions_of(plan)
         self.fixed: dict[str, str] = {}
         self.varying: dict[str, str] = {}  # as arguments of concat
         self._aliases: list[str] = []
@@ -171,6 +172,12 @@ class RuleSql:
                 join.conditions.append(
                     f"({alias}._reference IS NULL) {operator('=')} ({hashed_with} IS NULL)"
                 )
+        elif self.statement.is_in_steps:
+            step = RuleSql(Statement(self.statement.writer), self.plan, self.conditions)
+            sql = f"SELECT _items::pg_catalog.text FROM {step._relation(block, referenced=False).name}"
+            self.fixed[name] = (
+                f"(SELECT pref._evaluate({literal(step.statement.finish(sql))}, $1)::pg_catalog.json)"
+            )
         else:
             self.fixed[name] = f"(SELECT _items FROM {self._relation(block, referenced=False).name})"
 

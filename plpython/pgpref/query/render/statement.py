@@ -45,11 +45,14 @@ class _Branch(NamedTuple):
 class Rewriter:
     """Makes one statement. Those for `pref.query` take its params, tolerance and seed as $1 to $3."""
 
-    def __init__(self, plans: Sequence[Plan], names: Sequence[str], writer: Writer) -> None:
+    def __init__(
+        self, plans: Sequence[Plan], names: Sequence[str], writer: Writer, in_steps: bool = False
+    ) -> None:
         self._plans = plans
         self._names = names
         self._writer = writer
         self._statement = Statement(writer)
+        self._statement.is_in_steps = in_steps
         self._rules: dict[int, RuleSql] = {}
         self._head = [f"answer_{number}" for number in range(1, len(names) + 1)]
         self._shown = self._head  # in the types of their columns, once those are known
