@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from itertools import combinations
 
 import psycopg
 
@@ -62,6 +63,7 @@ def run(bench):
         shared_models(bench, db)
         hard(bench, db)
         catalogue(bench, db)
+        cliffs(bench, db)
 
 
 def small(bench, db):
@@ -257,6 +259,42 @@ def hard(bench, db):
                 fresh, f"SELECT count(*) FROM {table}, pref.sample(model, 38005, 1)", repeats=1
             )
         bench.costs(f"{work}, exact", exact, "drawing rankings for a tolerance of 0.01", draws)
+
+
+def cliffs(bench, db):
+    add_sessions(db, "near", 1000, 10, 10)
+    db.execute("CREATE TABLE ages (item text, party int, age int)")
+    for work, atoms in [
+        ("an item above a younger one", "ages(l, _, a), ages(r, _, b)"),
+        ("the same, of one party", "ages(l, p, a), ages(r, p, b)"),
+    ]:
+        times = {}
+        for size in (3000, 30_000):
+            rows = f"SELECT 'item' || n, n % 2, n FROM generate_series(0, {size}) AS n"
+            db.execute(f"TRUNCATE ages; INSERT INTO ages {rows}; ANALYZE ages")
+            with bench.connect() as fresh:
+                times[size] = bench.time(fresh, ask(f"Q() :- near(_; l; r), {atoms}, a > b"), repeats=1)
+                peak = peak_memory(fresh)
+        work = f"{work}, 10 ranked of 30,000 (peak {peak:.0f} MB)"
+        bench.costs(work, times[30_000], "of 3,000", times[3000], 10)
+
+    add_sessions(db, "lone", 1, 20, 20)
+    db.execute("""CREATE TABLE tags AS SELECT 'item' || n AS item, tag
+        FROM generate_series(0, 19) AS n, generate_series(0, 4) AS tag
+        WHERE random() < 0.4 + 0 * (n + tag)""")
+    for work, label in [
+        ("any items", ""),
+        ("one label", ", tags({}, 0)"),
+        ("overlapping labels", ", tags({}, {})"),
+    ]:
+        times = {}
+        for names in ("abcd", "abcde"):
+            atoms = [f"lone(v; {name}; 'item1'){label.format(name, n)}" for n, name in enumerate(names)]
+            atoms += [f"{a} <> {b}" for a, b in combinations(names, 2)]
+            with bench.connect() as fresh:
+                fresh.execute(ask("Q() :- lone(_; a; b), tags(a, 0)"))
+                times[len(names)] = bench.time(fresh, ask(f"Q() :- {', '.join(atoms)}"), repeats=1)
+        bench.costs(f"five distinct variables, {work}", times[5], "four", times[4], 2)
 
 
 def catalogue(bench, db):

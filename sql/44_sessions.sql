@@ -1,4 +1,5 @@
--- What rewritten queries call. Views store these calls, so their signatures and formats are kept.
+-- What rewritten queries call. Views store the calls of _reference, _item_text, _require_shards and the
+-- aggregates, so those keep their signatures and formats.
 
 CREATE FUNCTION pref._reference(label json, inline_bytes integer) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
@@ -19,17 +20,18 @@ CREATE FUNCTION pref._item_text(value anyelement) RETURNS text
     AS 'SELECT value::pg_catalog.text';
 COMMENT ON FUNCTION pref._item_text IS 'Internal: the text form of a key, whatever the settings.';
 
--- Unnamed arguments are cheaper to pass to PL/Python. These three are immutable only taken together.
-CREATE FUNCTION pref._remember_question(uuid, json) RETURNS void
+-- Unnamed arguments are cheaper to pass to PL/Python, as is the hash of a token.
+-- These three are immutable only taken together.
+CREATE FUNCTION pref._remember_question(bigint, json) RETURNS void
     -- Restricted, so that PERFORM runs it in the calling process (leader or worker) even if parallel plans are forced.
     LANGUAGE plpython3u STABLE STRICT PARALLEL RESTRICTED AS $python$ sessions.remember $python$;
 COMMENT ON FUNCTION pref._remember_question IS 'Internal: keeps a question in this process, under a token.';
 
-CREATE FUNCTION pref._remembered_probability(pref.model_text, uuid, text) RETURNS float8
+CREATE FUNCTION pref._remembered_probability(pref.model_text, bigint, text) RETURNS float8
     LANGUAGE plpython3u STABLE STRICT PARALLEL SAFE AS $python$ sessions.probability $python$;
 COMMENT ON FUNCTION pref._remembered_probability IS 'Internal: the exact answer for one session, or NULL for an unknown token.';
 
-CREATE FUNCTION pref._remembered_estimate(pref.model_text, uuid, text, float8, float8, bigint) RETURNS float8[]
+CREATE FUNCTION pref._remembered_estimate(pref.model_text, bigint, text, float8, float8, bigint) RETURNS float8[]
     LANGUAGE plpython3u STABLE STRICT PARALLEL SAFE AS $python$ sessions.estimate $python$;
 COMMENT ON FUNCTION pref._remembered_estimate IS 'Internal: an estimate for one row, or NULL for an unknown token.';
 
@@ -37,15 +39,15 @@ COMMENT ON FUNCTION pref._remembered_estimate IS 'Internal: an estimate for one 
 CREATE FUNCTION pref._infer_step(tally point, model pref.model_text, voters float8, token uuid, question json, binding text)
     RETURNS point LANGUAGE plpgsql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE COST 100 AS $$
 DECLARE
-    p pg_catalog.float8 := pref._remembered_probability(model, token, binding);
+    p pg_catalog.float8 := pref._remembered_probability(model, pg_catalog.uuid_hash_extended(token, 0), binding);
 BEGIN
     IF p IS NOT NULL AND voters OPERATOR(pg_catalog.=) 1::pg_catalog.float8 THEN
         RETURN pg_catalog.point(pref._either(tally[0], p), tally[1] OPERATOR(pg_catalog.+) p);
     ELSIF model IS NULL THEN
         RETURN CASE WHEN voters IS NULL THEN pg_catalog.point(1, 0) ELSE tally END;
     ELSIF p IS NULL THEN
-        PERFORM pref._remember_question(token, question);
-        p := pref._remembered_probability(model, token, binding);
+        PERFORM pref._remember_question(pg_catalog.uuid_hash_extended(token, 0), question);
+        p := pref._remembered_probability(model, pg_catalog.uuid_hash_extended(token, 0), binding);
         ASSERT p IS NOT NULL, 'the question was not remembered';
     END IF;
     RETURN pref._tally_step(tally, p, voters);
@@ -65,12 +67,13 @@ CREATE FUNCTION pref._session_estimate(
     OUT probability float8, OUT expected_sessions float8, OUT sampled boolean
 ) LANGUAGE plpgsql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE COST 100 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    hash bigint := uuid_hash_extended(token, 0);
     estimate float8[] := CASE WHEN voters IS NULL THEN '{1}'::float8[] WHEN model IS NULL THEN '{0}'
-        ELSE pref._remembered_estimate(model, token, binding, voters, tolerance, seed) END;
+        ELSE pref._remembered_estimate(model, hash, binding, voters, tolerance, seed) END;
 BEGIN
     IF estimate IS NULL THEN
-        PERFORM pref._remember_question(token, question);
-        estimate := pref._remembered_estimate(model, token, binding, voters, tolerance, seed);
+        PERFORM pref._remember_question(hash, question);
+        estimate := pref._remembered_estimate(model, hash, binding, voters, tolerance, seed);
         ASSERT estimate IS NOT NULL, 'the question was not remembered';
     END IF;
     probability := coalesce(estimate[2], pref._any_voter(estimate[1], coalesce(voters, 1)));

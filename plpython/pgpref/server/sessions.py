@@ -47,31 +47,34 @@ class _Solver:
 
 # Only a caller that has the whole text, or the random token that came with it, can reach an entry.
 _by_text: SizedCache[str, _Statement] = SizedCache(_CACHE_BYTES)
-_by_token: SizedCache[str, _Statement] = SizedCache(_CACHE_BYTES)
+_by_token: SizedCache[int, _Statement] = SizedCache(_CACHE_BYTES)
 _solvers: SizedCache[tuple[object, ...], _Solver] = SizedCache(_CACHE_BYTES)
 _by_items: SizedCache[tuple[int, Items], Question] = SizedCache(_CACHE_BYTES // 2)
+_known_solver = _solvers.get
 
 
-def remember(token: str, text: str) -> None:
+def remember(token: int, text: str) -> None:
     size = 5000 + _BYTES_PER_CHARACTER * len(text)
     statement = _by_text.get(text) or _by_text.keep(text, _Statement(text), size)
     statement.built_bytes = 0
     _by_token.keep(token, statement, size)
 
 
-def _new_solver(key: tuple[object, ...], statement: _Statement, binding: str, is_fleeting: bool) -> _Solver:
-    solver = _Solver(statement, binding, is_fleeting)
-    statement.built_bytes += _BYTES_PER_ITEM * solver.asked.size
-    return _solvers.keep(key, solver, _BYTES_PER_ITEM * solver.asked.size)
+def _solver(statement: _Statement, binding: str, is_fleeting: bool) -> _Solver:
+    if (solver := _solvers.get(key := (statement.serial_number, binding, is_fleeting))) is None:
+        solver = _Solver(statement, binding, is_fleeting)
+        statement.built_bytes += _BYTES_PER_ITEM * solver.asked.size
+        _solvers.keep(key, solver, _BYTES_PER_ITEM * solver.asked.size)
+    return solver
 
 
-def probability(model: str, token: str, binding: str) -> str | None:
+def probability(model: str, token: int, binding: str) -> str | None:
     """None asks for `remember` to be called first. Hexadecimal is faster to write and read than decimal."""
-    statement = _by_token.get(token)
-    if statement is None:
-        return None
-    key = statement.serial_number, binding
-    solver = _solvers.get(key) or _new_solver(key, statement, binding, statement.built_bytes > _CACHE_BYTES)
+    if (solver := _known_solver((token, binding))) is None:
+        if (statement := _by_token.get(token)) is None:
+            return None
+        solver = _solver(statement, binding, statement.built_bytes > _CACHE_BYTES)
+        _solvers.keep((token, binding), solver, len(binding))
     try:
         return (solver.probability or solver.question(model).probability)(model).hex()
     except OverBudget as error:
@@ -79,7 +82,7 @@ def probability(model: str, token: str, binding: str) -> str | None:
 
 
 def estimate(
-    model: str, token: str, binding: str, voters: float, tolerance: float, seed: int
+    model: str, token: int, binding: str, voters: float, tolerance: float, seed: int
 ) -> list[float] | None:
     """The chance for one voter and, if that was sampled, for any of them."""
     statement = _by_token.get(token)
@@ -87,8 +90,7 @@ def estimate(
         return None
     require(0 <= voters < math.inf and 0 <= tolerance < 1)
     # It is never fleeting, so that neither the method nor the draws depend on what else is cached.
-    key = statement.serial_number, binding, "estimate"
-    question = (_solvers.get(key) or _new_solver(key, statement, binding, False)).question(model)
+    question = _solver(statement, binding, is_fleeting=False).question(model)
     if not voters % 1:
         own_seed = seed_from(seed, binding, model)
         chance, any_voter, sampled = question.estimate(model, int(voters), tolerance, own_seed)
