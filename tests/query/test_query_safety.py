@@ -1,5 +1,7 @@
 """Privileges, the catalog, caches and odd names, as they bear on queries and views."""
 
+import json
+from contextlib import suppress
 from random import Random
 
 import psycopg
@@ -203,6 +205,43 @@ def test_forged_questions_are_refused(db, question, binding):
     call = "SELECT pref._infer(pref.mallows('{x,y}', 1), 1, gen_random_uuid(), %s, %s)"
     with pytest.raises(errors.InvalidParameterValue):
         db.execute(call, [question, binding])
+
+
+def damaged(value):
+    """Each copy of a JSON value that has one part replaced or left out."""
+    yield from (None, 7, -1, 0.5, "a", "#0#m", "(a,#x)", [], {}, [[]])
+    if isinstance(value, list):
+        for n, part in enumerate(value):
+            yield value[:n] + value[n + 1 :]
+            yield from ([*value[:n], other, *value[n + 1 :]] for other in damaged(part))
+    elif isinstance(value, dict):
+        for key, part in value.items():
+            yield {name: each for name, each in value.items() if name != key}
+            yield from (value | {key: other} for other in damaged(part))
+
+
+def test_decoding_catches_all_damage_to_a_question(db):
+    rule = {
+        "events": ["a > b and first(c) = 2"],
+        "each": ["c"],
+        "distinct": [["a", "c"]],
+        "unjoined": True,
+        "compared": [["#0#m", "<", "#0#n"]],
+        "labels": ["(a,#0#m)"],
+        "items": [[[["x"], 1]]],
+    }
+    whole = [
+        {"version": 2, "rules": [rule], "by_digest": {'"d"': ["y"]}},
+        [0, {"(b,#0#n)": [[[["y"], 2]]], "c": ["d"]}],
+    ]
+    call = "SELECT (pref._infer(pref.mallows('{x,y,z}', 1), 1, gen_random_uuid(), %s, %s))[0]"
+    assert value(db, call, [*map(json.dumps, whole)]) == pytest.approx(1 / 6)
+    for parts in damaged(whole):
+        if isinstance(parts, list) and len(parts) == 2:
+            with suppress(
+                errors.InvalidParameterValue, errors.SyntaxError, errors.ObjectNotInPrerequisiteState
+            ):
+                assert 0 <= value(db, call, [*map(json.dumps, parts)]) <= 1
 
 
 @pytest.mark.parametrize(
