@@ -14,7 +14,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from pgpref import limits
-from pgpref.events.products import Row, Variable, completed, products_of
+from pgpref.events.products import FreeColumn, Row, completed, products_of
 from pgpref.events.values import (
     EVERY,
     EVERY_OTHER,
@@ -22,8 +22,8 @@ from pgpref.events.values import (
     Connective,
     EventValue,
     Fact,
-    ItemSet,
     Place,
+    Quantified,
     connected,
     is_universal,
     json_of,
@@ -126,7 +126,7 @@ def _alternatives(shape: EventValue, rows: Collection[Row]) -> Iterator[tuple[Ev
 
 
 def _is_plain(row: Row) -> bool:
-    return ItemSet not in map(type, row)
+    return Quantified not in map(type, row)
 
 
 def _factored(shape: EventValue, rows: Collection[Row]) -> Iterator[EventValue]:
@@ -201,7 +201,7 @@ def _with_diagonal(rows: Collection[Row], column: int, quantifier: str) -> Colle
     result = {row for row in rows if wide.get(row) not in with_own_item}
     for row, items in wide.items():
         if items in with_own_item:
-            place = ItemSet(SOME if quantifier == SOME else EVERY_OTHER, items)
+            place = Quantified(SOME if quantifier == SOME else EVERY_OTHER, items)
             result.add((row[0], place) if column else (place, row[1]))
     return result
 
@@ -280,7 +280,7 @@ class _Roles:
         self._nodes = {n for n, own in enumerate(uses) if len(own) > 1 and all(u.is_required for u in own)}
         rivals = _comparable(above) if len(uses) <= _MOST_TO_COMPARE else {}
         self.variables = [
-            Variable(n, quantifier, tuple(rivals.get(n, ())))
+            FreeColumn(n, quantifier, tuple(rivals.get(n, ())))
             for n in reversed(range(len(uses)))
             if (quantifier := SOME if n in self._nodes else _quantifier(uses[n]))
         ]

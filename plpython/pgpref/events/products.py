@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from pgpref import limits
-from pgpref.events.values import ItemSet, Place, items_of, place_of
+from pgpref.events.values import Place, Quantified, items_of, place_of
 
 Row = tuple[Place, ...]
 Items = frozenset[str]
@@ -22,7 +22,7 @@ _MOST_TO_SPLIT = 500
 _MOST_LONE_ROWS_TO_COMPLETE = 10_000
 
 
-class Variable(NamedTuple):
+class FreeColumn(NamedTuple):
     """A column whose values can be gathered under a quantifier.
 
     A row in which it equals one of its `rivals` is false, so such rows may be added at will.
@@ -36,7 +36,7 @@ class Variable(NamedTuple):
         return isinstance(place, str) or place.quantifier == self.quantifier
 
 
-def products_of(rows: Collection[Row], variables: Sequence[Variable]) -> Collection[Row]:
+def products_of(rows: Collection[Row], variables: Sequence[FreeColumn]) -> Collection[Row]:
     rows = _merged(rows, variables)
     for variable in variables:
         if 2 < len(rows) <= _MOST_TO_SPLIT:
@@ -63,7 +63,7 @@ def completed(sets: Collection[tuple[Items, list[str]]]) -> list[Items]:
     return [wide if popularity[wide] > popularity[items] else items for items, wide in choices]
 
 
-def _merged(rows: Collection[Row], variables: Sequence[Variable]) -> Collection[Row]:
+def _merged(rows: Collection[Row], variables: Sequence[FreeColumn]) -> Collection[Row]:
     before = len(rows) + 1
     while 1 < len(rows) < before:
         before = len(rows)
@@ -72,7 +72,7 @@ def _merged(rows: Collection[Row], variables: Sequence[Variable]) -> Collection[
     return rows
 
 
-def _merged_along(rows: Collection[Row], variable: Variable) -> set[Row]:
+def _merged_along(rows: Collection[Row], variable: FreeColumn) -> set[Row]:
     """Rows that differ only in this variable are one."""
     column, after = variable.column, variable.column + 1
     merged: set[Row] = set()
@@ -102,7 +102,7 @@ def _merged_along(rows: Collection[Row], variable: Variable) -> set[Row]:
     return merged
 
 
-def _split(rows: Collection[Row], variable: Variable) -> Iterator[Row]:
+def _split(rows: Collection[Row], variable: FreeColumn) -> Iterator[Row]:
     """Replace a set that is the union of others by the least of those, so that products may overlap."""
     column = variable.column
     pieces_of: dict[Items, list[Items]] = {}
@@ -116,7 +116,7 @@ def _split(rows: Collection[Row], variable: Variable) -> Iterator[Row]:
             least.append(items)
     for row in rows:
         place = row[column]
-        if isinstance(place, ItemSet) and variable.can_merge(place) and place.items in pieces_of:
+        if isinstance(place, Quantified) and variable.can_merge(place) and place.items in pieces_of:
             for piece in pieces_of[place.items]:
                 yield (*row[:column], place_of(variable.quantifier, piece), *row[column + 1 :])
         else:

@@ -14,8 +14,8 @@ from pgpref.events.values import (
     Connective,
     EventValue,
     Fact,
-    ItemSet,
     Place,
+    Quantified,
     Written,
     connected,
     fact_count,
@@ -76,7 +76,7 @@ class _Translator:
         return labels
 
     def _written(self, value: Written) -> Event:
-        labels = self._labels_for([ItemSet(SOME, items) for _, items in value.labels])
+        labels = self._labels_for([Quantified(SOME, items) for _, items in value.labels])
         new = {Label(name): label for (name, _), label in zip(value.labels, labels, strict=True)}
         return relabelled(parsed(value.text), new)
 
@@ -86,7 +86,7 @@ class _Translator:
         if len(labels) > 1 or fact.edges:
             if not any(universal):
                 return Pattern(tuple([(labels[better], labels[worse]) for better, worse in fact.order]))
-            may_be_equal = any(isinstance(p, ItemSet) and p.quantifier == EVERY_OTHER for p in fact.places)
+            may_be_equal = any(isinstance(p, Quantified) and p.quantifier == EVERY_OTHER for p in fact.places)
             operator, bound = (
                 "<=" if may_be_equal else "<",
                 Operand("first" if universal[1] else "last", labels[1]),
@@ -144,7 +144,7 @@ def _cut(value: EventValue, ranked: Items) -> EventValue:
         return value
     places = []
     for place in value.places:
-        if isinstance(place, ItemSet) and place.quantifier == SOME and (kept := place.items & ranked):
+        if isinstance(place, Quantified) and place.quantifier == SOME and (kept := place.items & ranked):
             place = place_of(SOME, kept)
         elif not items_of(place) <= ranked:
             return value.is_negated

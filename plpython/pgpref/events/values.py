@@ -29,14 +29,14 @@ _LONG_BYTES = 400
 _PLAIN_CHAIN = re.compile(r'\{"above":\["([^"\\\0-\x1f]*+(?:","[^"\\\0-\x1f]*+)*+)"\]\}')
 
 
-class ItemSet(NamedTuple):
+class Quantified(NamedTuple):
     """Some of the items, every one, or every one but the item that it is compared with."""
 
     quantifier: str
     items: frozenset[str]
 
 
-Place = str | ItemSet
+Place = str | Quantified
 Edges = tuple[tuple[int, int], ...]
 
 
@@ -80,7 +80,9 @@ def items_of(place: Place) -> frozenset[str]:
 
 
 def place_of(quantifier: str, items: frozenset[str]) -> Place:
-    return next(iter(items)) if len(items) == 1 and quantifier != EVERY_OTHER else ItemSet(quantifier, items)
+    return (
+        next(iter(items)) if len(items) == 1 and quantifier != EVERY_OTHER else Quantified(quantifier, items)
+    )
 
 
 def is_universal(place: Place) -> bool:

@@ -29,7 +29,7 @@ _serial_numbers = count()
 _cut_questions: SizedCache[tuple[int, frozenset[str]] | EventValue, Question] = SizedCache(32 << 20)
 
 
-class _Asked:
+class _ReadEvent:
     """An event that has been read. `shared` is its question for every model, if it has one."""
 
     def __init__(self, text: str) -> None:
@@ -63,18 +63,18 @@ class _Asked:
 
 
 # Keyed by the text, or by the head of a long one. Reading a text checks that its head belongs to it.
-_asked: SizedCache[str | bytes, _Asked] = SizedCache(128 << 20)
+_asked: SizedCache[str | bytes, _ReadEvent] = SizedCache(128 << 20)
 
 
-def _read(text: str) -> _Asked:
+def _read(text: str) -> _ReadEvent:
     if (asked := _asked.get(text)) is None:
-        asked = _asked.keep(text, _Asked(text), 5000 + 20 * len(text))
+        asked = _asked.keep(text, _ReadEvent(text), 5000 + 20 * len(text))
         if head := values.head_of(text):
             _asked[head.encode()] = asked
     return asked
 
 
-def _find(text_or_head: str | bytes) -> _Asked | None:
+def _find(text_or_head: str | bytes) -> _ReadEvent | None:
     return _asked.get(text_or_head) if isinstance(text_or_head, bytes) else _read(text_or_head)
 
 

@@ -85,7 +85,7 @@ def negation(text: str) -> str:
     return _built(values.dump(values.opposite(values.load(text))))
 
 
-class _Gathered:
+class _WitnessState:
     """The rows of one aggregate. Its SQL state is a handle, if it has one yet, and then the latest rows."""
 
     def __init__(self) -> None:
@@ -103,7 +103,7 @@ class _Gathered:
         return size
 
 
-_states = AggregateStates[_Gathered]("gathering the witnesses of an event")
+_states = AggregateStates[_WitnessState]("gathering the witnesses of an event")
 
 
 def _handle(digits: str) -> int:
@@ -115,7 +115,7 @@ def _handle(digits: str) -> int:
 
 def flush(state: str) -> str:
     digits, *texts = state.split(SEPARATOR)
-    handle = _handle(digits) if digits else _states.start(_Gathered())
+    handle = _handle(digits) if digits else _states.start(_WitnessState())
     _states.grow(handle, _states.find(handle).add(texts))
     return str(handle)
 
@@ -133,7 +133,7 @@ def _result(state: str, is_and: bool) -> str:
     if known := _small_results.get((state, is_and)):
         return known
     digits, *texts = state.split(SEPARATOR)
-    gathered = _states.finish(_handle(digits)) if digits else _Gathered()
+    gathered = _states.finish(_handle(digits)) if digits else _WitnessState()
     gathered.add(texts)
     value: EventValue = gathered.witnesses.joined(is_and)
     text = values.dump(value)
