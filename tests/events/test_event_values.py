@@ -284,3 +284,10 @@ def test_a_tolerance_answers_what_is_past_the_budget(db):
     )
     assert first == again != other
     assert first == pytest.approx(1 - (23 / 24) ** 30, abs=0.02)
+
+
+def test_witnesses_count_against_the_memory_budget(db):
+    db.execute("SET pref.max_memory = '4MB'")
+    any_of = "SELECT pref.any_of(pref.in_top((n %% %s)::text, 1)) FROM generate_series(1, 10000) AS n"
+    assert sqlstate(db, any_of, [10000]) == "54000"
+    assert value(db, any_of, [2]) == '{"in_top":[{"some":["0","1"]},1]}'

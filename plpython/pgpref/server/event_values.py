@@ -12,9 +12,9 @@ from pgpref.events.values import SEPARATOR, EventValue, Fact
 from pgpref.server.aggregate_states import AggregateStates
 from pgpref.server.events import pointing_into
 
-MAX_WITNESSES = 3_000_000
+MAX_WITNESSES = 2_000_000
 # With the room that factoring needs if it can merge nothing.
-_BYTES_PER_WITNESS, _BYTES_PER_CHARACTER = 400, 6
+_BYTES_PER_WITNESS, _BYTES_PER_CHARACTER = 750, 6
 
 _last_built = ""
 _valid: SizedCache[str, bool] = SizedCache(4 << 20)
