@@ -87,7 +87,7 @@ def test_bad_json_names_its_cause(db):
         ('{"kind": "mixture", "weights": [1], "scores": 1}', "must be a list"),
         ('{"kind": "maybe", "p": 1, "score": null}', 'known "kind"'),
         ('{"kind": "point", "coordinates": [1]}', "not a score"),
-        ("[" * 2000 + "]" * 2000, "too deeply"),
+        ("[" * 2000 + "]" * 2000, "too deeply|known"),  # newer Pythons can parse this
     ]:
         with pytest.raises(errors.InvalidParameterValue, match=cause):
             value(db, "SELECT %s::jsonb::pref.score", [text])
