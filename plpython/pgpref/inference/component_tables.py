@@ -15,9 +15,10 @@ from pgpref.events.language import Label, Operand, Pattern, RankComparison
 from pgpref.inference.evidence import Component
 from pgpref.inference.method import WAYS_OUT, Method, NoExactMethod, no_method
 from pgpref.inference.planner import lattice_plan, plan_ranks, planned, planning_seconds, run_first
-from pgpref.models.protocol import Law, Plan, T, Table, is_evenly_spaced
+from pgpref.models.protocol import Law, T, Table, Work, is_evenly_spaced
 
 _QUICK_SECONDS = 1e-3
+_FEW_ITEMS = 12  # a lattice of these takes less time than planning the events of a table
 _TRIED_EVENTS = 3
 _MAX_PAIRED_ITEMS = 2_000
 _ONE, _OTHER = Label("one"), Label("other")
@@ -37,9 +38,9 @@ def expected_points(component: Component, points: Sequence[float], most_seconds:
     return known or run_cheapest(_point_plans(component, points, most_seconds), component.law, most_seconds)
 
 
-def run_cheapest(plans: Iterable[Plan[T] | None], law: Law, most_seconds: float) -> T:
+def run_cheapest(plans: Iterable[Work[T] | None], law: Law, most_seconds: float) -> T:
     """Plans are made one by one, until one is too quick to be worth a rival."""
-    found: list[Plan[T]] = []
+    found: list[Work[T]] = []
     for plan in filter(None, plans):
         found.append(plan)
         if plan.seconds < _QUICK_SECONDS:
@@ -57,21 +58,22 @@ def run_cheapest(plans: Iterable[Plan[T] | None], law: Law, most_seconds: float)
     raise refusal
 
 
-def _then(plan: Plan[Table] | None, finish: Callable[[list[float]], T]) -> Plan[list[T]] | None:
-    return plan and Plan(plan.seconds, lambda: [*map(finish, plan.run())])
+def _then(plan: Work[Table] | None, finish: Callable[[list[float]], T]) -> Work[list[T]] | None:
+    return plan and Work(plan.seconds, lambda: [*map(finish, plan.run())])
 
 
-def _rank_plans(component: Component, limit: int, most_seconds: float) -> Iterator[Plan[Table] | None]:
-    law, size = component.law, len(component.law.items)
+def _rank_plans(component: Component, limit: int, most_seconds: float) -> Iterator[Work[Table] | None]:
+    law = component.law
     if not component.evidence and (own := law.rank_chances(limit) or _ranks_by_sweep(law, limit)):
         yield own
         return
-    by_events = _ranks_by_events(component, limit, most_seconds) if size > 10 or not law.steps() else None
-    yield _then(_by_lattice(component, False, by_events, most_seconds), lambda row: row[:limit])
-    yield by_events or _ranks_by_events(component, limit, most_seconds)
+    for plan in _lattice_or(
+        partial(_ranks_by_events, component, limit, most_seconds), component, False, most_seconds
+    ):
+        yield _then(plan, lambda row: row[:limit])
 
 
-def _pair_plans(component: Component, most_seconds: float) -> Iterator[Plan[Table] | None]:
+def _pair_plans(component: Component, most_seconds: float) -> Iterator[Work[Table] | None]:
     law, size = component.law, len(component.law.items)
     if not component.evidence and (own := law.pair_chances()):
         yield own
@@ -95,29 +97,27 @@ def _pair_plans(component: Component, most_seconds: float) -> Iterator[Plan[Tabl
             )
         return table
 
-    def plan() -> Plan[Table] | None:
+    def plan() -> Work[Table] | None:
         return _by_events(component, math.comb(size, 2), lambda n: above(*pair_at(n)), table_of, most_seconds)
 
-    by_events = plan() if size > 10 or not law.steps() else None
-    yield _by_lattice(component, True, by_events, most_seconds)
-    yield by_events or plan()
+    yield from _lattice_or(plan, component, True, most_seconds)
 
 
 def _point_plans(
     component: Component, points: Sequence[float], most_seconds: float
-) -> Iterator[Plan[list[float]] | None]:
+) -> Iterator[Work[list[float]] | None]:
     law, size, least = component.law, len(points), points[-1]
     limit = max([rank for rank, point in enumerate(points, 1) if point != least], default=0)
     if not limit:
-        yield Plan(0, lambda: [least] * size)
+        yield Work(0, lambda: [least] * size)
         return
     extra = [point - least for point in points[:limit]]
     # The sweep loses the digits of tiny chances, which a law's own table keeps.
     has_own_table = size * limit <= _MAX_PAIRED_ITEMS**2 and law.rank_chances(limit)
     if not component.evidence and _has_sweep(law) and (not has_own_table or limit > size / 2):
-        yield Plan(_sweep_seconds(size, limit), partial(_points_by_sweep, law, extra, least))
+        yield Work(_sweep_seconds(size, limit), partial(_points_by_sweep, law, extra, least))
         return
-    if len(set(extra)) == 1 and (size > 10 or not law.steps()):
+    if len(set(extra)) == 1 and (size > _FEW_ITEMS or not law.steps()):
         top = RankComparison(_RANK, "<=", Operand("zero", offset=len(component.prefix) + limit))
         yield _by_events(
             component,
@@ -134,14 +134,18 @@ def _point_plans(
             yield _then(plan, lambda chances: least + math.fsum(map(mul, chances, extra)))
 
 
-def _by_lattice(
-    component: Component, want_pairs: bool, rival: Plan[Table] | None, most_seconds: float
-) -> Plan[Table] | None:
-    plan = lattice_plan(
-        component.problem(), component.law, min(rival.seconds, most_seconds) if rival else most_seconds
+def _lattice_or(
+    by_events: Callable[[], Work[Table] | None], component: Component, want_pairs: bool, most_seconds: float
+) -> Iterator[Work[Table] | None]:
+    law = component.law
+    is_small = len(law.items) <= _FEW_ITEMS and law.steps()
+    rival = None if is_small else by_events()
+    lattice = lattice_plan(
+        component.problem(), law, min(rival.seconds, most_seconds) if rival else most_seconds
     )
     # Sending the mass back up costs as much again.
-    return plan and Plan(2 * plan.seconds, lambda: plan.run().marginals(want_pairs))
+    yield lattice and Work(2 * lattice.seconds, lambda: lattice.run().marginals(want_pairs))
+    yield by_events() if is_small and not lattice else rival
 
 
 def _by_events(
@@ -150,7 +154,7 @@ def _by_events(
     event_of: Callable[[int], Condition],
     finish: Callable[[list[float]], T],
     most_seconds: float,
-) -> Plan[T] | None:
+) -> Work[T] | None:
     """Ask `count` events. A few give the estimate, which the plans of all may then exceed only by so much."""
     allowed = min(limits.Host.max_seconds(), 2 * most_seconds)
 
@@ -171,11 +175,11 @@ def _by_events(
     # Multiples of the golden ratio spread over both the rows and the columns of a table.
     tried = {int(n * 0.618034 % 1 * count) for n in range(1, _TRIED_EVENTS + 1) if count}
     try:
-        return Plan(count * sum([methods_of(n, 3 * allowed / count)[1] / len(tried) for n in tried]), run)
+        return Work(count * sum([methods_of(n, 3 * allowed / count)[1] / len(tried) for n in tried]), run)
     except NoExactMethod:
         return None
     except OverBudget:
-        return Plan(math.inf, run)
+        return Work(math.inf, run)
 
 
 def _too_slow(seconds: float) -> OverBudget:
@@ -184,7 +188,7 @@ def _too_slow(seconds: float) -> OverBudget:
     return OverBudget(message, hint=WAYS_OUT)
 
 
-def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> Plan[Table] | None:
+def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> Work[Table] | None:
     law, known, size = component.law, len(component.prefix), len(component.law.items)
 
     def at(item: str, operand: Operand) -> Condition:
@@ -200,7 +204,7 @@ def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> P
             most_seconds,
         )
 
-    def plan_for(number: int) -> Plan[list[float]]:
+    def plan_for(number: int) -> Work[list[float]]:
         """Templates follow one item to all its ranks at once. Comparing it with itself gives it a letter."""
         problem = component.problem(at(law.items[number], _RANK))
         plan = plan_ranks(problem, insertion, (Term(1 << problem.word[number]),))
@@ -210,13 +214,13 @@ def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> P
             ranks = [masses.get((rank,)) for rank in range(1, limit + 1)]
             return [component.given_evidence(mass) if mass else 0.0 for mass in ranks]
 
-        return Plan(plan.seconds + 3e-4, run)
+        return Work(plan.seconds + 3e-4, run)
 
     try:
         seconds = size * plan_for(size // 2).seconds
     except OverBudget:
         return None
-    return Plan(seconds, lambda: [plan_for(number).run() for number in range(size)])
+    return Work(seconds, lambda: [plan_for(number).run() for number in range(size)])
 
 
 def _has_sweep(law: Law) -> bool:
@@ -227,18 +231,18 @@ def _sweep_seconds(size: int, limit: int) -> float:
     return 1e-4 + size * (1e-5 + 1e-7 * limit)
 
 
-def _ranks_by_sweep(law: Law, limit: int) -> Plan[Table] | None:
+def _ranks_by_sweep(law: Law, limit: int) -> Work[Table] | None:
     def run() -> Table:
         return [*map(law.sweep().chances(limit).chances, range(len(law.items)))]
 
-    return Plan(_sweep_seconds(len(law.items), limit), run) if _has_sweep(law) else None
+    return Work(_sweep_seconds(len(law.items), limit), run) if _has_sweep(law) else None
 
 
 def _points_by_sweep(law: Law, extra: list[float], least: float) -> list[float]:
     return [least + value for value in law.sweep().expected_weights(extra)]
 
 
-def summaries_by_sweep(law: Law, level: float) -> Plan[list[tuple[float, float, int, int]]] | None:
+def summaries_by_sweep(law: Law, level: float) -> Work[list[tuple[float, float, int, int]]] | None:
     """For each item: its expected rank, its chance of being first, and the ends of its interval."""
     size = len(law.items)
 
@@ -248,4 +252,4 @@ def summaries_by_sweep(law: Law, level: float) -> Plan[list[tuple[float, float, 
         means, rows = result.mean_ranks(), sorted(range(size), key=sweep.table.original_row)
         return [(means[n], result.first_chance(n), result.first_rank(n), result.last_rank(n)) for n in rows]
 
-    return Plan(_sweep_seconds(size, size), run) if _has_sweep(law) else None
+    return Work(_sweep_seconds(size, size), run) if _has_sweep(law) else None

@@ -22,7 +22,7 @@ from pgpref.inference.subsets._lattice import Lattice
 from pgpref.inference.subsets.engine import SubsetSearch
 from pgpref.inference.templates.engine import QUICK, THOROUGH, TemplatePlan, plan_templates
 from pgpref.models.insertion import Insertion
-from pgpref.models.protocol import Law, Plan
+from pgpref.models.protocol import Law, Work
 
 # Below this a double has lost digits, so a logarithm must come from extended precision.
 TINY = 1e-280
@@ -160,7 +160,7 @@ def _by_templates(plan: TemplatePlan) -> Method:
     return Method("templates", plan.seconds, plan.memory, run)
 
 
-def lattice_plan(problem: Problem, law: Law, rival_seconds: float = math.inf) -> Plan[Lattice] | None:
+def lattice_plan(problem: Problem, law: Law, rival_seconds: float = math.inf) -> Work[Lattice] | None:
     """For a lattice that is ready to give marginals and draws."""
     if len(problem.word) > _leaders.MAX_SIZE or not law.steps():
         return None
@@ -171,7 +171,7 @@ def lattice_plan(problem: Problem, law: Law, rival_seconds: float = math.inf) ->
         _affordable([method], law, math.inf)[0].run(False)
         return search.lattice
 
-    return Plan(method.seconds, run)
+    return Work(method.seconds, run)
 
 
 def _by_subsets(problem: Problem, law: Law, rival_seconds: float) -> list[Method]:

@@ -19,7 +19,7 @@ from pgpref.inference.evidence import Component, components_of
 from pgpref.inference.sampling import _tallies
 from pgpref.inference.sampling.estimates import exact_or_sampled, trials_for_one
 from pgpref.models._sampler import Sampler, Stream
-from pgpref.models.protocol import Model, Plan, T, Table
+from pgpref.models.protocol import Model, T, Table, Work
 
 MAX_CELLS = 4_000_000
 
@@ -170,12 +170,12 @@ def _cheapest(
 ) -> T:
     trials = trials_for_one(tolerance)
 
-    def plan(sampler: Sampler) -> Plan[T]:
+    def plan(sampler: Sampler) -> Work[T]:
         def run() -> T:
             limits.require_at_most(trials, 2**31 - 1, "draws")
             return sampled(sampler, trials)
 
-        return Plan(trials * (sampler.seconds + tally_seconds), run)
+        return Work(trials * (sampler.seconds + tally_seconds), run)
 
     return exact_or_sampled(model, tolerance, exact, plan)[0]
 

@@ -13,7 +13,7 @@ from pgpref.errors import BadValue
 from pgpref.models._sampler import Sampler, Stream, SuppliedSampler
 from pgpref.models.checks import checked_ascending, checked_items
 from pgpref.models.joint_normal import Normals
-from pgpref.models.protocol import Items, Law, Model, Plan, Scores, Table
+from pgpref.models.protocol import Items, Law, Model, Scores, Table, Work
 from pgpref.scores import stored
 from pgpref.scores._score_format import read_scores
 from pgpref.scores.sweep.exact import NEGLIGIBLE_TAIL, ExactRanking
@@ -87,10 +87,10 @@ class IndependentScores(Model, Law):
         normals = self._normals() if len(self.items) <= 3 else None
         return normals.order_chances() if normals else None
 
-    def pair_chances(self) -> Plan[Table]:
+    def pair_chances(self) -> Work[Table]:
         if normals := self._normals():
             return normals.pair_chances()
-        return Plan(_SECONDS_PER_PAIR * len(set(self._scores.stored)) ** 2 / 2, self._pairs_by_sweeps)
+        return Work(_SECONDS_PER_PAIR * len(set(self._scores.stored)) ** 2 / 2, self._pairs_by_sweeps)
 
     def _pairs_by_sweeps(self) -> Table:
         scores, ascending = self._scores

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pgpref import limits
 from pgpref.models import _insertion
 from pgpref.models._sampler import InsertionSampler
-from pgpref.models.protocol import Items, Law, Narrowed, Plan, Table, Tiers, leaders_of
+from pgpref.models.protocol import Items, Law, Narrowed, Table, Tiers, Work, leaders_of
 
 Shape = float | tuple[float, ...]
 Window = tuple[int, int]
@@ -54,19 +54,19 @@ class Insertion(Law):
         (law, log_mass), leaders = within_slots(self, slots), leaders_of(tiers)
         return Narrowed(leaders, _without_leaders(law, leaders), log_mass) if law else None
 
-    def rank_chances(self, limit: int) -> Plan[Table]:
+    def rank_chances(self, limit: int) -> Work[Table]:
         size = len(self.items)
-        return Plan(
+        return Work(
             size * size * (3e-9 + 3e-10 * limit), lambda: _insertion.marginals(self.steps(), limit, False)
         )
 
-    def pair_chances(self) -> Plan[Table]:
+    def pair_chances(self) -> Work[Table]:
         size, phi = len(self.items), self.phi
         if phi is None:
-            return Plan(6e-10 * size**3, lambda: _insertion.marginals(self.steps(), size, True))
+            return Work(6e-10 * size**3, lambda: _insertion.marginals(self.steps(), size, True))
         upsets = list(_insertion.upsets(size, phi))
         holds = [1 - upset for upset in upsets]
-        return Plan(1e-8 * size * size, lambda: [upsets[n::-1] + holds[1 : size - n] for n in range(size)])
+        return Work(1e-8 * size * size, lambda: [upsets[n::-1] + holds[1 : size - n] for n in range(size)])
 
     def expected_points(self, points: Sequence[float]) -> list[float]:
         return _insertion.expected_points(self.steps(), points)

@@ -14,7 +14,7 @@ from pgpref.errors import BadValue
 from pgpref.models import _normals
 from pgpref.models._normal_sampler import NormalSampler
 from pgpref.models.checks import checked_ascending, checked_items
-from pgpref.models.protocol import Items, Law, Model, Plan, Scores, Table
+from pgpref.models.protocol import Items, Law, Model, Scores, Table, Work
 from pgpref.scores.stored import from_description
 
 MAX_CORRELATED_ITEMS = 2_000
@@ -54,7 +54,7 @@ class Normals(Law):
     def scores(self) -> Scores | None:
         size = len(self.items)
         variances = [self._between(number, number) for number in range(size)]
-        if self._covariance.count(0) - variances.count(0) < len(self._covariance) - size:
+        if not self._is_diagonal and any(any(self._covariance[n * size : n * size + n]) for n in range(size)):
             return None
         stored = [
             from_description(
@@ -91,7 +91,7 @@ class Normals(Law):
         chance = {2: self._beats, 3: self._in_order}.get(len(self.items))
         return chance and {order: chance(*order) for order in permutations(range(len(self.items)))}  # type: ignore[operator]
 
-    def pair_chances(self) -> Plan[Table]:
+    def pair_chances(self) -> Work[Table]:
         size = len(self.items)
 
         def row(a: int) -> list[float]:
@@ -99,7 +99,7 @@ class Normals(Law):
             chances: list[float] = _normals.wins(a, self._means, self._covariance)
             return chances
 
-        return Plan(4e-8 * size * size, lambda: [*map(row, range(size))])
+        return Work(4e-8 * size * size, lambda: [*map(row, range(size))])
 
 
 class JointNormal(Model, Normals):

@@ -16,9 +16,9 @@ from pgpref.models.protocol import (
     Law,
     Model,
     Narrowed,
-    Plan,
     Table,
     Tiers,
+    Work,
     is_evenly_spaced,
     leaders_of,
 )
@@ -66,18 +66,18 @@ class PlackettLuce(Model, Law):
 
         return read_worths([*map(math.log, self.worths)], NEGLIGIBLE_TAIL)  # type: ignore[no-any-return]
 
-    def rank_chances(self, limit: int) -> Plan[Table]:
+    def rank_chances(self, limit: int) -> Work[Table]:
         size, total = len(self.items), math.fsum(self.worths)
         if limit == 1:
-            return Plan(0, lambda: [[worth / total] for worth in self.worths])
+            return Work(0, lambda: [[worth / total] for worth in self.worths])
         from pgpref.scores._race import rank_chances
 
         seconds = size * (2e-6 + 1.2e-8 * min(limit + 50, 20 * math.sqrt(size))) * math.sqrt(limit + 12)
-        return Plan(seconds, lambda: rank_chances(self.worths, limit))
+        return Work(seconds, lambda: rank_chances(self.worths, limit))
 
-    def pair_chances(self) -> Plan[Table]:
+    def pair_chances(self) -> Work[Table]:
         size = len(self.items)
-        return Plan(5e-8 * size * size, lambda: [*map(self._wins, range(size))])
+        return Work(5e-8 * size * size, lambda: [*map(self._wins, range(size))])
 
     def _wins(self, number: int) -> list[float]:
         limits.checkpoint()

@@ -23,7 +23,7 @@ Table = list[list[float]]
 T = TypeVar("T")
 
 
-class Plan(NamedTuple, Generic[T]):
+class Work(NamedTuple, Generic[T]):
     """Work that is not yet done, with an estimate of its time."""
 
     seconds: float
@@ -118,11 +118,11 @@ class Law:
         """The law given tiers, best first, that hold all its items. None if that is impossible."""
         return Narrowed((), self, 0.0, tiers)
 
-    def rank_chances(self, limit: int) -> Plan[Table] | None:
+    def rank_chances(self, limit: int) -> Work[Table] | None:
         """`[item][rank - 1]`, for the first `limit` ranks."""
         return None
 
-    def pair_chances(self) -> Plan[Table] | None:
+    def pair_chances(self) -> Work[Table] | None:
         """`[better][worse]`."""
         return None
 

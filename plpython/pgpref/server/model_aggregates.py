@@ -16,15 +16,15 @@ _BYTES_PER_ITEM = 200
 _ROWS_PER_CHARGE = 64
 
 
-class _Gathered(Generic[Rows]):
+class _ModelRows(Generic[Rows]):
     __slots__ = ("ascending", "rows")
 
     def __init__(self, rows: Rows, ascending: bool | None) -> None:
         self.rows, self.ascending = rows, checked_ascending(ascending)
 
 
-_scores = AggregateStates[_Gathered[dict[str, bytes]]]("model_agg")
-_draws = AggregateStates[_Gathered[DrawRows]]("draws_agg")
+_scores = AggregateStates[_ModelRows[dict[str, bytes]]]("model_agg")
+_draws = AggregateStates[_ModelRows[DrawRows]]("draws_agg")
 
 
 def _mixed_directions() -> BadValue:
@@ -35,7 +35,7 @@ def add_score(
     handle: int | None, item: str | None, score: bytes | None, ascending: bool | None = False
 ) -> int:
     if handle is None:
-        handle = _scores.start(_Gathered({}, ascending))
+        handle = _scores.start(_ModelRows({}, ascending))
     state = _scores.find(handle)
     if item is None:
         raise BadValue("the item of a model's row must not be NULL")
@@ -66,7 +66,7 @@ def add_value(
     ascending: bool | None = False,
 ) -> int:
     if handle is None:
-        handle = _draws.start(_Gathered(DrawRows(), ascending))
+        handle = _draws.start(_ModelRows(DrawRows(), ascending))
     state = _draws.find(handle)
     rows = state.rows
     if draw is None or item is None:

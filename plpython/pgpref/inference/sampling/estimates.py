@@ -14,7 +14,7 @@ from pgpref.errors import BadValue, OverBudget
 from pgpref.events.binding import Condition
 from pgpref.inference.sampling.sources import judge_of, sampler_of
 from pgpref.models._sampler import SECONDS_PER_DRAWN_ITEM, Sampler, Stream
-from pgpref.models.protocol import Items, Model, Plan, T
+from pgpref.models.protocol import Items, Model, T, Work
 
 FAILURE_CHANCE = 0.001
 _NORMAL_QUANTILE = 3.290527  # with half of that chance above it
@@ -41,7 +41,7 @@ def trials_for_one(tolerance: float) -> int:
 
 
 def exact_or_sampled(
-    model: Model, tolerance: float, exact: Callable[[float], T], sampled: Callable[[Sampler], Plan[T]]
+    model: Model, tolerance: float, exact: Callable[[float], T], sampled: Callable[[Sampler], Work[T]]
 ) -> tuple[T, bool]:
     """The cheaper of the two, and whether that was sampling.
 
@@ -68,7 +68,7 @@ def exact_or_sampled(
 
 def plan_estimate(
     sampler: Sampler, condition: Condition, items: Items, voters: int, trials: int, seed: int
-) -> Plan[tuple[float, float]]:
+) -> Work[tuple[float, float]]:
     """For the probability for one voter, and for any of the voters."""
     stream, judge, most = Stream(seed), judge_of([condition], items), min(max(voters, 1), 1 << 62)
     seconds = trials * (sampler.seconds + 2e-9 * len(items) * condition.union.label_count)
@@ -80,4 +80,4 @@ def plan_estimate(
         hits, draws = judge.tries(sampler, stream, trials, most)
         return hits / draws, hits / trials if voters else 0.0
 
-    return Plan(seconds, run)
+    return Work(seconds, run)
