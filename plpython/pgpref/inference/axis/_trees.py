@@ -48,7 +48,7 @@ Instruction = cython.struct(
 class TreeIntegral(AxisIntegral):  # type: ignore[misc]
     program: cython.pointer[Instruction]
     length: cython.int
-    depth: cython.int
+    depth = cython.declare(cython.int, visibility="readonly")
     is_negated: cython.bint
     grid: AxisGrid
     size: cython.int  # nodes per panel

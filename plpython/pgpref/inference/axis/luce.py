@@ -10,7 +10,7 @@ from pgpref.inference.axis.graphs import cohorts_of, searched, subset_plan
 from pgpref.inference.axis.layout import members_of
 from pgpref.inference.axis.trees import label_tree, tree_plan
 
-_SECONDS_PER_JUMP = 3.5e-9
+_SECONDS_PER_JUMP = 5.5e-9
 # Finding a jump takes about this many times as long as following it.
 _SEARCH_RATIO = 30
 _MOST_SEARCH_SECONDS = 0.2

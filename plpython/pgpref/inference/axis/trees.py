@@ -162,12 +162,13 @@ def tree_plan(tree: LabelTree) -> AxisPlan:
             ranges[label] = layout.add(node.items)
             layout.end_group(math.inf if node.role in (SOME, EVERY) else 0)
     program = _program(tree, ranges)
+    integral = _trees.TreeIntegral(program, tree.is_negated)
     inner = [node for node in tree.nodes.values() if node.role in (SOME, EVERY)]
 
     def cost(grid: AxisGrid, size: int) -> tuple[float, float]:
         nodes = size * grid.panels
         work = nodes * (25.0 * len(layout.rows) + 20 * len(program))
-        memory = 16.0 * nodes * (len(tree.nodes) + 3 if len(tree.nodes) < 50 else 50)
+        memory = 16.0 * nodes * (integral.depth + 3)
         for node in inner:
             count = len(node.items)
             # SOME has stopped waiting after a few dozen arrivals, and so has the threshold before it.
@@ -176,5 +177,4 @@ def tree_plan(tree: LabelTree) -> AxisPlan:
             memory = max(memory, count * (8 * nodes * share + 600))
         return work, memory
 
-    integral = _trees.TreeIntegral(program, tree.is_negated)
     return AxisPlan("a tree along the score axis", layout.rows, layout.groups, integral, cost)
