@@ -147,6 +147,7 @@ def test_a_ladder_converges(size):
         (season(0), 0.1, 30),
         (season(0.4), 1, 10_000),
         (races(5), 1, 10),
+        (races(20), 1, 3),
     ],
 )
 def test_intervals_cover_as_often_as_they_say(play, spread, games_each):

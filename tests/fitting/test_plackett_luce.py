@@ -95,6 +95,7 @@ def test_the_moments_are_the_derivatives_of_the_likelihood(election, logs):
     slopes = [(voters, slope(logs, [(ballot, 1)])) for ballot, voters in votes]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(luce_likelihood, "model_shares", np.zeros_like)
+        patch.setattr(luce_likelihood, "_ADDED_BALLOTS", 0)
         curvature, scatter = luce_likelihood.BallotLikelihood(from_ballots(votes)).moments(logs)
     assert curvature == pytest.approx(-seconds, abs=2e-5)
     assert scatter == pytest.approx(sum(voters * np.outer(s, s) for voters, s in slopes), abs=2e-5)

@@ -11,6 +11,7 @@ from pgpref.fitting.lattices import LatticeSet
 from pgpref.fitting.profile import Floats, Profile, square_of_zeros
 
 _NUDGE = 1e-6
+_ADDED_BALLOTS = 3.5
 _SECONDS_PER_PAIR = 2e-9
 
 
@@ -28,10 +29,12 @@ class BallotLikelihood:
         groups = profile.covering, self._rankings[1][0], pairwise
         self.voters = np.concatenate([rows.voters for rows in groups])
         self._ends = np.cumsum([len(rows.voters) for rows in groups[:2]])
-        self.scales: Floats = np.sum(
-            [np.bincount(r.members, np.repeat(r.voters, np.diff(r.starts)), len(self.items)) for r in groups],
-            axis=0,
-        ) + (1e-9 * self.voters.sum())
+        covering, others = (
+            np.bincount(rows.members, np.repeat(rows.voters, np.diff(rows.starts)), len(self.items))
+            for rows in (profile.covering, partial)
+        )
+        self.scales: Floats = covering + others + np.full(len(self.items), 1e-9 * self.voters.sum())
+        self._appearances = self.scales - covering + profile.covering.voters.sum()
 
         self._pieces, self.split_ballots = LatticeSet(), 0
         owners: list[int] = []
@@ -89,8 +92,10 @@ class BallotLikelihood:
             _with_zero_sums(sign * (sums[:-1, :-1] + np.outer(sums[-1, :-1] + sums[-1, -1] * worths, worths)))
             for sign, sums in ((-1, seconds), (1, products))
         )
-        # However long a ballot is, it is one observation: no more than an even game.
+        # A ballot can have more curvature than an even game's 1/4, but is still only one observation.
+        excess = np.clip(curvature.diagonal() / self._appearances - 1 / 4, 0, 1)
         shares = model_shares(np.minimum(curvature.diagonal(), self.scales / 4))
+        shares += _ADDED_BALLOTS * excess / np.maximum(self._appearances, 1)
         scatter += _with_zero_sums(np.minimum(curvature, 0) * np.maximum.outer(shares, shares) / 2)
         return curvature, scatter
 
