@@ -80,7 +80,8 @@ def notices_of(report: Mapping[str, Any]) -> Iterator[Notice]:
         )
     if not report.get("converged") and "worths_determined" in report:
         yield Notice(
-            "the fit did not converge", "The items may be linked only by very long chains of results."
+            "the fit did not converge",
+            "Very long chains of items, or counts of very different sizes, can cause this.",
         )
 
 

@@ -76,7 +76,9 @@ class WorthFit:
             return summit
         self._require_squares()
         anchored = self._anchored(prior.precision())
-        return climber.climb(summit, _MAX_NEWTON_STEPS, 10 * _ROUNDING, lambda at: curvature(at) + anchored)
+        summit = climber.climb(summit, _MAX_NEWTON_STEPS, 10 * _ROUNDING, lambda at: curvature(at) + anchored)
+        # With counts of very different sizes, rounding can keep Newton's steps from ever getting small.
+        return summit if summit.converged else climber.climb(summit, _MAX_NEWTON_STEPS, _TOLERANCE)
 
     def _require_squares(self) -> None:
         limits.require_memory(
