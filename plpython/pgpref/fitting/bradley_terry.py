@@ -49,7 +49,6 @@ class GameLikelihood:
         self.has_coefficient = _are_novel(self._a, self._b, self._features, len(self.items))
         self._features = self._features[self.has_coefficient]
         self.scales = np.append(self._per_item(counts) + 1e-9 * self.total, self._features**2 @ counts)
-        self._last: tuple[Floats, Floats, Floats] | None = None
 
     def _per_item(self, values: Floats, sign: int = 1) -> Floats:
         size = len(self.items)
@@ -72,11 +71,9 @@ class GameLikelihood:
 
     def _chances(self, point: Floats) -> tuple[Floats, Floats]:
         """Of a win and of a loss, each to full precision."""
-        if self._last is None or self._last[0] is not point:
-            odds = np.exp(self._log_odds(point).clip(-700, 700))
-            loss = 1 / (1 + odds)
-            self._last = point, odds * loss, loss
-        return self._last[1:]
+        odds = np.exp(self._log_odds(point).clip(-700, 700))
+        loss = 1 / (1 + odds)
+        return odds * loss, loss
 
     def __call__(self, point: Floats) -> tuple[float, Floats]:
         win, loss = self._chances(point)
