@@ -1,10 +1,12 @@
 """Fits to public data, and the worked examples beyond their SQL blocks."""
 
+import csv
 import re
 import sys
 
 import pytest
 
+from tests.oracles import leaderboards
 from tests.support import ROOT, pgpref, psql, run, value
 
 MEANING_OF_UNRANKED = {
@@ -92,3 +94,32 @@ def test_the_recommender_is_called_from_python(server, db):
     printed = run(server, db, sys.executable, "-c", blocks("examples/recommender.md", "python")[0])
     assert printed.startswith("Letters: ")
     assert value(db, "SELECT count(*) FROM profiles WHERE user_id = 3") == 1
+
+
+def test_arena_ratings_and_errors_are_those_of_a_plain_regression(db, shared):
+    with open(shared / "data/battles/arena_20240814.csv") as file:
+        games = [
+            (a, b, outcome, float(count), [])
+            for a, b, *counts in list(csv.reader(file))[1:]
+            for outcome, count in zip((1.0, 0.0, 0.5, 0.5), counts, strict=True)
+        ]
+    items, ratings, errors = zip(
+        *db.execute(
+            """SELECT item, rating, se FROM pref.ratings((SELECT pref.fit_bradley_terry(a, b, y, n)
+            FROM unnest(%s::text[], %s::text[], %s::float8[], %s::float8[]) AS games (a, b, y, n)))""",
+            [*map(list, zip(*games, strict=True))][:4],
+        ),
+        strict=True,
+    )
+    expected, covariance = leaderboards.regression(items, games)
+    assert ratings == pytest.approx(expected, abs=1e-9)
+    assert errors == pytest.approx(covariance.diagonal() ** 0.5, rel=0.005)
+
+
+def test_a_driver_with_one_race_has_a_wide_interval(server, db, shared):
+    load(server, db, shared, "00052-00000071.soi", "races")
+    rows = db.execute("""SELECT item, se, rank_low, rank_high
+        FROM pref.ratings((SELECT pref.fit_plackett_luce(ballot, voters) FROM races))""").fetchall()
+    drivers = {item: rest for item, *rest in rows}
+    assert (rows[0][0], rows[0][2]) == ("hamilton", 1)
+    assert drivers["aitken"][0] > 1 > drivers["hamilton"][0]

@@ -14,7 +14,7 @@ def regression(items, games):
     )
     outcomes, counts = np.array([game[2:4] for game in games], float).T
     point = np.zeros(design.shape[1])
-    for _ in range(60):
+    for _ in range(15):
         chances = 1 / (1 + np.exp(-design @ point))
         bread = np.linalg.pinv(design.T * (counts * chances * (1 - chances)) @ design, 1e-12)
         point += bread @ design.T @ (counts * (outcomes - chances))
