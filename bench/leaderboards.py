@@ -12,9 +12,9 @@ BOARD = """
     ))
 """
 BOOTSTRAP = """
-    SELECT count(model) FROM generate_series(1, 200) AS replicate, LATERAL (
+    SELECT count(model) FROM (
         SELECT pref.fit_bradley_terry(a, b, outcome, pref.resample(games, key, replicate)) AS model
-        FROM counts
+        FROM counts, generate_series(1, 200) AS replicate GROUP BY replicate
     ) AS fits
 """
 
@@ -43,7 +43,7 @@ def arena(bench, db):
         SELECT a, b, outcome FROM counts, generate_series(1, games::int) ORDER BY random()
     """)
     db.execute("VACUUM ANALYZE")
-    board, bootstrap = bench.time(db, BOARD, repeats=3), bench.time(db, BOOTSTRAP, repeats=2)
+    board, bootstrap = bench.time(db, BOARD, repeats=3), bench.time(db, BOOTSTRAP, repeats=1)
     if bench.peer_python:
         command = [bench.peer_python, Path(__file__).with_name("_leaderboard_peers.py"), bench.data / ARENA]
         peers, ours = json.loads(subprocess.check_output(command)), db.execute(BOARD).fetchall()
@@ -52,7 +52,7 @@ def arena(bench, db):
             bench.faster(f"Arena: rows to ratings and ranks (within {gap:.0e})", board, peer, seconds, 2)
         bench.costs("Arena: 200 bootstrap fits", bootstrap, "one fit by evalica", peers["evalica"][0], 1)
     two_calls = "SELECT sum(empty(a, b, empty(games, key, n))) FROM counts, generate_series(1, 200) AS n"
-    floor = bench.time(db, two_calls, repeats=2)
+    floor = bench.time(db, two_calls, repeats=1)
     bench.costs("Arena: 200 bootstrap fits", bootstrap, "two empty calls per row", floor)
 
     floor = (

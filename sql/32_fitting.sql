@@ -1,4 +1,4 @@
--- The state of these aggregates is a handle for ballots or games that the process keeps in Python. They are
+-- The state of these aggregates is a handle for ballots that the process keeps in Python. They are
 -- therefore never split between workers, and never window functions. The handle keeps its released name, ticket.
 CREATE FUNCTION pref._fit_step(ticket bigint, ballot pref.ballot) RETURNS bigint
     LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ fitting.step $python$;

@@ -77,7 +77,7 @@ class Leaderboard:
         """Each item's chance to be the strongest, and the ends of its interval of ranks.
 
         Draws about the estimates are spread out by the estimates' own errors. So among items that are close,
-        their interval alone misses the true rank one time in four. It is widened to take in every item that
+        their interval alone misses the true rank one time in five. It is widened to take in every item that
         is not clearly better or worse.
         """
         ratings, matrix = self._normal()
