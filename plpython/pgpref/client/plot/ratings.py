@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from pgpref.client.errors import CommandError
 from pgpref.client.plot.canvas import INK, Canvas, cell_inches
-from pgpref.client.plot.picture import Picture, Row, number, numbered, require_distinct
+from pgpref.client.plot.picture import Picture, Row, number, numbered, or_null, require_distinct
 
 _ROWS_WITH_ONE_SCALE = 25
 
@@ -59,7 +59,8 @@ def _level(reaches: np.ndarray, errors: Sequence[float | None]) -> str:
 PICTURE = Picture(
     "pref.ratings",
     dict.fromkeys(["rating", "low", "high"], number(-1e15, 1e15))
-    | {"se": number(0, 1e15), "rank_low": number(1, 1e9), "rank_high": number(1, 1e9)},
+    | {"se": or_null(number(0, 1e15))}
+    | dict.fromkeys(["rank_low", "rank_high"], or_null(number(1, 1e9))),
     _draw,
     optional=("se", "rank_low", "rank_high"),
 )
