@@ -19,6 +19,7 @@ from pgpref.models.protocol import Law, T, Table, Work, is_evenly_spaced
 
 _QUICK_SECONDS = 1e-3
 _FEW_ITEMS = 12  # a lattice of these takes less time than planning the events of a table
+_MAX_TABLED_ITEMS = 200  # past this, points come quicker from the sweep than from a table
 _TRIED_EVENTS = 3
 _MAX_PAIRED_ITEMS = 2_000
 _ONE, _OTHER = Label("one"), Label("other")
@@ -113,8 +114,10 @@ def _point_plans(
         return
     extra = [point - least for point in points[:limit]]
     # The sweep loses the digits of tiny chances, which a law's own table keeps.
-    has_own_table = size * limit <= _MAX_PAIRED_ITEMS**2 and law.rank_chances(limit)
-    if not component.evidence and _has_sweep(law) and (not has_own_table or limit > size / 2):
+    if not component.evidence and size <= _MAX_TABLED_ITEMS and (own := law.rank_chances(limit)):
+        yield _then(own, lambda chances: least + math.fsum(map(mul, chances, extra)))
+        return
+    if not component.evidence and _has_sweep(law):
         yield Work(_sweep_seconds(size, limit), partial(_points_by_sweep, law, extra, least))
         return
     if len(set(extra)) == 1 and (size > _FEW_ITEMS or not law.steps()):
@@ -224,7 +227,7 @@ def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> W
 
 
 def _has_sweep(law: Law) -> bool:
-    return bool(law.worths or law.scores())
+    return len(law.items) > _FEW_ITEMS if law.worths else law.scores() is not None
 
 
 def _sweep_seconds(size: int, limit: int) -> float:

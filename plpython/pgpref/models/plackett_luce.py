@@ -26,6 +26,10 @@ from pgpref.models.protocol import (
 if TYPE_CHECKING:
     from pgpref.scores._score_table import ScoreTable
 
+# Past this, the sweep makes a table in half the time, though tiny chances lose their digits.
+_MAX_RACED_CELLS = 40_000
+_FEWEST_RACED_ITEMS = 8  # with fewer, the lattice is quick and has every digit
+
 
 class PlackettLuce(Model, Law):
     worths: tuple[float, ...]
@@ -66,10 +70,12 @@ class PlackettLuce(Model, Law):
 
         return read_worths([*map(math.log, self.worths)], NEGLIGIBLE_TAIL)  # type: ignore[no-any-return]
 
-    def rank_chances(self, limit: int) -> Work[Table]:
+    def rank_chances(self, limit: int) -> Work[Table] | None:
         size, total = len(self.items), math.fsum(self.worths)
         if limit == 1:
             return Work(0, lambda: [[worth / total] for worth in self.worths])
+        if size < _FEWEST_RACED_ITEMS or size * limit > _MAX_RACED_CELLS:
+            return None
         from pgpref.scores._race import rank_chances
 
         seconds = size * (2e-6 + 1.2e-8 * min(limit + 50, 20 * math.sqrt(size))) * math.sqrt(limit + 12)
