@@ -1,5 +1,5 @@
--- What rewritten queries call. Views store the calls of _reference, _item_text, _require_shards and the
--- aggregates, so those keep their signatures and formats.
+-- What rewritten queries call. Views store the calls of _reference, _item_text, _has_room,
+-- _require_shards and the aggregates, so those keep their signatures and formats.
 
 CREATE FUNCTION pref._reference(label json, inline_bytes integer) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
@@ -19,6 +19,10 @@ CREATE FUNCTION pref._item_text(value anyelement) RETURNS text
     SET DateStyle = ISO SET IntervalStyle = postgres SET TimeZone = 'UTC' SET extra_float_digits = 1 SET bytea_output = hex
     AS 'SELECT value::pg_catalog.text';
 COMMENT ON FUNCTION pref._item_text IS 'Internal: the text form of a key, whatever the settings.';
+
+CREATE FUNCTION pref._has_room(characters bigint) RETURNS boolean
+    LANGUAGE plpython3u STABLE STRICT PARALLEL SAFE AS $python$ sessions.has_room $python$;
+COMMENT ON FUNCTION pref._has_room IS 'Internal: stops a query whose labels have outgrown pref.max_memory.';
 
 -- Unnamed arguments are cheaper to pass to PL/Python, as is the hash of a token.
 -- These three are immutable only taken together.

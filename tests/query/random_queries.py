@@ -210,18 +210,21 @@ def random_rule(random, arity, across=False):
 
 
 def random_query(random, across=False):
-    """Rules whose heads agree on which variables are integers."""
+    """Rules whose heads agree on which variables are integers, and which are kinds."""
     arity = random.choice([0, 0, 1, 1, 2])
     rules = [random_rule(random, arity, across)]
     while len(rules) < 3 and random.random() < 0.3:
         rule = random_rule(random, arity)
-        if _integers(rule) == _integers(rules[0]):
+        if _sorts(rule) == _sorts(rules[0]):
             rules.append(rule)
     return rules
 
 
-def _integers(rule):
-    return [variable.name in VARIABLES["day"] + VARIABLES["age"] for variable in rule.head]
+def _sorts(rule):
+    return [
+        (each.name in VARIABLES["day"] + VARIABLES["age"], each.name in VARIABLES["kind"])
+        for each in rule.head
+    ]
 
 
 def random_params(random):

@@ -80,14 +80,24 @@ def test_a_numeric_item_is_still_ordered_as_a_number(db):
     ) == pytest.approx(1 / 6)
 
 
-def test_the_rules_of_a_union_share_the_equality_of_the_head(db):
+def test_a_union_of_other_collations_counts_no_session_twice(db):
     db.execute(f"""{ODD_SETUP};
         CREATE TABLE p AS SELECT pref.mallows('{{a,b,c}}', 1) AS model;
         CREATE TABLE q AS SELECT text 'x' COLLATE ci AS tag, pref.mallows('{{a,b}}', 1) AS model;
         CREATE TABLE tags (item, tag) AS VALUES ('a', 'k'), ('c', 'K');
     """)
     found = answers(db, "Q(t) :- p(l; 'b'), tags(l, t). Q(t) :- q(t; 'a'; 'b').")
-    assert {tag.lower(): p for (tag,), p in found.items()} == pytest.approx({"k": 2 / 3, "x": 1 / 2})
+    assert found == pytest.approx({("k",): 0.5, ("K",): 0.5, ("x",): 0.5})
+
+
+def test_a_union_of_other_numbers_counts_no_session_twice(db):
+    db.execute("""
+        CREATE TABLE p AS SELECT pref.mallows('{a,b,c}', 1) AS model;
+        CREATE TABLE q AS SELECT float8 '2' AS tag, pref.mallows('{a,b}', 1) AS model;
+        CREATE TABLE tags (item, tag) AS VALUES ('a', 1), ('c', 1.00000000000000000001);
+    """)
+    found = answers(db, "Q(t) :- p(l; 'b'), tags(l, t). Q(t) :- q(t; 'a'; 'b').")
+    assert found == pytest.approx({(1,): 2 / 3, (2,): 1 / 2})
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ def test_comparing_two_items_costs_by_the_items_ranked(db):
     for body, expected in [
         ("k(l, a, _), k(r, b, _), a > b", 1 - 1 / math.factorial(10)),
         ("k(l, a, p), k(r, b, p), a > b", 1 - 1 / math.factorial(5) ** 2),
+        ("k(l, _, _), k(l, 9, _), k(l, _, 1), k(r, _, _), l > r", 9 / 10),
         ("k(l, _, _), k(r, _, _), l > r", 1 - 1 / math.factorial(10)),
         # The rankings without an increasing run of three are counted by a Catalan number.
         ("p(r; s), k(l, a, _), k(r, b, _), k(s, c, _), a < b < c", 1 - 16796 / math.factorial(10)),
@@ -35,6 +36,10 @@ def test_comparing_two_items_costs_by_the_items_ranked(db):
         assert confidence(db, f"Q() :- p(l; r), {body}") == pytest.approx(expected, abs=1e-12)
     by_item = answers(db, "Q(l) :- p(l; r), k(l, a, _), k(r, b, _), a > b")
     assert by_item == pytest.approx({(n,): n / (n + 1) for n in range(1, 10)})
+    by_age = answers(db, "Q(a) :- p(l; r), k(l, a, _), k(r, b, _), a > b")
+    assert by_age == pytest.approx(by_item)
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="holding the query's labels"):
+        confidence(db, "Q() :- p(), k(l, a, _), first(l) < first(x: k(x, b, _), b > a)")
     assert peak_megabytes(db) < 64 + 200
 
 
@@ -72,6 +77,11 @@ def test_many_distinct_variables(db):
     assert confidence(db, distinct_above("abcde", ", tags({}, 1)")) == pytest.approx(1 / 6)
     disjoint = distinct_above("abcde", ", tags({}, {})")
     assert confidence(db, disjoint) == pytest.approx(confidence(db, disjoint.split(", a <>")[0]))
+
+
+def test_a_variable_that_must_differ_from_its_only_item(db):
+    uniform(db, 3)
+    assert confidence(db, "Q() :- p(a; b), a < b, a <> '1', b <> '1'") == pytest.approx(0.5)
 
 
 def test_distinct_variables_with_overlapping_labels(db):

@@ -28,7 +28,10 @@ def ordered(
     labels = dict(labels)
     for one, other in [*distinct, *(pair[::-1] for pair in distinct)]:
         if (only := labels[one]) is not None and len(only) == 1 and (rest := labels[other]) is not None:
-            labels[other] = rest - only if only <= rest else rest
+            if rest == only:  # the alternative fails, though only one of the two may be in an event
+                labels[one] = labels[other] = frozenset()
+            elif only < rest:
+                labels[other] = rest - only
     pairs = tuple(pair for pair in distinct if _overlap(labels[pair[0]], labels[pair[1]]))
     alike = tuple((a, b) for a, b in pairs if labels[a] == labels[b] and a not in each and b not in each)
     events, left = _ordered(events, pairs, alike)
@@ -43,11 +46,8 @@ def _overlap(first: Items | None, second: Items | None) -> bool:
 def _ordered(events: Events, pairs: tuple[Pair, ...], alike: tuple[Pair, ...]) -> tuple[Events, list[Pair]]:
     left, results = list(pairs), []
     for event in events:
-        pattern, *conditions = (
-            event.parts
-            if isinstance(event, Junction) and event.operator == "and" and event.parts
-            else [event]
-        )
+        is_conjunction = isinstance(event, Junction) and event.operator == "and" and event.parts
+        pattern, *conditions = event.parts if isinstance(event, Junction) and is_conjunction else [event]
         if isinstance(pattern, Pattern):
             cases = [[*pattern.edges, *_twin_edges(pattern, pairs, alike)]]
             nodes = {label for edge in pattern.edges for label in edge}

@@ -17,15 +17,14 @@ Equalities = dict[str, Type]  # a variable without an entry keeps the types of i
 
 
 def equalities_of(rules: Sequence[ResolvedRule]) -> list[Equalities]:
-    """A head variable has one equality in all the rules."""
     types = [_column_types(rule) for rule in rules]
     spelled = [_spelled(rule, own) for rule, own in zip(rules, types, strict=True)]
+    # A union converts numbers and times, which must not merge two answers that one rule has kept apart.
     for names in zip(*(rule.head for rule in rules), strict=True):
-        in_all = {each for name, own in zip(names, types, strict=True) for each in own.get(name, ())}
-        is_spelled = any(name in own for name, own in zip(names, spelled, strict=True))
-        for name, own_types, own_spelled in zip(names, types, spelled, strict=True):
-            own_types[name] = in_all
-            own_spelled.update([name] * is_spelled)
+        in_all = {each for name, own in zip(names, types, strict=True) for each in own.get(name, [TEXT])}
+        if common_type(in_all) in (DOUBLE, TIMESTAMPTZ):
+            for name, own in zip(names, types, strict=True):
+                own[name] = in_all
     return [
         {name: common for name in own if (common := TEXT if name in exact else common_type(own[name]))}
         for own, exact in zip(types, spelled, strict=True)

@@ -9,7 +9,8 @@ the `labels` and `items` (their members) that all its sessions share. A *binding
 `[rule number, {label: [members or digest, ...]}]`, for each rule that reads the session.
 
 The members of a label are items. Those of a name like "(a,b,#1)" are groundings, each of which has the
-items of a, the items of b and the place #1. A label whose name ends like "x#1" is a set in first or last.
+items of a, the items of b and the place #1. A number may follow, to tell two such names apart.
+A label whose name ends like "x#1" is a set in first or last.
 """
 
 from __future__ import annotations
@@ -35,8 +36,8 @@ from pgpref.models import stored
 from pgpref.query.groundings import COMPARISONS, Choices, Grounding, Items, is_place
 
 VERSION = 2
-_BYTES_PER_CHARACTER = 30
-_SMALL_TEXT = 100_000
+BYTES_PER_CHARACTER = 30
+SMALL_TEXT = 100_000
 _SET_NAME = re.compile(r".*#\d+")
 
 
@@ -64,7 +65,7 @@ class AskedRule:
         if not name.startswith("("):
             require(not is_place(name))
             return Choices([name], [{name: frozenset().union(*map(_items, member_lists))}], self.required)
-        names = [each for each in name[1:-1].split(",") if each]
+        names = [each for each in name[1:].partition(")")[0].split(",") if each]
         groundings = [_grounding(names, each) for members in member_lists for each in _list(members or [])]
         return Choices(names, groundings, self.required)
 
@@ -73,9 +74,7 @@ class Questionnaire:
     """Everything that one statement asks."""
 
     def __init__(self, text: str) -> None:
-        if len(text) > _SMALL_TEXT:
-            hint = "Raise pref.max_memory. If each session has its own labels, give the sessions a key."
-            limits.require_memory(_BYTES_PER_CHARACTER * len(text), "holding the query's labels", hint)
+        require_room(len(text))
         data = stored.decode(text, "question")
         require(type(data) is dict)
         if data.get("version", 1) not in range(1, VERSION + 1):
@@ -115,6 +114,12 @@ class Questionnaire:
             hint = "Copy the rows of a view that changes from one scan to the next into a table."
             raise BadValue("a relation gave different rows when the query read it again", hint=hint)
         return self._by_digest[f'"{reference}"']
+
+
+def require_room(characters: int) -> None:
+    if characters > SMALL_TEXT:
+        hint = "Raise pref.max_memory. If each session has its own labels, give the sessions a key."
+        limits.require_memory(BYTES_PER_CHARACTER * characters, "holding the query's labels", hint)
 
 
 def malformed() -> BadValue:

@@ -99,13 +99,16 @@ def _plan_rule(rule: ResolvedRule, equalities: Equalities) -> Plan:
         *(comparison for comparison in rule.comparisons if not is_distinctness(comparison)),
         *rule.sets,
     ]
+    # Head variables that are items, or attributes of items, take about as many values as the catalogue has.
+    of_items = {*items, *_variables(atom for atom in rule.atoms if set(atom.variables) & set(items))}
+    of_items &= outer - set(session_variables)
     plan = Plan(rule, session_variables, free_items, [], [], distinct, [], equalities)
     for component in _components(parts, outer):
         limits.checkpoint()
         if isinstance(component[0], Comparison) and set(_variables(component)) <= outer:
             plan.comparisons.append(component[0])
             continue
-        if linking := _linking_comparisons(component, outer, items):
+        if linking := _linking_comparisons(component, outer, items, of_items):
             _add_unjoined(plan, component, linking, outer)
         else:
             plan.blocks.append(_block(component, outer, set(session_variables), free_items))
@@ -202,10 +205,14 @@ def _groundings(parts: list[Part], fixed: set[str], items: list[str]) -> Block:
     return block
 
 
-def _linking_comparisons(parts: list[Part], fixed: set[str], items: list[str]) -> list[Comparison]:
+def _linking_comparisons(
+    parts: list[Part], fixed: set[str], items: list[str], of_items: set[str]
+) -> list[Comparison]:
     """Those between two items, or their attributes. SQL would test them on every pair in the catalogue."""
     comparisons = [
-        part for part in parts if isinstance(part, Comparison) and len(set(part.variables) - fixed) == 2
+        part
+        for part in parts
+        if isinstance(part, Comparison) and len(set(part.variables) - (fixed - of_items)) == 2
     ]
     if not comparisons or any(isinstance(part, ResolvedSet) for part in parts):
         return []
@@ -215,7 +222,7 @@ def _linking_comparisons(parts: list[Part], fixed: set[str], items: list[str]) -
     for component in _components(atoms, known):
         for name in _variables(component):
             owners.setdefault(name, set()).update(_items_of(component, (), items))
-    owners |= {name: {name} for name in items}
+    owners = {name: {name} for name in of_items} | owners | {name: {name} for name in items}
     return [
         each
         for each in comparisons
@@ -244,16 +251,16 @@ def _add_unjoined(plan: Plan, parts: list[Part], linking: list[Comparison], fixe
             inner = _block(component, known, set(), items)
             keys = [name for name in inner.keys if name in fixed]
             blocks.append(Block("groundings", keys, [], [], list(inner.labels), [inner], grounded))
-    for name in _variables(comparisons):
-        if name not in fixed and not any(name in block.grounded for block in blocks):
-            blocks.append(Block("groundings", [], [], [], grounded=[name]))
+    for name in _variables(linking) + [name for name in _variables(comparisons) if name not in fixed]:
+        if not any(name in block.grounded for block in blocks):
+            blocks.append(Block("groundings", [name] * (name in fixed), [], [], grounded=[name]))
     for block in blocks:
         block.labels += [name for name in block.grounded if name in items]
         shared = [name for name in block.grounded if sum(name in other.grounded for other in blocks) > 1]
         block.places += [Place(f"#{name}", name, (name,)) for name in shared if name not in items]
 
     for comparison in comparisons:
-        names = [name for name in comparison.variables if name not in fixed]
+        names = [name for name in comparison.variables if name not in fixed or comparison in linking]
         if holder := next((block for block in blocks if set(names) <= set(block.grounded)), None):
             holder.comparisons.append(comparison)
             holder.keys = unique([*holder.keys, *(name for name in comparison.variables if name in fixed)])

@@ -48,8 +48,10 @@ def alternatives(
 def _alternatives_for_any_items(
     rule: AskedRule, choices: list[Choices]
 ) -> list[tuple[Events, Labels]] | None:
-    relations = [each.groundings for each in choices]
-    if rule.each or prod(map(len, relations)) > (MAX_ALTERNATIVES if rule.is_unjoined else FEW_ALTERNATIVES):
+    relations, most = [each.groundings for each in choices], FEW_ALTERNATIVES
+    if rule.is_unjoined:  # joining leaves fewer, and for labels that vary it is done for each binding
+        most = MAX_ALTERNATIVES if choices == rule.fixed else 4 * FEW_ALTERNATIVES
+    if rule.each or prod(map(len, relations)) > most:
         return None
     combined = list(_combined(rule, relations))
     if len(combined) > FEW_ALTERNATIVES or any(distinct for _, _, distinct in combined):

@@ -8,11 +8,10 @@ from pgpref.caches import SizedCache
 from pgpref.errors import BadValue, NotExact, OverBudget, PrefError
 from pgpref.inference.question import Question
 from pgpref.models import stored
-from pgpref.query.format import Questionnaire, require
+from pgpref.query.format import BYTES_PER_CHARACTER, Questionnaire, require, require_room
 from pgpref.query.groundings import Items
 from pgpref.query.questions import SessionQuestion, seed_from
 
-_BYTES_PER_CHARACTER = 30
 _BYTES_PER_ITEM = 80
 _CACHE_BYTES = 64 << 20
 
@@ -53,8 +52,13 @@ _by_items: SizedCache[tuple[int, Items], Question] = SizedCache(_CACHE_BYTES // 
 _known_solver = _solvers.get
 
 
+def has_room(characters: int) -> bool:
+    require_room(characters)
+    return True
+
+
 def remember(token: int, text: str) -> None:
-    size = 5000 + _BYTES_PER_CHARACTER * len(text)
+    size = 5000 + BYTES_PER_CHARACTER * len(text)
     statement = _by_text.get(text) or _by_text.keep(text, _Statement(text), size)
     statement.built_bytes = 0
     _by_token.keep(token, statement, size)

@@ -17,6 +17,7 @@ from pgpref import limits
 from pgpref.query.catalog import TEXT
 from pgpref.query.conditions import RuleEvents, conditions_of, items_of
 from pgpref.query.equalities import Equalities, common_type
+from pgpref.query.format import SMALL_TEXT
 from pgpref.query.plan import Block, Place, Plan
 from pgpref.query.render.sql import (
     Join,
@@ -164,6 +165,8 @@ class RuleSql:
     def _add_block(self, join: Join, block: Block, hashed_with: str | None = None) -> None:
         names = [*block.labels, *(place.name for place in block.places)]
         name = names[0] if block.source.kind in ("label", "set") else f"({','.join(names)})"
+        if name in self.fixed or name in self.varying:
+            name += str(len(self.fixed) + len(self.varying))
         if block.keys or block.kind == "filter":
             alias = self._add_relation(join, block, self._relation(block, referenced=True))
             if block.kind != "filter":
@@ -265,7 +268,7 @@ class RuleSql:
         """Define the block. Its labels are in the column `_reference` if `referenced`, or else `_items`."""
         join = self._join(block)
         is_keyed = block.kind in ("filter", "lookup") and self._is_keyed(block)
-        columns, is_listed = [], False
+        columns, is_held, is_listed = [], False, False
         if block.kind == "lookup":
             inner = block.inner[0]
             alias = self._add_relation(join, inner, self._relation(inner, referenced=True, shared=True))
@@ -277,7 +280,8 @@ class RuleSql:
                 self._groundings(join, block) if block.inner or block.grounded else self._items(join, block)
             )
             columns = [f"{items} AS _items"]
-            if referenced and not shared and self._serves_one_row(block):
+            is_held = not referenced or shared or not self._serves_one_row(block)
+            if not is_held:
                 columns = [f"{items}::pg_catalog.text AS _reference"]
             elif referenced:
                 is_listed = True
@@ -290,9 +294,10 @@ class RuleSql:
         grouping = "" if is_keyed else group_by(value.sql for _, value in keys)
         if block.kind == "filter" and not keys:
             grouping = "LIMIT 1"
-        name = self.statement.define(
-            "_".join([block.kind, *block.labels]), select(columns, join.sql, grouping)
-        )
+        sql = select(columns, join.sql, grouping)
+        if keys and is_held and any(len(each.variables) == 2 for each in block.comparisons):
+            sql = _within_budget(sql)
+        name = self.statement.define("_".join([block.kind, *block.labels]), sql)
         if is_listed:
             self.statement.long_labels.append(name)
         return _Relation(name, [(key, value.named(_column(key))) for key, value in keys])
@@ -352,6 +357,14 @@ def constant_conditions(atom: TableAtom, alias: str, writer: Writer) -> list[str
     return join.conditions
 
 
+def _within_budget(labels: str) -> str:
+    """A comparison can give each of many keys most of a catalogue, so labels are measured as they come."""
+    total = "pg_catalog.sum(pg_catalog.octet_length(_items::pg_catalog.text)) OVER (ROWS UNBOUNDED PRECEDING)"
+    measured = select(["*", f"{total} AS _characters"], f"FROM {nested(labels)} AS labels")
+    fits = f"_characters {operator('<=')} {SMALL_TEXT} OR pref._has_room(_characters)"
+    return select(["*"], f"FROM {nested(measured)} AS measured", f"WHERE {fits}")
+
+
 def _distinct_list(text: str) -> str:
     return f"pg_catalog.string_agg(DISTINCT {text} {_SORTED}, ',')"
 
@@ -361,7 +374,9 @@ def _lacks_conditions(pair: tuple[Session, str]) -> bool:
 
 
 def _column(variable: str) -> str:
-    return quoted(f"{variable}#") if variable in ("_items", "_reference") else attribute(variable)
+    return (
+        quoted(f"{variable}#") if variable in ("_items", "_reference", "_characters") else attribute(variable)
+    )
 
 
 def _fresh(stem: str, taken: Iterable[str]) -> str:

@@ -262,12 +262,12 @@ class Rewriter:
         return self._statement.define("numbered_rows", sql, materialized=True)
 
     def _with_common_types(self, branches: list[_Branch]) -> list[_Branch]:
-        """Where the rules disagree on the type of a head variable, use its text form."""
+        """Where the rules disagree on the type of a head variable, use its exact text."""
         columns = []
         for values in zip(*(branch.head for branch in branches), strict=True):
             kinds = {(value.type, value.origin) for value in values}
             is_typed = len(kinds) == 1 or {value.type.category for value in values} in ({"N"}, {"D"})
-            columns.append([value if is_typed else Value(value.text, TEXT) for value in values])
+            columns.append([value if is_typed else Value(value.under(TEXT).text, TEXT) for value in values])
         self._shown = [
             column[0].named(name).typed.sql for column, name in zip(columns, self._head, strict=True)
         ]
