@@ -10,7 +10,7 @@ from bench.harness import best_time, peak_memory
 from pgpref.client.postgres import find_installation
 from pgpref.client.private import Server, private_installation
 
-SESSIONS = 1_000_000
+SESSIONS = 200_000
 CHAIN = "Q({}) :- {t}(v; a; b), {t}(v; b; c), things(a, 0, _), things(b, {}, _), things(c, 2, _)"
 Q4 = "Q() :- polls(v; l; r), {t}(v, s, _), {t}(v, _, e), things(l, s, _), things(r, _, e)"
 Q2 = "Q() :- polls(v; l; r), things(l, p, 0), things(r, p, 1)"
@@ -298,11 +298,11 @@ def cliffs(bench, db):
 
 
 def catalogue(bench, db):
-    """The cost of 50,000 more sessions, which leaves out the one pass over the catalogue."""
+    """The cost of 25,000 more sessions, which leaves out the one pass over the catalogue."""
     times = {}
     for size in (1000, 100_000):
-        add_sessions(db, f"films{size}", 60_000, 20, size)
-        db.execute(f"CREATE TABLE some{size} AS SELECT * FROM films{size} LIMIT 10000")
+        add_sessions(db, f"films{size}", 30_000, 20, size)
+        db.execute(f"CREATE TABLE some{size} AS SELECT * FROM films{size} LIMIT 5000")
         set_things(db, size)
         query = "Q() :- {}(v; a; b), things(a, 0, _), things(b, 1, _)"
         some, more = (
@@ -313,7 +313,7 @@ def catalogue(bench, db):
     by_group = "Q(g) :- some100000(v; a; b), things(a, 0, _), grouped(b, g), v <= 1000"
     db.execute("CREATE TABLE grouped AS SELECT item, (random() * 49)::int AS g FROM things")
     seconds = bench.time(db, ask(by_group), repeats=1)
-    bench.costs("1,000 sessions by 50 groups of a catalogue", seconds, "50,000 sessions", times[100_000])
+    bench.costs("1,000 sessions by 50 groups of a catalogue", seconds, "25,000 sessions", times[100_000])
     bench.costs(
-        "50,000 sessions of 20 from 100,000 items", times[100_000], "from 1,000 items", times[1000], 1.5
+        "25,000 sessions of 20 from 100,000 items", times[100_000], "from 1,000 items", times[1000], 1.5
     )

@@ -276,22 +276,17 @@ def test_past_the_budget_a_hard_query_is_refused_or_sampled(db):
 
 
 def test_a_sampled_bound_covers_an_answer_that_many_sessions_feed(db):
-    db.execute("""
-        CREATE TABLE p AS
-        SELECT id, pref.mallows(ARRAY(SELECT generate_series(1, 40)::text), 0.7 + id % 4 / 100.0) AS model
-        FROM generate_series(1, 12) AS id
-    """)
-    query = "Q() :- p(s; 12; 9), p(s; 9; 30), p(s; 3; 35), p(s; 9; 4)"
-    _, exact, expected, _ = db.execute("SELECT * FROM pref.query(%s)", [query]).fetchone()
-    assert 0.1 < exact < 0.9
-    with psycopg.connect(db.info.dsn, autocommit=True, options="-c pref.max_memory=1kB") as poor:
-        for seed in range(5):
-            _, p, sessions, error = poor.execute(
-                "SELECT * FROM pref.query(%s, '[]', 0.03, %s)", [query, seed]
-            ).fetchone()
-            assert error == 0.03
-            assert p == pytest.approx(exact, abs=error)
-            assert sessions == pytest.approx(expected, rel=0.2)
+    db.execute("CREATE TABLE p (id int, model pref.model)")
+    for session in range(12):
+        covariance = [[1.0 + (session % 4 + 1) * (a == b) for a in range(4)] for b in range(4)]
+        model = "pref.joint_normal('{a,b,c,d}', '{0,0,0,0}', %s)"
+        db.execute(f"INSERT INTO p VALUES (%s, {model})", [session, covariance])
+    query = "Q() :- p(s; 'a'; 'b'), p(s; 'b'; 'c'), p(s; 'c'; 'd')"
+    with pytest.raises(psycopg.errors.FeatureNotSupported, match="tolerance"):
+        confidence(db, query)
+    for seed in range(5):
+        row = db.execute("SELECT * FROM pref.query(%s, '[]', 0.03, %s)", [query, seed]).fetchone()
+        assert row[1:] == (pytest.approx(1 - (23 / 24) ** 12, abs=0.03), pytest.approx(0.5, rel=0.2), 0.03)
 
 
 def test_a_query_across_sessions_is_seeded(polls):

@@ -31,5 +31,7 @@ LONG = {
 TOO_MUCH = {
     "query length": "SELECT pref.confidence('Q() :- ' || repeat('items(a, _), ', 1000000))",
     "query atoms": "SELECT pref.confidence('Q() :- ' || repeat('items(a, _), ', 5000) || 'small(s; a; b)')",
+    "query planning": """SELECT pref.rewrite(
+        repeat('Q() :- small(s; a; b)' || repeat(', items(a, _)', 60) || '.', 100))""",
     "worlds": "SELECT pref.confidence($$Q() :- small(1; a; b), small(2; b; a)$$, tolerance => 1e-7)",
 }
