@@ -12,6 +12,7 @@ READINGS = {
     "model": "pref.likelihood(value, '{d,c,a,b}'), pref.prob(value, $$'a' > 'b'$$)",
     "ballot": "pref.log_likelihood(pref.mallows('{a,b,B,c,d,é}', 0.5), value)",
     "score": "pref.cdf(value, 0.4), pref.quantile(value, 0.3)",
+    "event": "pref.prob(pref.mallows('{a,b,c,d}', 0.5), value)",
     "location": """(SELECT sum(probability) FROM pref.knn(
         '{1,2}'::int[], ARRAY[value, pref.point('{1.5,0}')], '{0,0}', 1) WHERE id = 1)""",
 }

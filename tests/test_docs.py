@@ -51,3 +51,21 @@ def test_sql_blocks_print_what_the_page_shows(page, server, db, tmp_path, rewrit
             if block["output"] is not None:
                 text = text[: block.start("output")] + output + text[block.end("output") :]
         page.write_text(text, "utf-8")
+
+
+def test_the_demo_runs_the_queries_of_the_readme():
+    demo = (files("pgpref.client") / "demo.sql").read_text("utf-8")
+    blocks = [block["sql"] for block in BLOCK.finditer(PAGES[0].read_text("utf-8"))]
+    assert [sql in demo for sql in blocks] == [True] * 3
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], (
+                path
+            )

@@ -21,3 +21,18 @@ INSERT INTO polls VALUES
     ('Ann', 'Oct-5', pref.mallows(ARRAY['Clinton', 'Sanders', 'Rubio', 'Trump'], 0.3)),
     ('Bob', 'Oct-5', pref.mallows(ARRAY['Trump', 'Rubio', 'Sanders', 'Clinton'], 0.3)),
     ('Dave', 'Nov-5', pref.mallows(ARRAY['Clinton', 'Sanders', 'Rubio', 'Trump'], 0.5));
+
+-- Made-up games among four chess programs. The outcome is a's share.
+CREATE TABLE battles AS
+SELECT a, b, outcome, games
+FROM (VALUES
+    ('Rook', 'Knight', 48, 30, 42), ('Rook', 'Bishop', 61, 27, 32), ('Knight', 'Bishop', 55, 31, 34),
+    ('Pawn', 'Rook', 2, 3, 7), ('Pawn', 'Bishop', 5, 2, 5)
+) AS results (a, b, wins, draws, losses), LATERAL (VALUES (1, wins), (0.5, draws), (0, losses)) AS v (outcome, games);
+
+-- A made-up poll of 400 voters on a town's new tree.
+CREATE TABLE exit_poll AS
+SELECT pref.ballot(ranking::text[], 'last') AS ballot, voters
+FROM (VALUES
+    ('{Ash}', 131), ('{Ash,Birch}', 40), ('{Birch,Cedar}', 127), ('{Cedar,Birch}', 61), ('{Cedar}', 41)
+) AS v (ranking, voters);
