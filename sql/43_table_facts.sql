@@ -58,13 +58,19 @@ $$;
 COMMENT ON FUNCTION pref._table_facts IS 'Internal: what a query needs to know about a table.';
 
 -- This runs for every query, so it reads little: catalog rows get a new xmin or ctid when they change.
+-- Only what users create, whose OIDs start at 16384, can be renamed.
 CREATE FUNCTION pref._tables_version(names text[]) RETURNS TABLE (version text, small boolean)
     LANGUAGE sql STABLE PARALLEL RESTRICTED
 BEGIN ATOMIC
     SELECT
         string_agg(concat(
             c.oid, c.xmin, c.ctid, c.relhassubclass, c.relnamespace::regnamespace,
-            ARRAY(SELECT (a.xmin, a.ctid, a.atttypid::regtype, nullif(nullif(a.attcollation, 0), 100)::regcollation) FROM pg_attribute AS a WHERE a.attrelid = c.oid AND a.attnum > 0),
+            ARRAY(
+                SELECT concat(
+                    a.xmin, a.ctid, CASE WHEN a.atttypid >= 16384 THEN a.atttypid::regtype END,
+                    CASE WHEN a.attcollation >= 16384 THEN a.attcollation::regcollation END
+                ) FROM pg_attribute AS a WHERE a.attrelid = c.oid AND a.attnum > 0
+            ),
             CASE WHEN c.relhasindex THEN ARRAY(SELECT (i.indexrelid, i.indisvalid) FROM pg_index AS i WHERE i.indrelid = c.oid) END,
             CASE WHEN c.relkind IN ('p', 'f') THEN pref._shards(c.oid) END
         ), ';'),

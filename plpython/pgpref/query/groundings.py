@@ -59,10 +59,14 @@ class Choices:
         if self._required and len(groundings) > FEW_ALTERNATIVES:
             numbers = {number for item in items for number in self._by_item.get(item, ())}
             groundings = [groundings[number] for number in sorted(numbers)]
-        cut = [each | {name: each[name] & items for name in self._labels} for each in groundings]
-        return list(
-            {tuple(each.values()): each for each in cut if all(map(each.get, self._required))}.values()
-        )
+        by_value = {}
+        for grounding in groundings:
+            cut = grounding.copy()
+            for name in self._labels:
+                cut[name] &= items
+            if all(map(cut.get, self._required)):
+                by_value[tuple(cut.values())] = cut
+        return list(by_value.values())
 
 
 def joined(relations: Sequence[list[Grounding]], compared: Sequence[tuple[str, ...]]) -> list[Grounding]:

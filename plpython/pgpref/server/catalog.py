@@ -33,7 +33,9 @@ def tables(query: Query, lineage: Lineage) -> dict[tuple[str, ...], Table]:
         if not facts or facts["kind"] not in _TABLE_KINDS:
             message = f'table "{".".join(name)}" does not exist'
             raise UnknownTable(message, hint=_similar_table(name), source=query.source, position=position)
-        layout = lineage.layout(int(facts["oid"]))
+        # An ordinary table's layout is just its columns, so the version of its lineage need not be read.
+        has_models = any(column[1:3] == ["pref", "model_text"] for column in facts["columns"] or ())
+        layout = (lineage if has_models else Lineage()).layout(int(facts["oid"]))
         for earlier in layouts:
             require_separate(earlier, layout, query.source, position)
         layouts.append(layout)
