@@ -31,13 +31,19 @@ ODD_TYPES = {
 }
 ODD_SETUP = """
     CREATE EXTENSION citext;
-    CREATE COLLATION ci (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+    DO $$ BEGIN
+        CREATE COLLATION ci (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+    EXCEPTION WHEN feature_not_supported THEN
+        CREATE COLLATION ci FROM "C";  -- a server without ICU
+    END $$;
 """
 
 
 def disguise(random, db):
     """Respell the values in other types, and put tables behind views and partitions. No answer changes."""
     types = {sort: random.choice(options) for sort, options in ODD_TYPES.items()}
+    if db.execute("SELECT WHERE 'a' COLLATE public.ci <> 'A'").rowcount:
+        types["kind"] = ["citext"]
     db.execute("SELECT setseed(%s)", [random.random()])
     for name, sorts in (TABLES | {"polls": SESSION, "exits": SESSION}).items():
         for number, sort in enumerate(sorts):
