@@ -12,7 +12,7 @@
 # make soak          five minutes of pgbench, checking answers and memory
 # make pgspot        audit the install script for names that a search_path could capture
 # make test-packaging  install from a wheel, an sdist and git, each in a clean environment
-# make release       write this version's install script and its fixture of stored values
+# make release       write this version's install and upgrade scripts, and its fixture of stored values
 # make install       put the extension into a real server
 #
 # PG_CONFIG=/path/to/pg_config chooses the PostgreSQL installation for all of them.
@@ -100,7 +100,7 @@ release: build postgres
 	@mkdir -p build tests/fixtures
 	.venv/bin/pgpref run -- python -m tests.stored_kinds >build/stored.sql
 	mv build/stored.sql tests/fixtures/stored-$(VERSION).sql
-	.venv/bin/python tools/install_script.py >extension/pgpref--$(VERSION).sql
+	.venv/bin/python tools/install_script.py
 
 install: build
 	.venv/bin/pgpref install

@@ -11,7 +11,8 @@ INTRODUCTION = """\
 # Reference
 
 Everything is in schema `pref`. This page is made from the comments in the catalog, which `\\df+ pref.*` and
-`\\dT+ pref.*` show too. Names that start with an underscore are internal and may change.
+`\\dT+ pref.*` show too. Names that start with an underscore are internal: do not call them. Those that pgpref
+writes into views and upgraded objects are kept in later releases.
 """
 
 

@@ -5,7 +5,7 @@ import psycopg
 import pytest
 
 from pgpref import __version__
-from pgpref.client.script import build_script
+from pgpref.client.script import build_scripts
 from tests.support import ROOT, value
 
 
@@ -17,11 +17,12 @@ def test_the_version_is_the_same_everywhere(db):
     assert re.findall(r"(?m)^## (\S+)", (ROOT / "CHANGELOG.md").read_text())[0] == __version__
 
 
-def test_the_released_script_matches_its_sources():
+def test_the_released_scripts_match_their_sources():
     released = ROOT / f"extension/pgpref--{__version__}.sql"
     if not released.exists():
         pytest.skip(f"{__version__} is not released yet")
-    matches = released.read_text("utf-8") == build_script(ROOT / "sql")
+    scripts = build_scripts(ROOT / "sql", released.parent)
+    matches = all(released.with_name(name).read_text("utf-8") == script for name, script in scripts.items())
     assert matches, "sql/ has changed: raise the version or, if this one is unpublished, run make release"
 
 
