@@ -9,7 +9,8 @@ from tests.workload import CALLS, SETUP, answers, nearly
 
 # What a value means must outlive its release, so the answers are stored beside it.
 READINGS = {
-    "model": "pref.likelihood(value, '{d,c,a,b}'), pref.prob(value, $$'a' > 'b'$$)",
+    "model": """pref.prob(value, $$'a' > 'b'$$), pref.prob(value, pref.above('c', 'b', 'a')),
+        CASE WHEN value::text !~ 'joint_normal' THEN pref.prob(value, pref.above('d', 'c', 'a', 'b')) END""",
     "ballot": "pref.log_likelihood(pref.mallows('{a,b,B,c,d,é}', 0.5), value)",
     "score": "pref.cdf(value, 0.4), pref.quantile(value, 0.3)",
     "event": "pref.prob(pref.mallows('{a,b,c,d}', 0.5), value)",
@@ -40,6 +41,10 @@ def create(db):
         db.execute("SELECT pref.create_view(%s, %s)", [f"reading_{name}", query])
     db.execute("""CREATE VIEW reading_registration AS
         SELECT expected_sessions FROM pref.query($$Q() :- camps(_; 'a'; 'c')$$)""")
+    db.execute("""CREATE VIEW reading_covariance AS
+        SELECT id, item, rating, se FROM (
+            SELECT * FROM models WHERE pref.describe(value) -> 'fit' ->> 'covariance' = 'full' OFFSET 0
+        ) AS fitted, pref.ratings(value)""")
     for view in readings_of(db):
         db.execute(f"CREATE TABLE {view}_then AS TABLE {view}")
 

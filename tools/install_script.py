@@ -9,9 +9,13 @@ from pgpref.client.script import build_script, build_scripts
 # pgspot stops at a function whose body is not a string. PostgreSQL binds the names in such a body when it
 # creates the function, under the extension's own search_path, so there is nothing in it to capture.
 BOUND_FUNCTION = r"(?s)CREATE FUNCTION (?:(?!\bAS\s+[$'])[^;])*?\b(?:RETURN\s[^;]*|BEGIN ATOMIC.*?\nEND);"
+# The same holds for a view.
+VIEW = r"(?<=\n)CREATE VIEW [^;]*;"
 
 if "--for-pgspot" in sys.argv:
-    sys.stdout.buffer.write(re.sub(BOUND_FUNCTION, "", build_script(Path("sql"))).encode())
+    script = re.sub(f"{BOUND_FUNCTION}|{VIEW}", "", build_script(Path("sql")))
+    # Its parser knows a cursor only by the bare name of the type.
+    sys.stdout.buffer.write(script.replace("pg_catalog.refcursor", "refcursor").encode())
 else:
     for name, script in build_scripts(Path("sql"), Path("extension")).items():
         Path("extension", name).write_text(script, encoding="utf-8")

@@ -28,9 +28,7 @@ def pointed_at(diagnosis):
     ],
 )
 def test_a_misspelt_label(db, call):
-    diagnosis = failure(
-        db, f"SELECT pref.{call.format(MODEL)}", "'b' > rep > b", '{"dem": [], "rep": []}'
-    )
+    diagnosis = failure(db, f"SELECT pref.{call.format(MODEL)}", "'b' > rep > b", '{"dem": [], "rep": []}')
     assert (diagnosis.sqlstate, pointed_at(diagnosis)) == ("22023", "b")
     assert "dem, rep" in diagnosis.message_hint
 

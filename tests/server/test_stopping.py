@@ -41,9 +41,9 @@ def wait_until(db, condition):
 
 @pytest.mark.parametrize("name", LONG)
 def test_a_timeout_stops_every_engine(db, name):
-    late = overrun(db, LONG[name], 0.7)
-    if late is None:  # a fast machine
-        late = overrun(db, LONG[name], 0.05)
+    # A fast machine needs a shorter timeout.
+    overruns = (overrun(db, LONG[name], timeout) for timeout in (0.7, 0.05, 0.005))
+    late = next(late for late in overruns if late is not None)
     assert late < PATIENCE
     assert_healthy(db)
 
