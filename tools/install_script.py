@@ -14,8 +14,8 @@ VIEW = r"(?<=\n)CREATE VIEW [^;]*;"
 
 if "--for-pgspot" in sys.argv:
     script = re.sub(f"{BOUND_FUNCTION}|{VIEW}", "", build_script(Path("sql")))
-    # Its parser knows a cursor only by the bare name of the type.
-    sys.stdout.buffer.write(script.replace("pg_catalog.refcursor", "refcursor").encode())
+    # Nor can it parse the statements that work a cursor.
+    sys.stdout.buffer.write(re.sub(r"(?m)^ +(OPEN|FETCH|CLOSE) [^;]*;", "NULL;", script).encode())
 else:
     for name, script in build_scripts(Path("sql"), Path("extension")).items():
         Path("extension", name).write_text(script, encoding="utf-8")
