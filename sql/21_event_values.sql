@@ -31,11 +31,13 @@ END
 $types$;
 CREATE CAST (pref.event_text AS pg_catalog.bytea) WITHOUT FUNCTION AS IMPLICIT;
 CREATE CAST (pref.event_text AS pref.witness) WITHOUT FUNCTION AS IMPLICIT;
+CREATE CAST (pref.witness AS pg_catalog.bytea) WITHOUT FUNCTION AS IMPLICIT;
 CREATE CAST (pref.witness AS pg_catalog.text) WITHOUT FUNCTION;
 COMMENT ON TYPE pref.event_text IS 'Internal: the unchecked text of a pref.event.';
 COMMENT ON TYPE pref.witness IS 'Internal: a pref.event as any_of and all_of take it.';
 COMMENT ON CAST (pref.event_text AS pg_catalog.bytea) IS 'Equality and grouping by stored bytes.';
 COMMENT ON CAST (pref.event_text AS pref.witness) IS 'Lets any_of and all_of take events.';
+COMMENT ON CAST (pref.witness AS pg_catalog.bytea) IS 'Lets any_of and all_of take DISTINCT.';
 COMMENT ON CAST (pref.witness AS pg_catalog.text) IS 'Lets any_of and all_of gather events.';
 
 CREATE FUNCTION pref._check_event(pref.event_text) RETURNS boolean
@@ -44,6 +46,23 @@ COMMENT ON FUNCTION pref._check_event IS 'Internal: raises an error unless the t
 
 CREATE DOMAIN pref.event AS pref.event_text CONSTRAINT valid_event CHECK (pref._check_event(VALUE));
 COMMENT ON DOMAIN pref.event IS 'Something that is true or false of a ranking.';
+
+-- to_json and to_jsonb look for the cast to json.
+CREATE FUNCTION pref._event_json(pref.event_text) RETURNS json
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ event_values.as_json $python$;
+CREATE FUNCTION pref._event_jsonb(pref.event_text) RETURNS jsonb
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ event_values.as_json $python$;
+CREATE FUNCTION pref._event_from_jsonb(jsonb) RETURNS pref.event_text
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ event_values.from_json $python$;
+CREATE CAST (pref.event_text AS json) WITH FUNCTION pref._event_json(pref.event_text);
+CREATE CAST (pref.event_text AS jsonb) WITH FUNCTION pref._event_jsonb(pref.event_text);
+CREATE CAST (jsonb AS pref.event_text) WITH FUNCTION pref._event_from_jsonb(jsonb);
+COMMENT ON FUNCTION pref._event_json IS 'Internal: the cast to json.';
+COMMENT ON FUNCTION pref._event_jsonb IS 'Internal: the cast to jsonb.';
+COMMENT ON FUNCTION pref._event_from_jsonb IS 'Internal: the cast from jsonb.';
+COMMENT ON CAST (pref.event_text AS json) IS 'The stored form of an event, without its digest.';
+COMMENT ON CAST (pref.event_text AS jsonb) IS 'The stored form of an event, without its digest.';
+COMMENT ON CAST (jsonb AS pref.event_text) IS 'An event from its stored form.';
 
 CREATE FUNCTION pref.above(VARIADIC items text[]) RETURNS pref.event
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ event_values.above $python$;

@@ -228,7 +228,7 @@ def test_workers_and_generic_plans_give_the_same_answers(db):
     )
 
 
-def test_a_large_relation_is_cut_down_to_each_model(db):
+def test_a_large_relation_is_narrowed_to_each_model(db):
     event = """(SELECT pref.any_of(pref.above(a::text, b::text))
         FROM generate_series(1, 300) AS a, generate_series(1, 300) AS b WHERE a > b)"""
     rows = db.execute(f"""SELECT pref.prob(pref.mallows(ARRAY[n, n + 5, n + 9, 999]::text[], 1), {event})
@@ -254,6 +254,43 @@ def test_events_are_stored_and_dumped(server, db, new_db):
     sql = f"SELECT event, pref.prob({NUMBERS.format(5)}, event) FROM asked GROUP BY event ORDER BY 2"
     assert restored.execute(sql).fetchall() == db.execute(sql).fetchall()
     assert len(db.execute(sql).fetchall()) == 3
+
+
+@pytest.mark.parametrize(
+    "event",
+    [WIDE, "pref.not(pref.above('é', '1'))", "pref.event($$'2' > '1'$$)", "pref.and(VARIADIC '{}')"],
+)
+def test_events_cast_to_json_and_back(db, event):
+    shown, cast, by_cast, by_record = db.execute(f"""
+        SELECT to_jsonb(e), e::jsonb, pref.prob(model, e::jsonb::pref.event) - pref.prob(model, e),
+            pref.prob(model, back) - pref.prob(model, e)
+        FROM (SELECT {event} AS e, {NUMBERS.format(5)} AS model) AS asked,
+            jsonb_to_record(jsonb_build_object('back', e)) AS record (back pref.event)""").fetchone()
+    assert isinstance(shown, dict | bool)
+    assert (shown, by_cast, by_record) == (cast, 0, 0)
+    assert value(db, f"SELECT {WIDE}::jsonb::pref.event = {WIDE}")
+
+
+@pytest.mark.parametrize("json", ["1", "null", '"a"', "[]", '{"above": [1, 2]}'])
+def test_other_json_is_no_event(db, json):
+    assert sqlstate(db, "SELECT %s::jsonb::pref.event", [json]) == "22023"
+
+
+@pytest.mark.parametrize("function", ["prob", "given"])
+@pytest.mark.parametrize("event", ["pref.above('a', 'b')", "pref.and(VARIADIC '{}')"])
+def test_a_value_that_a_client_passes_back_untyped_is_told_the_cast(db, function, event):
+    with pytest.raises(psycopg.errors.SyntaxError) as caught:
+        db.execute(f"SELECT pref.{function}({MODEL}, %s)", [value(db, f"SELECT {event}")])
+    assert "::pref.event" in caught.value.diag.message_hint
+
+
+@pytest.mark.parametrize("aggregate", ["any_of", "all_of"])
+def test_aggregates_take_distinct(db, aggregate):
+    assert value(
+        db,
+        f"""SELECT pref.{aggregate}(DISTINCT event) = pref.{aggregate}(event)
+        FROM unnest('{{b,c,b}}'::text[]) AS item, pref.above(item, 'a') AS event""",
+    )
 
 
 def test_explain_shows_the_labels_and_the_method(db):

@@ -64,8 +64,8 @@ class Witnesses:
                 limits.checkpoint()
                 tables[shape].append(rows)
         parts: set[EventValue] = set()
-        for shape, pieces in tables.items():
-            for part in _factored(shape, pieces[0] if len(pieces) == 1 else set().union(*pieces)):
+        for shape, row_sets in tables.items():
+            for part in _factored(shape, row_sets[0] if len(row_sets) == 1 else set().union(*row_sets)):
                 limits.checkpoint()
                 parts.add(opposite(part) if is_and else part)
         return connected(is_and, sorted(parts, key=_in_stored_order))

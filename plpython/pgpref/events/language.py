@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import chain, pairwise
 from typing import NamedTuple, TypeVar
 
-from pgpref.errors import BadValue
+from pgpref.errors import BadSyntax, BadValue
 from pgpref.syntax import Tokens
 
 OPERATORS = ("<", "<=", "=", "<>", "!=", ">=", ">")
@@ -136,8 +136,19 @@ def parse_event(text: str, is_strict: bool = False) -> Event:
 
     The events that queries write and that models store are taken as they are.
     """
+    if is_stored_value(text):
+        raise BadSyntax(
+            "this text is a pref.event, but was passed as text in the event language",
+            hint="Cast it, as in pref.prob(model, $1::pref.event).",
+        )
     label_reader = _read_strict_label if is_strict else read_label
     return _parse_whole(text, lambda tokens: _junction(tokens, label_reader))
+
+
+def is_stored_value(text: str) -> bool:
+    """Whether this is the JSON of a pref.event, which no event of the language resembles."""
+    text = text.strip()
+    return text.startswith("{") or text in ("true", "false")
 
 
 def parse_operand(text: str, is_strict: bool = False) -> Operand:

@@ -105,19 +105,19 @@ def _merged_along(rows: Collection[Row], variable: FreeColumn) -> set[Row]:
 def _split(rows: Collection[Row], variable: FreeColumn) -> Iterator[Row]:
     """Replace a set that is the union of others by the least of those, so that products may overlap."""
     column = variable.column
-    pieces_of: dict[Items, list[Items]] = {}
+    subsets_of: dict[Items, list[Items]] = {}
     least: list[Items] = []
     for items in sorted({items_of(row[column]) for row in rows if variable.can_merge(row[column])}, key=len):
         limits.checkpoint()
-        pieces = [piece for piece in least if piece < items]
-        if frozenset().union(*pieces) == items:
-            pieces_of[items] = pieces
+        subsets = [subset for subset in least if subset < items]
+        if frozenset().union(*subsets) == items:
+            subsets_of[items] = subsets
         else:
             least.append(items)
     for row in rows:
         place = row[column]
-        if isinstance(place, Quantified) and variable.can_merge(place) and place.items in pieces_of:
-            for piece in pieces_of[place.items]:
-                yield (*row[:column], place_of(variable.quantifier, piece), *row[column + 1 :])
+        if isinstance(place, Quantified) and variable.can_merge(place) and place.items in subsets_of:
+            for subset in subsets_of[place.items]:
+                yield (*row[:column], place_of(variable.quantifier, subset), *row[column + 1 :])
         else:
             yield row

@@ -15,7 +15,7 @@ from pgpref import limits
 from pgpref.caches import cached
 from pgpref.errors import BadValue
 from pgpref.events.labels import members_of
-from pgpref.events.language import Event, labels_of, parse_event
+from pgpref.events.language import Event, is_stored_value, labels_of, parse_event
 from pgpref.models import stored
 from pgpref.syntax import MAX_NESTING
 
@@ -184,7 +184,7 @@ def load(text: str) -> EventValue:
         return Fact(tuple(plain[1].split('","')))
     if len(text) > 100_000:
         limits.require_memory(30 * len(text), "reading the event")
-    if text.lstrip().startswith("{") or text.strip() in ("true", "false"):
+    if is_stored_value(text):
         return _from_json(stored.decode(text, "event"), 0)
     if SEPARATOR in text:
         raise BadValue("malformed event: it holds a control character")

@@ -8,6 +8,7 @@ from pgpref.errors import BadValue
 from pgpref.events import values
 from pgpref.events.factoring import Witnesses
 from pgpref.events.labels import read_labels
+from pgpref.events.language import is_stored_value
 from pgpref.events.values import SEPARATOR, EventValue, Fact
 from pgpref.server.aggregate_states import AggregateStates
 from pgpref.server.events import pointing_into
@@ -35,6 +36,17 @@ def check(text: str) -> bool:
     with pointing_into(text):
         values.load(text)
     return _valid.keep(text, True, len(text))
+
+
+def as_json(text: str) -> str:
+    """Without the digest, which holds only for the spacing and the order of keys that it was made with."""
+    return values.json_of(values.load(text))
+
+
+def from_json(text: str) -> str:
+    if not is_stored_value(text):
+        raise BadValue("the JSON of an event is an object, true or false")
+    return _built(values.dump(values.load(text)))
 
 
 def _flat(array: list[Any], what: str) -> list[Any]:
