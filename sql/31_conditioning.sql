@@ -8,5 +8,10 @@ COMMENT ON FUNCTION pref.given(pref.model, text, jsonb) IS 'The model conditione
 
 CREATE FUNCTION pref.log_likelihood(model pref.model, ballot pref.ballot) RETURNS float8
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.log_likelihood $python$;
-COMMENT ON FUNCTION pref.log_likelihood IS
+COMMENT ON FUNCTION pref.log_likelihood(pref.model, pref.ballot) IS
     'The logarithm of the probability that a ranking agrees with the ballot; -Infinity if none can.';
+
+CREATE FUNCTION pref.log_likelihood(model pref.model, ballot pref.ballot, tolerance float8, seed bigint DEFAULT 0)
+    RETURNS float8 LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.log_likelihood $python$;
+COMMENT ON FUNCTION pref.log_likelihood(pref.model, pref.ballot, float8, bigint) IS
+    'The same logarithm to within a tolerance, by sampling if that is cheaper.';

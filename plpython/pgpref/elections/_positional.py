@@ -6,52 +6,33 @@ from collections.abc import Callable, Sequence
 
 import cython
 from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize
-from cython.cimports.libc.string import memcpy
+from cython.cimports.libc.string import memchr
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.elections._interner import Interner
-from cython.cimports.pgpref.models._insertion import InsertionRows, fill_upsets, work_back
-from cython.cimports.pgpref.models._stored_mallows import scan
+from cython.cimports.pgpref.inference._posterior import Posterior
 
 from pgpref import limits
 
 MAX_SCORED_ITEMS = 1_000_000
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
-def _borda(
-    size: cython.Py_ssize_t, phi: cython.double, scores: cython.p_double, upsets: cython.p_double
-) -> cython.void:
-    """Under Mallows, a Borda score is a sum over pairs, whose chances depend only on their gaps."""
-    gap: cython.Py_ssize_t
-    fill_upsets(upsets, size, phi, False)
-    for gap in range(1, size):
-        upsets[gap] += upsets[gap - 1]  # how many of the next `gap` items are expected to overtake an item
-    for gap in range(size):
-        scores[gap] = size - 1 - gap - upsets[size - 1 - gap] + upsets[gap]
-
-
 @cython.final
 @cython.cclass
 class Sums:
-    """Items are found by their bytes, so that a stored Mallows model is read without making any object."""
+    """Items are found by their bytes, so that a stored model is read without making any object."""
 
     rule: Callable[[int], list[float]]
-    is_borda: cython.bint
     items: Interner  # each with its sum
-    spans: Buffer
-    scratch: Buffer
-    # Of the latest model, since the next often has the same size and phi.
+    posterior: Posterior
+    # Of the latest prior.
     points: cython.double[::1]
-    scores: cython.double[::1]
-    phi: cython.double
+    prior_number: cython.longlong
+    numbers: Buffer
 
-    def __init__(self, rule: Callable[[int], list[float]], is_borda: cython.bint) -> None:
-        self.rule, self.is_borda = rule, is_borda
-        self.items = Interner(1, MAX_SCORED_ITEMS, "items to score")
-        self.spans, self.scratch = Buffer(), Buffer()
-        self.points = array("d", rule(1))
-        self.scores, self.phi = array("d", [0]), -1
+    def __init__(self, rule: Callable[[int], list[float]]) -> None:
+        self.rule, self.items = rule, Interner(1, MAX_SCORED_ITEMS, "items to score")
+        self.posterior, self.numbers = Posterior(), Buffer()
+        self.points, self.prior_number = array("d", rule(1)), -1
 
     def add(self, items: Sequence[str], scores: Sequence[float], voters: cython.double) -> None:
         length: cython.Py_ssize_t = 0
@@ -61,38 +42,29 @@ class Sums:
             number: cython.Py_ssize_t = self.items.number(name, length)
             self.items.values(number)[0] += voters * score
 
-    def add_mallows(self, model: str, voters: cython.double) -> bool:
-        """Add a valid model if it is Mallows, as `stored.dump` writes it, without escapes or a report."""
-        length: cython.Py_ssize_t = 0
-        start: cython.p_const_char = PyUnicode_AsUTF8AndSize(model, cython.address(length))
-        spans: cython.p_int = cython.cast(cython.p_int, self.spans.reserve(4 * length))
-        phi: cython.double = 0
-        size: cython.int = scan(start, length, spans, cython.address(phi))
-        if not size:
+    def add_stored(self, text: str, voters: cython.double) -> bool:
+        """Add a valid model, unless `Posterior` declines it."""
+        model = self.posterior.model
+        if not model.read(text):
             return False
-        at: cython.int
-        self._score(size, phi)
-        for at in range(size):
-            number: cython.Py_ssize_t = self.items.number(start + spans[2 * at], spans[2 * at + 1])
-            self.items.values(number)[0] += voters * self.scores[at]
+        if model.size != self.points.shape[0]:
+            self.points = array("d", self.rule(model.size))
+        scores: cython.p_double = self.posterior.expected_points(cython.address(self.points[0]))
+        if not scores:
+            return False
+        numbers: cython.p_int = cython.cast(cython.p_int, self.numbers.reserve(4 * model.size))
+        item: cython.int
+        if model.prior_number != self.prior_number:
+            for item in range(model.size):
+                if memchr(model.names[item].text, ord("\\"), model.names[item].length):
+                    self.add(self.posterior.items(), [scores[item] for item in range(model.size)], voters)
+                    self.prior_number = -1
+                    return True
+                numbers[item] = self.items.number(model.names[item].text, model.names[item].length)
+            self.prior_number = model.prior_number
+        for item in range(model.size):
+            self.items.values(numbers[item])[0] += voters * scores[item]
         return True
-
-    @cython.cfunc
-    def _score(self, size: cython.Py_ssize_t, phi: cython.double) -> cython.int:
-        if size != self.points.shape[0]:
-            self.points, self.scores, self.phi = array("d", self.rule(size)), array("d", bytes(8 * size)), -1
-        if phi != self.phi:
-            scores: cython.p_double = cython.address(self.scores[0])
-            scratch: cython.p_void = self.scratch.reserve(16 * size)
-            if self.is_borda:
-                _borda(size, phi, scores, cython.cast(cython.p_double, scratch))
-            else:
-                memcpy(scores, cython.address(self.points[0]), 8 * size)
-                work_back(
-                    InsertionRows([phi] * size, None), scores, cython.cast(cython.p_longdouble, scratch)
-                )
-            self.phi = phi
-        return 0
 
     def totals(self) -> list[tuple[str, float]]:
         number: cython.Py_ssize_t

@@ -5,24 +5,28 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import permutations
+from typing import cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from pgpref import limits
 from pgpref.elections import simulation
+from pgpref.elections._booths import Booths
 from pgpref.elections._box import MAX_CANDIDATES, BallotBox, Entry
 from pgpref.elections.cast import Batch
 from pgpref.elections.rules import VotingRule
 from pgpref.elections.simulation import Chance, Reals, Share
 from pgpref.errors import BadValue, OverBudget
-from pgpref.inference.evidence import components_of, log_likelihood
+from pgpref.inference._posterior import Posterior
+from pgpref.inference.reading import log_likelihood
 from pgpref.inference.sampling.sources import sampler_of
 from pgpref.models import ballots, stored
 from pgpref.models._sampler import Stream
+from pgpref.models.protocol import Items
 
 _BYTES_AT_ONCE = 1 << 25
 _BYTES_PER_CHARACTER = 40  # of a stored model, once it is ready to draw
+_BYTES_PER_SHARED_CHARACTER = 15  # the same, for one of those that `Posterior` reads
 _MOST_LISTED_ITEMS = 8
 _VOTERS_PER_LISTED_RANKING = 2
 _MOST_KEPT_SHARES = 4_000_000
@@ -34,33 +38,23 @@ class Bloc:
     If they outnumber the rankings, those are listed, and only how many voters take each is drawn.
     """
 
-    def __init__(self, text: str, weight: float, voters: int) -> None:
-        model = stored.load(text)
-        self.items, self.weight, self.voters = model.items, weight, voters
-        self.ballots, self.seconds = 0, 0.0
-        self._chances: Reals | None = None
+    def __init__(self, text: str, weight: float, voters: int, posterior: Posterior) -> None:
+        self.weight, self.voters, self.ballots, self.seconds = weight, voters, 0, 0.0
+        self.chances: Reals | None = None
+        self.sampler = posterior.sampler(text)
+        self.items: Items = posterior.items() if self.sampler else stored.load(text).items
         size = len(self.items)
         limits.require_at_most(size, MAX_CANDIDATES, "candidates")
+        self.bytes = len(text) * (_BYTES_PER_SHARED_CHARACTER if self.sampler else _BYTES_PER_CHARACTER)
         if size <= _MOST_LISTED_ITEMS and voters >= _VOTERS_PER_LISTED_RANKING * math.factorial(size):
             with suppress(OverBudget):
-                components = components_of(model)
                 rankings = (ballots.from_ranking(ranking, "last") for ranking in permutations(self.items))
-                chances = np.exp([log_likelihood(components, ranking) for ranking in rankings])
-                self._chances = chances / chances.sum()
-                self._rankings = np.array([*permutations(range(size))])
+                chances = np.exp([log_likelihood(text, ballots.dump(ranking)) for ranking in rankings])
+                self.chances = chances / chances.sum()
                 self.ballots, self.seconds = len(chances), 80e-9 * len(chances)
-        if voters and self._chances is None:
-            self._sampler = sampler_of(model)
-            self.ballots, self.seconds = voters, voters * self._sampler.seconds
-
-    def draw(
-        self, count: int, stream: Stream, random: np.random.Generator
-    ) -> tuple[NDArray[np.intc], ArrayLike]:
-        """Rankings of the bloc's own items and their votes, to be broadcast over elections and ballots."""
-        if self._chances is not None:
-            return self._rankings, self.weight * random.multinomial(self.voters, self._chances, count)
-        rankings = np.frombuffer(self._sampler.draw(stream, count * self.voters), np.intc)
-        return rankings.reshape(count, self.voters, -1), self.weight
+        if voters and self.chances is None:
+            self.sampler = self.sampler or sampler_of(stored.load(text))
+            self.ballots, self.seconds = voters, voters * self.sampler.seconds
 
 
 class Electorate:
@@ -74,21 +68,39 @@ class Electorate:
         self.ballots = sum(bloc.ballots for bloc in blocs)
         self.width = max([len(bloc.items) for bloc in self.blocs], default=0) + 2
         self.has_unknown = any(len(bloc.items) < len(number_of) for bloc in self.blocs)
+        self.memory = self.ballots * (16 * self.width + 64)
+        limits.require_memory(
+            self.memory, f"an election of {sum(bloc.voters for bloc in blocs):,} voters with models"
+        )
         self.shares: list[Reals] = []
         self._kept_shares = 0
-        self._numbers = [np.array([number_of[item] for item in bloc.items], np.uint16) for bloc in self.blocs]
+        self._booths = Booths()
+        self._listed: list[tuple[Bloc, slice]] = []
+        # An election's ballots and votes, but for what is drawn.
+        self._entries = np.full((self.ballots, self.width), Entry.END, np.uint16)
+        self._entries[:, 0] = Entry.REST_UNKNOWN if self.has_unknown else Entry.REST_LAST
+        self._votes = np.repeat([bloc.weight for bloc in self.blocs], [bloc.ballots for bloc in self.blocs])
+        start = 0
+        for bloc in self.blocs:
+            limits.checkpoint()
+            numbers, own = (
+                [number_of[item] for item in bloc.items],
+                slice(start, start := start + bloc.ballots),
+            )
+            if bloc.chances is None:
+                self._booths.add(bloc.sampler, numbers, own.start, own.stop)
+            else:
+                self._entries[own, 1 : len(numbers) + 1] = [*permutations(numbers)]
+                self._listed.append((bloc, own))
         self._stream, self._random = Stream(seed), simulation.generator(seed)
 
     def draw(self, count: int) -> tuple[BallotBox, Reals]:
         size = len(self.candidates)
-        entries = np.full((count, self.ballots, self.width), Entry.END, np.uint16)
-        entries[:, :, 0] = Entry.REST_UNKNOWN if self.has_unknown else Entry.REST_LAST
-        votes, start = np.empty((count, self.ballots)), 0
-        for bloc, numbers in zip(self.blocs, self._numbers, strict=True):
+        entries, votes = np.tile(self._entries, (count, 1, 1)), np.tile(self._votes.astype(float), (count, 1))
+        self._booths.fill(self._stream, entries)
+        for bloc, own in self._listed:
             limits.checkpoint()
-            own = slice(start, start := start + bloc.ballots)
-            rankings, votes[:, own] = bloc.draw(count, self._stream, self._random)
-            entries[:, own, 1 : len(numbers) + 1] = numbers.take(rankings)
+            votes[:, own] *= self._random.multinomial(bloc.voters, cast("Reals", bloc.chances), count)
         if self._kept_shares < _MOST_KEPT_SHARES:
             firsts = entries[:, :, 1] + size * np.arange(count)[:, None]
             sums = np.bincount(firsts.ravel(), votes.ravel(), count * size).reshape(count, size)
@@ -118,11 +130,9 @@ def win_chances(
             hint="Give all models the same items, or use 'copeland'.",
         )
     entries = voting.ballots * voting.width
-    memory = 16 * entries + 64 * voting.ballots
-    limits.require_memory(memory, f"an election of {voters:,} voters with models")
     seconds = sum(bloc.seconds for bloc in voting.blocs) + 3e-9 * entries
     seconds += simulation.counting_seconds(rule, size, voting.ballots, entries)
-    elections = simulation.Elections(voting.draw, _BYTES_AT_ONCE // (memory + 16 * size) + 1, seconds)
+    elections = simulation.Elections(voting.draw, _BYTES_AT_ONCE // (voting.memory + 16 * size) + 1, seconds)
     found = simulation.chances(rule.new_count(size, seed), elections, tolerance, f"{voters:,} voters")
     shares: list[Share] = [
         (None, None) if voting.has_unknown else simulation.central_interval(draws)
@@ -140,10 +150,11 @@ def _blocs(batches: Iterable[Batch]) -> list[Bloc]:
             characters += 0 if (text, weight) in voters else len(text)
             voters[text, weight] += int(count) if weight else 0
         limits.require_memory(
-            _BYTES_PER_CHARACTER * characters, f"drawing from {len(voters):,} or more models"
+            _BYTES_PER_SHARED_CHARACTER * characters, f"drawing from {len(voters):,} or more models"
         )
-    blocs = []
+    blocs, posterior, memory = [], Posterior(), 0
     for key in sorted(voters):
         limits.checkpoint()
-        blocs.append(Bloc(*key, voters[key]))
+        blocs.append(Bloc(*key, voters[key], posterior))
+        limits.require_memory(memory := memory + blocs[-1].bytes, f"drawing from {len(voters):,} models")
     return blocs

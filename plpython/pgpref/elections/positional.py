@@ -7,11 +7,11 @@ from typing import Any
 from pgpref import limits
 from pgpref.elections._positional import Sums
 from pgpref.errors import BadValue
-from pgpref.inference.reading import without_tolerance
-from pgpref.inference.tables import expected_points
+from pgpref.inference.sampling.estimates import checked_tolerance
+from pgpref.inference.tables import expected_points_within
 from pgpref.models import stored
 from pgpref.models.distinct_ballots import sorted_in_steps
-from pgpref.models.protocol import Items, Model
+from pgpref.models.protocol import Items
 
 MAX_POINTS = 1e100
 _CACHED_CHARACTERS = 1 << 22
@@ -49,22 +49,21 @@ def rule_of(points: Sequence[Any]) -> Rule:
     return lambda size: [*points[:size], *[0.0] * (size - len(points))]
 
 
-def expected_scores(sessions: Iterable[tuple[str, float]], rule: Rule) -> list[tuple[str, float]]:
+def expected_scores(
+    sessions: Iterable[tuple[str, float]], rule: Rule, tolerance: float = 0, seed: int = 0
+) -> list[tuple[str, float]]:
     """`sessions` holds stored models and their voters. The best item comes first."""
-    sums, cached_characters = Sums(rule, rule is borda), 0
+    checked_tolerance(tolerance)
+    sums, cached_characters = Sums(rule), 0
     cache: dict[str, Scores] = {}
     for text, voters in sessions:
-        if sums.add_mallows(text, voters):
+        if sums.add_stored(text, voters):
             continue
         limits.checkpoint()
         if text not in cache:
             if (cached_characters := cached_characters + len(text)) > _CACHED_CHARACTERS:
                 cache, cached_characters = {}, len(text)
-            cache[text] = _scores(stored.load(text), rule)
+            model = stored.load(text)
+            cache[text] = model.items, expected_points_within(model, rule(len(model.items)), tolerance, seed)
         sums.add(*cache[text], voters)
     return list(sorted_in_steps(sums.totals(), key=lambda each: (-each[1], each[0])))
-
-
-def _scores(model: Model, rule: Rule) -> Scores:
-    with without_tolerance():
-        return model.items, expected_points(model, rule(len(model.items)))

@@ -2,7 +2,8 @@
 
 from array import array
 
-from pgpref.fitting._extensions import MAX_NAMED, Builder, Lattices
+from pgpref.fitting._extensions import Lattices
+from pgpref.inference.orders._downsets import MAX_NAMED, Downsets
 
 MAX_EDGES_EACH = 500_000
 MAX_EDGES = 10_000_000
@@ -10,9 +11,9 @@ MAX_EDGES = 10_000_000
 
 class LatticeSet:
     def __init__(self) -> None:
-        self._builder = Builder()
+        self._downsets = Downsets()
         # A single pair always has room, so that any ballot can be split into pairs.
-        self._shapes: dict[tuple[int, ...], tuple[int, int]] = {(0, 1): self._builder.add((0, 1), 2)}
+        self._shapes: dict[tuple[int, ...], tuple[int, int]] = {(0, 1): self._downsets.add((0, 1), 2)}
         self.starts, self.members = array("q", [0]), array("i")
         self._first_nodes, self._node_counts = array("i"), array("i")
 
@@ -23,8 +24,8 @@ class LatticeSet:
             return False
         shape = _betters_in_pairs(named, members) if is_pairwise else _betters_in_tiers(below)
         if shape not in self._shapes:
-            room = min(MAX_EDGES_EACH, MAX_EDGES - self._builder.edges_tried)
-            self._shapes[shape] = self._builder.add(shape, room)
+            room = min(MAX_EDGES_EACH, MAX_EDGES - self._downsets.edges_tried)
+            self._shapes[shape] = self._downsets.add(shape, room)
         first_node, node_count = self._shapes[shape]
         if node_count:
             self.members.extend(named)
@@ -36,7 +37,7 @@ class LatticeSet:
     def lattices(self, apart: bool = False) -> Lattices:
         """With `apart`, each entry of `members` counts as an item of its own."""
         members = array("i", range(len(self.members))) if apart else self.members
-        return Lattices(self._builder, self.starts, members, self._first_nodes, self._node_counts)
+        return Lattices(self._downsets, self.starts, members, self._first_nodes, self._node_counts)
 
 
 def _betters_in_pairs(named: list[int], members: list[int]) -> tuple[int, ...]:

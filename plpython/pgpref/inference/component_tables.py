@@ -14,12 +14,14 @@ from pgpref.events.formula import Term
 from pgpref.events.language import Label, Operand, Pattern, RankComparison
 from pgpref.inference.evidence import Component
 from pgpref.inference.method import WAYS_OUT, Method, NoExactMethod, no_method
+from pgpref.inference.orders import engine as orders
 from pgpref.inference.planner import lattice_plan, plan_ranks, planned, planning_seconds, run_first
 from pgpref.models.protocol import Law, T, Table, Work, is_evenly_spaced
 
 _QUICK_SECONDS = 1e-3
 _FEW_ITEMS = 12  # a lattice of these takes less time than planning the events of a table
 _MAX_TABLED_ITEMS = 200  # past this, points come quicker from the sweep than from a table
+_LEAST_EVENT_SECONDS = 3e-4
 _TRIED_EVENTS = 3
 _MAX_PAIRED_ITEMS = 2_000
 _ONE, _OTHER = Label("one"), Label("other")
@@ -68,9 +70,12 @@ def _rank_plans(component: Component, limit: int, most_seconds: float) -> Iterat
     if not component.evidence and (own := law.rank_chances(limit) or _ranks_by_sweep(law, limit)):
         yield own
         return
-    for plan in _lattice_or(
-        partial(_ranks_by_events, component, limit, most_seconds), component, False, most_seconds
-    ):
+    by_events = partial(_ranks_by_events, component, limit, most_seconds)
+    if by_runs := orders.table(component.order(), 1, lambda given: given.rank_chances(limit)):
+        yield by_runs
+        yield by_events() if by_runs.seconds > len(law.items) * _LEAST_EVENT_SECONDS else None
+        return
+    for plan in _lattice_or(by_events, component, False, most_seconds):
         yield _then(plan, lambda row: row[:limit])
 
 
@@ -101,7 +106,12 @@ def _pair_plans(component: Component, most_seconds: float) -> Iterator[Work[Tabl
     def plan() -> Work[Table] | None:
         return _by_events(component, math.comb(size, 2), lambda n: above(*pair_at(n)), table_of, most_seconds)
 
-    yield from _lattice_or(plan, component, True, most_seconds)
+    order = component.order()
+    if order and (by_runs := orders.table(order, 2 * len(order.places), lambda given: given.pair_chances())):
+        yield by_runs
+        yield plan() if by_runs.seconds > math.comb(size, 2) * _LEAST_EVENT_SECONDS else None
+    else:
+        yield from _lattice_or(plan, component, True, most_seconds)
 
 
 def _point_plans(
@@ -120,6 +130,10 @@ def _point_plans(
     if not component.evidence and _has_sweep(law):
         yield Work(_sweep_seconds(size, limit), partial(_points_by_sweep, law, extra, least))
         return
+    if by_runs := orders.table(component.order(), 1, lambda given: given.expected_points(points)):
+        yield by_runs
+        if by_runs.seconds < size * _LEAST_EVENT_SECONDS:
+            return
     if len(set(extra)) == 1 and (size > _FEW_ITEMS or not law.steps()):
         top = RankComparison(_RANK, "<=", Operand("zero", offset=len(component.prefix) + limit))
         yield _by_events(
@@ -175,6 +189,8 @@ def _by_events(
             chances.append(component.given_evidence(run_first(methods, bool(component.evidence))))
         return finish(chances)
 
+    if count * _LEAST_EVENT_SECONDS > max(most_seconds, _QUICK_SECONDS):
+        return Work(count * _LEAST_EVENT_SECONDS, run)
     # Multiples of the golden ratio spread over both the rows and the columns of a table.
     tried = {int(n * 0.618034 % 1 * count) for n in range(1, _TRIED_EVENTS + 1) if count}
     try:
@@ -207,6 +223,9 @@ def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> W
             most_seconds,
         )
 
+    if size * _LEAST_EVENT_SECONDS > most_seconds:
+        return None
+
     def plan_for(number: int) -> Work[list[float]]:
         """Templates follow one item to all its ranks at once. Comparing it with itself gives it a letter."""
         problem = component.problem(at(law.items[number], _RANK))
@@ -217,7 +236,7 @@ def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> W
             ranks = [masses.get((rank,)) for rank in range(1, limit + 1)]
             return [component.given_evidence(mass) if mass else 0.0 for mass in ranks]
 
-        return Work(plan.seconds + 3e-4, run)
+        return Work(plan.seconds + _LEAST_EVENT_SECONDS, run)
 
     try:
         seconds = size * plan_for(size // 2).seconds

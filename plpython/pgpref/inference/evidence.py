@@ -4,35 +4,51 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pgpref import limits
-from pgpref.errors import BadValue
+from pgpref.errors import BadValue, OverBudget
 from pgpref.events.binding import Condition, Problem, pose
 from pgpref.events.labels import checked_labels
 from pgpref.events.language import Event, Junction, Label, Not, Pattern, parse_event
 from pgpref.inference.counting import law_of_row, sift
 from pgpref.inference.method import WAYS_OUT, Mass, log_sum
+from pgpref.inference.orders import engine as orders
 from pgpref.inference.planner import solve
 from pgpref.models import ballots
 from pgpref.models.ballots import Ballot
 from pgpref.models.checks import nearest_hint
 from pgpref.models.protocol import Items, Law, Model
 
+# Less than it takes to plan an event.
+_UNRIVALLED_SECONDS = 2e-3
+
 
 class Component(NamedTuple):
-    """`prefix` takes the top ranks. `law` ranks the rest, given `evidence`, whose probability is `mass`."""
+    """`prefix` takes the top ranks. `law` ranks the rest, given `evidence`, whose probability is `mass`.
+
+    `links` say the same as the evidence, or are None if some of it is an event.
+    """
 
     law: Law
     log_weight: float = 0.0
     prefix: Items = ()
     evidence: tuple[Condition, ...] = ()
     mass: Mass = Mass(1.0, 0.0)
+    links: orders.Links | None = ()
 
     @property
     def items(self) -> Items:
         return self.prefix + self.law.items
+
+    def order(self) -> orders.Order | None:
+        return orders.order_of(self.links, self.law, self.prefix) if self.links else None
+
+    def with_evidence(self, evidence: Condition, links: orders.Links | None) -> Component:
+        both = None if links is None or self.links is None else self.links + links
+        return self._replace(evidence=(*self.evidence, evidence), links=both)
 
     def problem(self, *conditions: Condition) -> Problem:
         return pose([*conditions, *self.evidence], self.law.items, self.prefix)
@@ -119,11 +135,11 @@ def posterior_weights(model: Model) -> list[float] | None:
     return [math.exp(log - log_sum(logs)) for log in logs]
 
 
-def log_likelihood(components: Sequence[Component], ballot: Ballot) -> float:
+def log_likelihood(components: Sequence[Component], ballot: Ballot, most_seconds: float = math.inf) -> float:
     checked_ballot(ballot, components[0].items)
     if ballot.unranked == "unknown" and ballot.tiers:
         components = [_shown_only(component, ballot.ranked()) for component in components]
-    return min(condition(components, ballot)[1], 0.0)
+    return min(condition(components, ballot, most_seconds)[1], 0.0)
 
 
 def _shown_only(component: Component, shown: Items) -> Component:
@@ -139,17 +155,33 @@ def condition(
     for component in components:
         limits.checkpoint()
         if isinstance(evidence, Ballot):
-            narrowed = _after_ballot(component, evidence)
+            narrowed = after_ballot(component, evidence)
         else:
-            narrowed = component._replace(evidence=(*component.evidence, evidence))
+            narrowed = component.with_evidence(evidence, None)
         for after in _sifted(narrowed) if narrowed else ():
             if after.evidence:
-                mass = solve(after.problem(), after.law, True, most_seconds / len(components))
+                mass = _mass_of(after, most_seconds / len(components))
                 after = after._replace(mass=mass, log_weight=after.log_weight + mass.log - component.mass.log)
             if after.log_weight > -math.inf:
                 survivors.append(after)
     total = log_sum([component.log_weight for component in survivors])
     return [component._replace(log_weight=component.log_weight - total) for component in survivors], total
+
+
+def _mass_of(component: Component, most_seconds: float) -> Mass:
+    order = component.order()
+    own = orders.log_mass(order) if order else None
+    if own and own.seconds > _UNRIVALLED_SECONDS:
+        if own.seconds > min(most_seconds, limits.Host.max_seconds()):
+            own = None
+        else:
+            with suppress(OverBudget):
+                return solve(component.problem(), component.law, True, own.seconds)
+    if own:
+        with suppress(OverBudget):
+            log = own.run()
+            return Mass(math.exp(log), log)
+    return solve(component.problem(), component.law, True, most_seconds)
 
 
 def _sifted(component: Component) -> Iterator[Component]:
@@ -167,7 +199,7 @@ def _sifted(component: Component) -> Iterator[Component]:
     limits.require_memory(len(undecided) * (500 + 100 * len(items)), "evidence on tied draws", WAYS_OUT)
     for row, count in undecided.items():
         law, _ = law_of_row(row, items, problem.word)
-        yield Component(law, log_share + math.log(count), evidence=component.evidence)
+        yield Component(law, log_share + math.log(count), evidence=component.evidence, links=None)
 
 
 def as_condition(evidence: Evidence, items: Items) -> Condition:
@@ -180,13 +212,15 @@ def as_condition(evidence: Evidence, items: Items) -> Condition:
     return _order_of_tiers([*evidence.tiers, *filter(None, [unranked])])
 
 
-def _after_ballot(component: Component, ballot: Ballot) -> Component | None:
+def after_ballot(component: Component, ballot: Ballot) -> Component | None:
     """The weight is multiplied by the probability of whatever does not remain as evidence."""
     law, prefix = component.law, component.prefix
     ranked = set(ballot.ranked())
     unranked = tuple([item for item in component.items if item not in ranked])
     if ballot.pairs or (unranked and ballot.unranked == "unknown"):
-        return component._replace(evidence=(*component.evidence, as_condition(ballot, component.items)))
+        links = [((better,), (worse,)) for better, worse in ballot.pairs] or pairwise(ballot.tiers)
+        says_nothing = not ballot.pairs and len(ballot.tiers) < 2
+        return component if says_nothing else component.with_evidence(as_condition(ballot, ()), tuple(links))
 
     tier_of = {item: number for number, tier in enumerate((*ballot.tiers, unranked)) for item in tier}
     members: dict[int, list[str]] = {}
@@ -199,8 +233,8 @@ def _after_ballot(component: Component, ballot: Ballot) -> Component | None:
     if narrowed is None:
         return None
     leaders, law, log_mass, tiers = narrowed
-    evidence = (*component.evidence, _order_of_tiers(tiers)) if len(tiers) > 1 else component.evidence
-    return Component(law, component.log_weight + log_mass, prefix + leaders, evidence, component.mass)
+    component = Component(law, component.log_weight + log_mass, prefix + leaders, *component[3:])
+    return component.with_evidence(_order_of_tiers(tiers), tuple(pairwise(tiers))) if tiers[1:] else component
 
 
 def _order_of_items(pairs: Sequence[tuple[str, str]]) -> Condition:

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
+from pgpref.caches import SizedCache
 from pgpref.errors import BadValue, OverBudget
 from pgpref.inference import evidence
 from pgpref.inference.method import BY_SAMPLING
@@ -12,7 +14,30 @@ from pgpref.inference.question import stored_components
 from pgpref.inference.sampling import sources
 from pgpref.models import ballots, conditioned, stored
 from pgpref.models.checks import checked_items
-from pgpref.models.protocol import Model
+from pgpref.models.protocol import Items, Model
+
+_priors: SizedCache[str, tuple[Items, str]] = SizedCache(8 << 20)
+
+
+def given_ballot(text: str, ballot: str) -> str | None:
+    """The stored result, where the model allows every ranking, so that any ballot is possible."""
+    text = stored.essence(text)
+    items, opening = _priors.get(text) or _priors.keep(text, _as_prior(stored.load(text)), 12 * len(text))
+    if not opening:
+        return None
+    read = evidence.checked_ballot(ballots.load(ballot), items)
+    return f'{opening}{{"ballot":{ballots.dump(read)}}}]}}'
+
+
+def _as_prior(model: Model) -> tuple[Items, str]:
+    is_open = _allows_all(model) and model.depth < stored.MAX_NESTING
+    return model.items, stored.dump(conditioned.Conditioned(model, [])).removesuffix("]}") if is_open else ""
+
+
+def _allows_all(model: Model) -> bool:
+    if law := model.law:
+        return bool(law.phi or law.worths)
+    return not model.evidence and any(weight and _allows_all(part) for weight, part in model.parts)
 
 
 def given(text: str, data: dict[str, Any]) -> Model:
@@ -35,7 +60,9 @@ def given(text: str, data: dict[str, Any]) -> Model:
 def check(model: Model) -> None:
     """Evidence that is too hard to judge passes, so that no budget can stop a restore."""
     evidence.check_evidence(model)
-    if evidence.has_evidence(model):
+    is_one_ballot = len(model.evidence) == 1 and "ballot" in model.evidence[0]
+    prior = model.parts[0][1] if is_one_ballot else model
+    if evidence.has_evidence(prior) or (is_one_ballot and not _allows_all(prior)):
         with suppress(OverBudget):
             sources.meet_evidence(model)
 
@@ -52,9 +79,24 @@ def without_tolerance() -> Iterator[None]:
         raise
 
 
-def log_likelihood(model: str, ballot: str) -> float:
-    with without_tolerance():
-        return evidence.log_likelihood(stored_components(model), ballots.load(ballot))
+@cache
+def _posterior() -> Any:
+    from pgpref.inference._posterior import Posterior
+
+    return Posterior()
+
+
+def log_likelihood(model: str, ballot: str, tolerance: float = 0, seed: int = 0) -> float:
+    if tolerance:
+        from pgpref.inference.sampling import estimates
+
+        estimates.checked_tolerance(tolerance)
+    known: float | None = _posterior().log_likelihood(stored.essence(model), ballot)
+    if known is not None:
+        return known
+    if tolerance:
+        return estimates.log_likelihood_within(stored.load(model), ballots.load(ballot), tolerance, seed)
+    return evidence.log_likelihood(stored_components(model), ballots.load(ballot))
 
 
 def describe(text: str) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from pgpref.errors import BadValue, OverBudget, PastLimit
 from pgpref.inference import component_tables
 from pgpref.inference.evidence import Component, components_of
 from pgpref.inference.sampling import _tallies
-from pgpref.inference.sampling.estimates import exact_or_sampled, trials_for_one
+from pgpref.inference.sampling.estimates import exact_or_sampled, trials_for, trials_for_one
 from pgpref.models._sampler import Sampler, Stream
 from pgpref.models.protocol import Model, T, Table, Work
 
@@ -91,6 +91,17 @@ def expected_points(model: Model, points: Sequence[float], most_seconds: float =
         return [[value] for value in (*points[:known], *rest)]
 
     return [value for (value,) in _mixed(model, table_of, most_seconds)]
+
+
+def expected_points_within(model: Model, points: Sequence[float], tolerance: float, seed: int) -> list[float]:
+    """Within the tolerance times the range of the points. Hoeffding's bound also holds for sums of these."""
+    return _cheapest(
+        model,
+        tolerance,
+        lambda seconds: expected_points(model, points, seconds),
+        lambda sampler, trials: _tallies.mean_points(sampler, Stream(seed), trials, points),
+        trials=trials_for(tolerance) if tolerance else 0,
+    )
 
 
 def top_k(model: Model, k: int, tolerance: float = 0, seed: int = 0) -> list[float]:
@@ -167,8 +178,9 @@ def _cheapest(
     exact: Callable[[float], T],
     sampled: Callable[[Sampler, int], T],
     tally_seconds: float = 0,
+    trials: int = 0,
 ) -> T:
-    trials = trials_for_one(tolerance)
+    trials = trials or trials_for_one(tolerance)
 
     def plan(sampler: Sampler) -> Work[T]:
         def run() -> T:

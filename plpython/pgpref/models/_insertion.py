@@ -125,28 +125,19 @@ def marginals(rows: InsertionRows, limit: cython.Py_ssize_t, want_pairs: cython.
     return result
 
 
-@cython.cfunc
-@cython.exceptval(-1, check=True)
-def work_back(rows: InsertionRows, worth: cython.p_double, row: cython.p_longdouble) -> cython.int:
-    """Turn the points of each rank into the expected points of each item.
+def step_back(item: cython.Py_ssize_t, chances: cython.p_double, worth: cython.p_double) -> cython.void:
+    """Undo one insertion. `worth` holds what an item at each place will get in the end.
 
-    Going back through the insertions, `worth` holds what an item at each place will get in the end.
+    Going back through all of them turns the points of each rank into the expected points of each item.
     """
-    item: cython.Py_ssize_t
+    own: cython.double = chances[item] * worth[item]
+    overtaken: cython.double = 0
     place: cython.Py_ssize_t
-    for item in range(rows.size - 1, -1, -1):
-        if item > 100:
-            limits.checkpoint()
-        rows.fill(item, row)
-        own: cython.double = row[item] * worth[item]
-        overtaken: cython.double = 0
-        for place in range(item):
-            chance: cython.double = row[place]
-            own += chance * worth[place]
-            overtaken += chance
-            worth[place] += overtaken * (worth[place + 1] - worth[place])
-        worth[item] = own
-    return 0
+    for place in range(item):
+        own += chances[place] * worth[place]
+        overtaken += chances[place]
+        worth[place] += overtaken * (worth[place + 1] - worth[place])
+    worth[item] = own
 
 
 def expected_points(rows: InsertionRows, points: Sequence[float]) -> list[float]:
@@ -154,9 +145,17 @@ def expected_points(rows: InsertionRows, points: Sequence[float]) -> list[float]
         raise ValueError("each rank needs its points")
     scores, scratch = array("d", points), Buffer()
     worth: cython.double[::1] = scores
-    work_back(
-        rows, cython.address(worth[0]), cython.cast(cython.p_longdouble, scratch.reserve(16 * rows.size))
-    )
+    row: cython.p_longdouble = cython.cast(cython.p_longdouble, scratch.reserve(24 * rows.size))
+    chances: cython.p_double = cython.cast(cython.p_double, row + rows.size)
+    item: cython.Py_ssize_t
+    place: cython.Py_ssize_t
+    for item in range(rows.size - 1, -1, -1):
+        if item > 100:
+            limits.checkpoint()
+        rows.fill(item, row)
+        for place in range(item + 1):
+            chances[place] = row[place]
+        step_back(item, chances, cython.address(worth[0]))
     return scores.tolist()
 
 

@@ -17,11 +17,17 @@ cdef inline uint64_t scrambled(uint64_t value) noexcept:
     return value ^ (value >> 31)
 
 cdef class Sampler:
-    cdef readonly Py_ssize_t size
-    cdef readonly double seconds
+    cdef readonly Py_ssize_t size, depth
+    cdef public double seconds
     cdef double unchecked
     cdef int* ranking
     cdef Buffer ranking_memory
 
     cdef int fill(self, Stream stream, int* ranking) except -1
+    cdef bint attempt(self, Stream stream) except -1
     cdef int* next(self, Stream stream) except NULL
+
+cdef class RaceSampler(Sampler):
+    cdef double[::1] log_worths, worths, times, known_times
+
+    cdef int fill(self, Stream stream, int* ranking) except -1

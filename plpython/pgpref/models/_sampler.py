@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import log
+from cython.cimports.libc.math import INFINITY, exp, log
 from cython.cimports.libc.string import memcpy, memmove
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.models._insertion import InsertionRows
@@ -30,24 +30,43 @@ class Stream:
 
 @cython.cclass
 class Sampler:
-    """Draws rankings of `size` items, in about `seconds` each. A subclass has its own `fill`."""
+    """Draws rankings of `size` items, in about `seconds` each. A subclass has its own `fill`.
+
+    Only the first `depth` ranks need be right. `fill` gives 1 for an attempt that is rejected.
+    """
 
     def __init__(self, size: int, seconds: float) -> None:
-        self.size, self.seconds, self.unchecked = size, seconds, 0.0
+        self.size, self.depth, self.seconds, self.unchecked = size, size, seconds, 0.0
         self.ranking_memory = Buffer()
         self.ranking = cython.cast(cython.p_int, self.ranking_memory.reserve(4 * size))
 
     def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
         raise NotImplementedError
 
-    def next(self, stream: Stream) -> cython.p_int:
-        """A fresh ranking, valid until the next. It notices a cancel."""
+    def shorten(self, depth: int) -> None:
+        self.depth = max(min(depth, self.size), 1)
+
+    def attempt(self, stream: Stream) -> cython.bint:
+        """Whether `ranking` now holds a fresh draw. It notices a cancel."""
         self.unchecked += self.seconds
         if self.unchecked > 1e-3:
             self.unchecked = 0
             limits.checkpoint()
-        self.fill(stream, self.ranking)
+        return not self.fill(stream, self.ranking)
+
+    def next(self, stream: Stream) -> cython.p_int:
+        """A fresh ranking, valid until the next."""
+        while not self.attempt(stream):
+            pass
         return self.ranking
+
+    def successes(self, stream: Stream, wanted: cython.longlong, most: cython.longlong) -> tuple[int, int]:
+        """Attempt until enough succeed, at most `most` times. Give the successes and the attempts."""
+        found: cython.longlong = 0
+        attempts: cython.longlong = 0
+        while found < wanted and attempts < most:
+            found, attempts = found + self.attempt(stream), attempts + 1
+        return found, attempts
 
     def draw(self, stream: Stream, count: cython.Py_ssize_t) -> Any:
         """`count` rankings, end to end."""
@@ -113,28 +132,33 @@ class InsertionSampler(Sampler):
         return 0
 
 
-@cython.final
 @cython.cclass
 class RaceSampler(Sampler):
-    """Plackett-Luce, as a race of exponential clocks that is sorted as it is run."""
-
-    log_worths: cython.double[::1]
-    times: cython.double[::1]
+    """Plackett-Luce, as a race of exponential clocks that is sorted as it is run. Times are logarithms."""
 
     def __init__(self, worths: Sequence[float]) -> None:
         Sampler.__init__(self, len(worths), 2 * SECONDS_PER_DRAWN_ITEM * len(worths))
-        self.log_worths, self.times = array("d", [log(worth) for worth in worths]), array("d", worths)
+        self.log_worths, self.worths = array("d", [log(worth) for worth in worths]), array("d", worths)
+        self.times, self.known_times = array("d", worths), array("d", [INFINITY]) * len(worths)
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=False)
     def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
         times: cython.p_double = cython.address(self.times[0])
+        horizon: cython.double = INFINITY  # when the last rank that is needed is taken, so far
+        kept: cython.Py_ssize_t = 0
         item: cython.Py_ssize_t
         for item in range(self.size):
-            time: cython.double = log(-log(stream.uniform())) - self.log_worths[item]
-            slot: cython.Py_ssize_t = _insert(ranking, item, times, time)
-            memmove(times + slot + 1, times + slot, 8 * (item - slot))
-            times[slot] = time
+            time: cython.double = self.known_times[item]
+            if time == INFINITY:
+                point: cython.double = stream.uniform()
+                # -log(point) is at least 1 - point, which spares most items their logarithms.
+                if 1 - point > horizon * self.worths[item]:
+                    continue
+                time = log(-log(point)) - self.log_worths[item]
+            slot: cython.Py_ssize_t = _insert(ranking, kept, times, time)
+            memmove(times + slot + 1, times + slot, 8 * (kept - slot))
+            times[slot], ranking[slot], kept = time, item, min(kept + 1, self.depth)
+            if kept == self.depth:
+                horizon = exp(max(times[kept - 1], -700))
         return 0
 
 

@@ -19,7 +19,6 @@ from pgpref.models.protocol import (
     Table,
     Tiers,
     Work,
-    is_evenly_spaced,
     leaders_of,
 )
 
@@ -93,14 +92,9 @@ class PlackettLuce(Model, Law):
         return row
 
     def expected_points(self, points: Sequence[float]) -> list[float] | None:
-        if len(set(points[1:])) <= 1:
-            total = math.fsum(self.worths)
-            return [points[-1] + (points[0] - points[-1]) * (worth / total) for worth in self.worths]
-        # With more items, the sweep is quicker.
-        if len(points) > 1000 or not is_evenly_spaced(points):
-            return None
-        step = points[-2] - points[-1]
-        return [points[-1] + step * math.fsum(self._wins(number)) for number in range(len(self.items))]
+        from pgpref.models._luce_points import expected_points
+
+        return expected_points(self.worths, points)
 
 
 def plackett_luce(items: Any, worths: Any) -> PlackettLuce:

@@ -77,7 +77,9 @@ def mixture(models: list[Any], weights: list[Any]) -> str:
 
 
 def given_ballot(model: str, ballot: str) -> str:
-    return built(reading.given(model, {"ballot": ballots.to_json(ballots.load(ballot))}))
+    global _last_built
+    _last_built = reading.given_ballot(model, ballot) or ""
+    return _last_built or built(reading.given(model, {"ballot": ballots.to_json(ballots.load(ballot))}))
 
 
 def given_event(model: str, event: str, labels: str) -> str:

@@ -7,12 +7,12 @@ from pgpref.elections import positional
 from pgpref.server import preference_tables, snapshots, sources, spi
 
 
-def by_rule(tbl: str, rule: str) -> list[tuple[str, float]]:
-    return positional.expected_scores(_sessions(tbl), positional.named_rule(rule))
+def by_rule(tbl: str, rule: str, tolerance: float = 0, seed: int = 0) -> list[tuple[str, float]]:
+    return positional.expected_scores(_sessions(tbl), positional.named_rule(rule), tolerance, seed)
 
 
-def by_points(tbl: str, points: list[Any]) -> list[tuple[str, float]]:
-    return positional.expected_scores(_sessions(tbl), positional.rule_of(points))
+def by_points(tbl: str, points: list[Any], tolerance: float = 0, seed: int = 0) -> list[tuple[str, float]]:
+    return positional.expected_scores(_sessions(tbl), positional.rule_of(points), tolerance, seed)
 
 
 def _sessions(tbl: str) -> Iterator[tuple[str, float]]:

@@ -117,11 +117,8 @@ class RejectingSampler(Sampler):  # type: ignore[misc]
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
-        drawn: cython.p_int = self.prior.next(stream)
-        while not self.evidence.test(drawn):
-            drawn = self.prior.next(stream)
-        memcpy(ranking, drawn, 4 * self.size)
-        return 0
+        memcpy(ranking, self.prior.next(stream), 4 * self.size)
+        return not self.evidence.test(ranking)
 
 
 @cython.final
@@ -130,37 +127,46 @@ class MixedSampler(Sampler):  # type: ignore[misc]
     """Draws from one of its parts.
 
     Each part has a list of all item numbers: first those that take the top ranks, then those that it orders.
+    With `by_attempts`, a part that rejects its attempt gives up its turn.
     """
 
     parts: list[Sampler]
     bounds: cython.double[::1]
     numbers: cython.int[::1]
-    only: Sampler | None  # the one part, if it needs no renumbering
+    by_attempts: cython.bint
 
-    def __init__(self, weights: list[float], parts: list[Sampler], numbers: list[list[int]]) -> None:
+    def __init__(
+        self, weights: list[float], parts: list[Sampler], numbers: list[list[int]], by_attempts: bool = False
+    ) -> None:
         seconds = sum([weight * part.seconds for weight, part in zip(weights, parts, strict=True)])
         Sampler.__init__(self, len(numbers[0]), seconds + 1e-8)
         self.parts, self.bounds = parts, array("d", [*accumulate(weights[: len(parts) - 1]), 1.0])
-        self.numbers = array("i", [number for own in numbers for number in own])
-        is_plain = numbers == [list(range(parts[0].size))]
-        self.only = parts[0] if is_plain else None
+        self.numbers, self.by_attempts = (
+            array("i", [number for own in numbers for number in own]),
+            by_attempts,
+        )
+
+    def shorten(self, depth: int) -> None:
+        Sampler.shorten(self, depth)
+        for part in self.parts:
+            part.shorten(depth - self.size + part.size)
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
         point: cython.double = stream.uniform()
-        if self.only is not None:
-            return self.only.fill(stream, ranking)
         chosen: cython.Py_ssize_t = 0
         while self.bounds[chosen] < point:
             chosen += 1
         part: Sampler = self.parts[chosen]
+        while not part.attempt(stream):
+            if self.by_attempts:
+                return 1
         known: cython.Py_ssize_t = self.size - part.size
         numbers: cython.p_int = cython.address(self.numbers[chosen * self.size])
         rank: cython.Py_ssize_t
-        part.fill(stream, ranking + known)
         for rank in range(known):
             ranking[rank] = numbers[rank]
-        for rank in range(known, self.size):
-            ranking[rank] = numbers[known + ranking[rank]]
+        for rank in range(known, self.depth):
+            ranking[rank] = numbers[known + part.ranking[rank - known]]
         return 0

@@ -15,6 +15,7 @@ def rank_shares(
     """`[item][rank - 1]`, for the first `limit` ranks."""
     size = sampler.size
     limit = min(limit, size)
+    sampler.shorten(limit)
     cells: cython.int[::1] = array("i", [0]) * (size * limit)
     counts = cython.address(cells[0])
     for _ in range(trials):
@@ -50,6 +51,7 @@ def pair_shares(sampler: Sampler, stream: Stream, trials: cython.int) -> list[li
 def mean_points(sampler: Sampler, stream: Stream, trials: cython.int, points: Sequence[float]) -> list[float]:
     """Of each item, given the points of the first ranks."""
     worth: cython.double[::1] = array("d", points[: sampler.size])
+    sampler.shorten(len(points))
     sums: cython.double[::1] = array("d", [0]) * sampler.size
     for _ in range(trials):
         ranking = sampler.next(stream)

@@ -12,17 +12,26 @@ from contextlib import suppress
 from pgpref import limits
 from pgpref.errors import BadValue, OverBudget
 from pgpref.events.binding import Condition
-from pgpref.inference.sampling.sources import judge_of, sampler_of
+from pgpref.inference.evidence import checked_ballot, components_of, log_likelihood
+from pgpref.inference.sampling.sources import attempts_given, judge_of, rejecting_by, sampler_of
 from pgpref.models._sampler import SECONDS_PER_DRAWN_ITEM, Sampler, Stream
+from pgpref.models.ballots import Ballot
 from pgpref.models.protocol import Items, Model, T, Work
 
 FAILURE_CHANCE = 0.001
 _NORMAL_QUANTILE = 3.290527  # with half of that chance above it
 _NEVER_SAMPLED_SECONDS = 0.005
+_PILOT_SUCCESSES, _PILOT_SECONDS = 10, 2
 
 
 def any_of(probability: float, voters: float) -> float:
     return float(voters > 0) if probability >= 1 else -math.expm1(voters * math.log1p(-probability))
+
+
+def checked_tolerance(tolerance: float) -> float:
+    if not 0 <= tolerance < 1:
+        raise BadValue(f"tolerance must be at least 0 and below 1, not {tolerance}")
+    return tolerance
 
 
 def trials_for(tolerance: float) -> int:
@@ -35,8 +44,7 @@ def trials_for_one(tolerance: float) -> int:
     Its tails lie within those of a normal of variance 1 / (4 N), moved by one draw. That takes 29% fewer
     draws than Hoeffding's bound.
     """
-    if not 0 <= tolerance < 1:
-        raise BadValue(f"tolerance must be at least 0 and below 1, not {tolerance}")
+    checked_tolerance(tolerance)
     return math.ceil((_NORMAL_QUANTILE / 2 / max(tolerance, 1e-9)) ** 2 + 2 / max(tolerance, 1e-9))
 
 
@@ -58,12 +66,58 @@ def exact_or_sampled(
         with suppress(OverBudget):
             return exact(plan.seconds), False
     if plan.seconds > budget:
-        raise OverBudget(
-            f"sampling to a tolerance of {tolerance:g} would take about {plan.seconds:.3g} s,"
-            f" and pref.max_seconds is {budget:g}",
-            hint="Give a larger tolerance, or raise pref.max_seconds.",
-        )
+        raise _too_fine(tolerance, plan.seconds)
     return plan.run(), True
+
+
+def _too_fine(tolerance: float, seconds: float) -> OverBudget:
+    return OverBudget(
+        f"sampling to a tolerance of {tolerance:g} would take about {seconds:.3g} s,"
+        f" and pref.max_seconds is {limits.Host.max_seconds():g}",
+        hint="Give a larger tolerance, or raise pref.max_seconds.",
+    )
+
+
+def log_likelihood_within(model: Model, ballot: Ballot, tolerance: float, seed: int) -> float:
+    """Exact, or from the attempts that it takes to draw so many rankings that agree with the ballot.
+
+    The relative error of such a count is no wider than that of a gamma variable, whatever the probability.
+    """
+
+    def exact(seconds: float) -> float:
+        return log_likelihood(components_of(model, seconds), ballot, seconds)
+
+    checked_ballot(ballot, model.items)
+    wanted = successes_for(tolerance)
+    least = _NEVER_SAMPLED_SECONDS + wanted * SECONDS_PER_DRAWN_ITEM * len(model.items)
+    with suppress(OverBudget):
+        return exact(least)
+    sampler, log_bound = attempts_given(model, [ballot]) or (rejecting_by(model, ballot), 0.0)
+    sampler.shorten(1)
+    budget, each = limits.Host.max_seconds(), sampler.seconds / 2
+    # The pilot stops where the whole would be past the budget.
+    most = math.ceil(min(_PILOT_SUCCESSES * budget / wanted, _PILOT_SECONDS) / each)
+    hits, attempts = sampler.successes(Stream(~seed), _PILOT_SUCCESSES, most)
+    seconds = wanted * each * attempts / hits if hits else math.inf
+    if seconds > min(2 * least, budget):
+        try:
+            return exact(seconds)
+        except OverBudget as refusal:
+            if not hits:
+                refusal.detail = (
+                    f"Sampling will not do either: none of {attempts:,} draws agrees with the ballot."
+                )
+                refusal.hint = "Give a larger tolerance, raise pref.max_seconds, or shorten the ballot."
+                raise
+    if seconds > budget:
+        raise _too_fine(tolerance, seconds)
+    _, attempts = sampler.successes(Stream(seed), wanted, 1 << 62)
+    return min(log_bound + math.log(wanted / attempts), 0.0)
+
+
+def successes_for(tolerance: float) -> int:
+    """Enough for the log of a gamma variable of this shape to be that near the log of its mean."""
+    return math.ceil((_NORMAL_QUANTILE / max(tolerance, 1e-8)) ** 2 + 4 / max(tolerance, 1e-8))
 
 
 def plan_estimate(

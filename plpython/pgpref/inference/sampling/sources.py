@@ -11,16 +11,27 @@ from pgpref import limits
 from pgpref.errors import OverBudget
 from pgpref.events.binding import Condition, Problem, pose
 from pgpref.inference.counting import judge_for
-from pgpref.inference.evidence import Component, as_condition, components_of, read_evidence
+from pgpref.inference.evidence import (
+    Component,
+    Evidence,
+    after_ballot,
+    as_condition,
+    components_of,
+    read_evidence,
+)
+from pgpref.inference.method import log_sum
+from pgpref.inference.orders import engine as orders
 from pgpref.inference.planner import lattice_plan, seconds_for, solve
 from pgpref.inference.sampling._draws import Judge, MixedSampler, RejectingSampler
 from pgpref.models._sampler import Sampler, Stream, SuppliedSampler
+from pgpref.models.ballots import Ballot
 from pgpref.models.insertion import Insertion, within_slots
 from pgpref.models.protocol import Items, Model
 
 QUICK_SECONDS = 0.05
 _LIKELY = 1e-3
 _SEARCH_SECONDS = 1
+_PILOT_SEED = 0x9110
 
 
 def sample(model: Model, count: int, seed: int) -> Iterator[list[str]]:
@@ -43,6 +54,63 @@ def sampler_of(model: Model) -> Sampler:
 
 
 def meet_evidence(model: Model) -> list[Component] | Sampler:
+    """By attempts that are made for the evidence, if enough of them succeed or nothing else will do."""
+    found = attempts_given(model.parts[0][1], _evidence_of(model)) if model.evidence else None
+    if found and _is_likely(found[0], round(10 / _LIKELY), 10):
+        return found[0]
+    try:
+        return _meet_any_evidence(model)
+    except OverBudget:
+        if found and _is_likely(found[0], math.ceil(3 * _SEARCH_SECONDS / found[0].seconds), 1):
+            return found[0]
+        raise
+
+
+def _evidence_of(model: Model) -> list[Evidence]:
+    return [read_evidence(data, model.items) for data in model.evidence]
+
+
+def attempts_given(prior: Model, evidence: Sequence[Evidence]) -> tuple[Sampler, float] | None:
+    """A sampler, and the log of the evidence's probability over the chance that an attempt succeeds.
+
+    It needs no component's mass, but only serves where each is left with a partial order or with nothing.
+    """
+    ballots = [each for each in evidence if isinstance(each, Ballot)]
+    try:
+        components = components_of(prior, QUICK_SECONDS) if len(ballots) == len(evidence) else []
+    except OverBudget:
+        return None
+    for ballot in ballots:
+        components = [after for component in components if (after := after_ballot(component, ballot))]
+    logs, parts, lists = [], [], []
+    for component in components:
+        limits.checkpoint()
+        log = component.log_weight - component.mass.log
+        if not component.evidence:
+            part = component.law.sampler()
+        elif (order := component.order()) and (part := orders.attempts(order)):
+            log += part.log_bound
+        else:
+            return None
+        if log > -math.inf:
+            logs.append(log)
+            parts.append(part)
+            lists.append(component.items)
+    if not parts:
+        return None
+    total = log_sum(logs)
+    return _mixed([math.exp(log - total) for log in logs], parts, lists, prior.items, True), total
+
+
+def _is_likely(sampler: Sampler, most: int, wanted: int) -> bool:
+    """If so many attempts succeed, the sampler's time becomes that of a success. Most failures come early."""
+    hits, attempts = sampler.successes(Stream(_PILOT_SEED), wanted, most)
+    if hits == wanted:
+        sampler.seconds *= (1 + attempts / hits) / 2
+    return bool(hits == wanted)
+
+
+def _meet_any_evidence(model: Model) -> list[Component] | Sampler:
     """Exactly if that is quick, else by rejection if it is likely, else by whichever can be done at all."""
     with suppress(OverBudget):
         return components_of(model, QUICK_SECONDS)
@@ -55,7 +123,7 @@ def meet_evidence(model: Model) -> list[Component] | Sampler:
     )
     if not model.evidence:
         return prior
-    evidence = [as_condition(read_evidence(data, model.items), model.items) for data in model.evidence]
+    evidence = [as_condition(each, model.items) for each in _evidence_of(model)]
     judge = judge_of(evidence, model.items)
     if likely := _rejecting(prior, judge, round(1 / _LIKELY)):
         return likely
@@ -72,17 +140,23 @@ def meet_evidence(model: Model) -> list[Component] | Sampler:
         ) from None
 
 
+def rejecting_by(model: Model, ballot: Ballot) -> Sampler:
+    return RejectingSampler(sampler_of(model), judge_of([as_condition(ballot, model.items)], model.items), 1)
+
+
 def _rejecting(prior: Sampler, judge: Judge, most: int) -> Sampler | None:
     """If the evidence holds in one of this many draws. The pilot has a seed of its own."""
-    stream = Stream(0x9110)
+    stream = Stream(_PILOT_SEED)
     found, first = judge.tries(prior, stream, 1, most)
     hits, draws = judge.tries(prior, stream, 8 if first < 1000 else 1, most) if found else (0, 0)
     return RejectingSampler(prior, judge, (1 + hits) / (first + draws)) if found else None
 
 
-def _mixed(weights: list[float], parts: list[Sampler], orders: list[Items], items: Items) -> Sampler:
+def _mixed(
+    weights: list[float], parts: list[Sampler], lists: list[Items], items: Items, by_attempts: bool = False
+) -> Sampler:
     number_of = {item: number for number, item in enumerate(items)}
-    return MixedSampler(weights, parts, [[number_of[item] for item in order] for order in orders])
+    return MixedSampler(weights, parts, [[number_of[item] for item in own] for own in lists], by_attempts)
 
 
 def _of_components(components: Sequence[Component], items: Items) -> Sampler:

@@ -1,0 +1,142 @@
+"""Mallows and Plackett-Luce given a partial order on some items: a ballot of pairs, ties or a subset."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from pgpref.caches import SizedCache
+from pgpref.events.formula import bits
+from pgpref.inference.orders._attempts import Anchors, LuceDraws, LuceWalk, MallowsAttempts
+from pgpref.inference.orders._downsets import MAX_NAMED, Downsets
+from pgpref.inference.orders._runs import MallowsGiven
+from pgpref.models.protocol import Items, Law, T, Work
+
+# Each item on the left of a link is above each item on its right.
+Links = tuple[tuple[Sequence[str], Sequence[str]], ...]
+
+_MAX_EDGES = 500_000
+_MAX_ANCHOR_STEPS = 3_000_000
+_SECONDS_PER_STEP = 1.5e-9
+
+_lattices: SizedCache[tuple[tuple[int, ...], int], Downsets] = SizedCache(16 << 20)
+
+
+class Order(NamedTuple):
+    """Some of a law's items, by their places in it, with the bits of all those that are above each."""
+
+    law: Law
+    places: list[int]
+    betters: tuple[int, ...]
+
+    def among(self, numbers: Sequence[int]) -> Order:
+        betters = [
+            sum([(self.betters[number] >> old & 1) << new for new, old in enumerate(numbers)])
+            for number in numbers
+        ]
+        return Order(self.law, [self.places[number] for number in numbers], tuple(betters))
+
+
+def order_of(links: Links, law: Law, prefix: Items) -> Order | None:
+    """None leaves it to the engines for events: another law, too many items, or a contradiction."""
+    if not links or (law.phi is None and not law.worths):
+        return None
+    rank_of = {item: rank for rank, item in enumerate(prefix)}
+    number_of: dict[str, int] = {}
+    direct = [0] * MAX_NAMED
+    for better, worse in links:
+        if prefix:
+            last = max([rank_of.get(item, math.inf) for item in better])
+            if any(rank_of[item] < last for item in worse if item in rank_of):
+                return None
+            better, worse = ([item for item in side if item not in rank_of] for side in (better, worse))
+        if better and worse:
+            above = sum([1 << number_of.setdefault(item, len(number_of)) for item in better])
+            below = [number_of.setdefault(item, len(number_of)) for item in worse]
+            if len(number_of) > MAX_NAMED:
+                return None
+            for number in below:
+                direct[number] |= above
+    betters = direct[: len(number_of)]
+    for middle in range(len(betters)):
+        own = betters[middle]
+        betters = [above | own if above >> middle & 1 else above for above in betters] if own else betters
+    if not betters or any(above >> number & 1 for number, above in enumerate(betters)):
+        return None
+    return Order(law, [*map(law.items.index, number_of)], tuple(betters))
+
+
+def downsets_of(betters: tuple[int, ...], max_edges: int = _MAX_EDGES) -> Downsets | None:
+    downsets = _lattices.get((betters, max_edges))
+    if downsets is None:
+        downsets = Downsets()
+        downsets.add(betters, max_edges)
+        _lattices.keep((betters, max_edges), downsets, 1000 + 20 * len(downsets.edge_item))
+    # A cycle keeps its items from being taken.
+    return downsets if downsets.left and not downsets.left[-1] else None
+
+
+def log_mass(order: Order) -> Work[float] | None:
+    if not order.law.worths:
+        return _by_runs(order, False, 1, MallowsGiven.log_mass)
+    draws = _luce_draws(order, order.law.worths)
+    return draws and Work(0, lambda: draws.log_bound)
+
+
+def table(order: Order | None, columns: int, read: Callable[[MallowsGiven], T]) -> Work[T] | None:
+    """For one of the tables of `MallowsGiven`, into so many columns of which each move goes."""
+
+    def run(given: MallowsGiven) -> T:
+        given.log_mass()
+        return read(given)
+
+    return _by_runs(order, True, 2 + columns / 3, run) if order and not order.law.worths else None
+
+
+def _by_runs(order: Order, is_whole: bool, passes: float, run: Callable[[MallowsGiven], T]) -> Work[T] | None:
+    downsets, given, size = downsets_of(order.betters), MallowsGiven(), len(order.law.items)
+    if downsets is None:
+        return None
+    steps = given.steps(downsets, order.places, size, order.law.phi, is_whole)
+    return Work(_SECONDS_PER_STEP * steps * passes, lambda: run(given))
+
+
+def attempts(order: Order) -> MallowsAttempts | LuceDraws | None:
+    law = order.law
+    if law.worths:
+        return _luce_draws(order, law.worths)
+    return MallowsAttempts(len(law.items), law.phi, order.places, order.betters, _best_anchors(order))
+
+
+def _best_anchors(order: Order) -> Anchors | None:
+    """Those with the least bound. Items join in the order of how far their pairs go against the reference."""
+    law, places = order.law, order.places
+    pairs = [(better, worse) for worse, above in enumerate(order.betters) for better in bits(above)]
+    best, least, size = None, 0.0, len(law.items)
+    numbers: list[int] = []
+    for pair in sorted(pairs, key=lambda pair: places[pair[1]] - places[pair[0]]):
+        if joining := [number for number in pair if number not in numbers]:
+            numbers += joining
+            part = order.among(numbers)
+            if (downsets := downsets_of(part.betters, _MAX_ANCHOR_STEPS // size)) is None:
+                break
+            anchors = Anchors(downsets, part.places, size, law.phi)
+            # An anchor costs time in each attempt, so it must be worth something.
+            if anchors.log_mass < least - 0.1:
+                best, least = anchors, anchors.log_mass
+    return best
+
+
+def _luce_draws(order: Order, worths: Sequence[float]) -> LuceDraws | None:
+    groups: list[int] = []
+    for number, above in enumerate(order.betters):
+        own = above | 1 << number
+        joined = sum([group for group in groups if group & own]) | own
+        groups = [*[group for group in groups if not group & own], joined]
+    walks = []
+    for part in [order.among([*bits(group)]) for group in groups] if len(groups) > 1 else [order]:
+        if (downsets := downsets_of(part.betters)) is None:
+            return None
+        walks.append(LuceWalk(downsets, part.places, worths))
+    return LuceDraws(worths, walks)
