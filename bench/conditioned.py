@@ -8,16 +8,18 @@ from bench.harness import best_time
 
 ELECTIONS = {"Dublin West": "preflib/00001-00000002.soi", "Dublin North": "preflib/00001-00000001.soi"}
 PARTY_QUERY = "Q() :- posterior(v; a; b), parties(a, 'F.F.'), parties(b, 'F.G.')"
+RUNOFF = "SELECT * FROM pref.win_chances('SELECT model, voters FROM posterior', 'instant-runoff')"
 
 
 def run(bench):
     random = Random(bench.seed)
     with bench.connect() as db:
         db.execute("""
-            CREATE FUNCTION empty(text[], float8) RETURNS float8 LANGUAGE plpython3u IMMUTABLE AS 'return 0.0';
-            CREATE FUNCTION empty(pref.model) RETURNS float8 LANGUAGE plpython3u IMMUTABLE AS 'return 0.0';
-            CREATE TABLE lists AS SELECT ARRAY(SELECT 'item' || n FROM generate_series(1, 10) AS n) AS ranking,
-                random() AS phi FROM generate_series(1, 50000);
+            CREATE FUNCTION empty(text[], float8) RETURNS float8 LANGUAGE plpython3u AS 'return 0.0';
+            CREATE FUNCTION empty(pref.model) RETURNS float8 LANGUAGE plpython3u AS 'return 0.0';
+            CREATE TABLE lists AS SELECT
+                ARRAY(SELECT 'item' || n FROM generate_series(1, 10) AS n) AS ranking, random() AS phi
+            FROM generate_series(1, 50000);
         """)
         call = bench.time(db, "SELECT sum(empty(ranking, phi)) FROM lists") / 50_000
         subsets(bench, db, random)
@@ -87,7 +89,8 @@ def top_three(bench, db, random, call, users=6):
                 pairs = [shown[n : n + 2] for n in range(0, 10, 2)]
                 pairs = [sorted(pair, key=ranking.index) for pair in pairs] if user % 2 else pairs
                 times.append(bench.time(db, sql, [*map(list, zip(*pairs, strict=True))], repeats=1))
-            work = f"top three of {size} given five pairs, five of {kind} ({spread}); slowest {max(times) / call:,.0f}"
+            work = f"top three of {size} given five pairs, five of {kind} ({spread})"
+            work += f"; slowest {max(times) / call:,.0f} calls"
             bench.costs(work, sum(times) / users, "an empty call", call, target)
 
 
@@ -117,7 +120,8 @@ def election(bench, db, name, path):
     def condition():
         db.execute("DROP TABLE IF EXISTS posterior")
         db.execute("""
-            CREATE TABLE posterior AS SELECT id, voters, pref.given(model, ballot) AS model FROM cast_votes, fitted
+            CREATE TABLE posterior AS
+            SELECT id, voters, pref.given(model, ballot) AS model FROM cast_votes, fitted
         """)
 
     floor = best_time(load, 2)
@@ -134,7 +138,7 @@ def election(bench, db, name, path):
             "Borda scores": "SELECT * FROM pref.expected_scores('posterior', 'borda')",
             "3-approval scores": "SELECT * FROM pref.expected_scores('posterior', '3-approval')",
             "a party query": f"SELECT * FROM pref.query($${PARTY_QUERY}$$)",
-            "chances in a runoff": "SELECT * FROM pref.win_chances('SELECT model, voters FROM posterior', 'instant-runoff')",
+            "chances in a runoff": RUNOFF,
         }.items():
             times[work] = bench.time(db, sql, repeats=1)
         for work, seconds in times.items():

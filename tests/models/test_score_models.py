@@ -181,7 +181,7 @@ def test_every_reader_agrees_with_the_samples(db, model, form):
             "definite",
         ),
         (f"top_k({ARMS}, 1)", "0A000", "tolerance => 0.01"),
-        (f"log_likelihood({ARMS}, pref.ballot('{{A}}', 'last'))", "0A000", "pref.prob with a tolerance"),
+        (f"log_likelihood({ARMS}, pref.ballot('{{A}}', 'last'))", "0A000", "Give a tolerance"),
         (f"top_k({ARMS}, 1, 1e-6)", "54000", "larger tolerance"),
         (f"top_k({ARMS}, 1, -1)", "22023", "tolerance"),
         (f"given({TRIAL}, $$'A' > 'B' and first('B') = 1$$)", "22023", "impossible"),

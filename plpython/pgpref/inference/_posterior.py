@@ -41,7 +41,7 @@ class Posterior:
         self.memory, self.known_scores, self.samplers = Buffer(True), SizedCache(32 << 20), {}
 
     def _read_order(self) -> cython.bint:
-        """Number the items that the evidence orders, and find their lattice. False if there is none to use."""
+        """Number the items that the evidence orders, and find their lattice, if there is one to use."""
         model, self.named = self.model, 0
         if model.covers and model.tier_count > 1:
             return False
@@ -74,7 +74,7 @@ class Posterior:
         return self.downsets is not None
 
     def _weigh(self, part: cython.int, is_whole: cython.bint) -> float:
-        """The log-probability of the evidence under a part, which is left in `rest`, or in `given` if `named`."""
+        """The evidence's log-probability under a part, which is left in `given` if `named`, else `rest`."""
         model, law = self.model, self.model.parts[part]
         if not leaves_order(model, law.kind):
             self.named = 0

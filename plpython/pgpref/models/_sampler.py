@@ -38,7 +38,7 @@ class Sampler:
     def __init__(self, size: int, seconds: float) -> None:
         self.size, self.depth, self.seconds, self.unchecked = size, size, seconds, 0.0
         self.ranking_memory = Buffer()
-        self.ranking = cython.cast(cython.p_int, self.ranking_memory.reserve(4 * size))
+        self.ranking = cython.cast(cython.p_int, self.ranking_memory.zeros(4 * size))
 
     def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
         raise NotImplementedError

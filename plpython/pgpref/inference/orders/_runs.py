@@ -89,7 +89,8 @@ class RunLattice:
 
     def log_mass(self, tables: cython.p_double, stride: cython.Py_ssize_t) -> float:
         """The six tables hold phi^n, the sum [n] of the powers below n, and 1 / [n]; and then their logs."""
-        limits.require_memory(8 * self.ways * self.nodes, "a ballot's lattice") if self.ways > 1e6 else None
+        if self.ways > 1e6:
+            limits.require_memory(8 * self.ways * self.nodes, "a ballot's lattice")
         self.strides[0] = 1
         for run in range(self.runs):
             self.strides[run + 1] = self.strides[run] * (self.run_length[run] + 1)
@@ -222,7 +223,7 @@ class RunLattice:
 @cython.final
 @cython.cclass
 class MallowsGiven:
-    """Answers for one order after another. Each is posed, and then has its `log_mass` taken, before a table."""
+    """Answers for one order after another. Pose each, take its `log_mass`, and then read one table."""
 
     def __init__(self) -> None:
         self.lattice, self.table_memory, self.scratch = RunLattice(), Buffer(), Buffer()

@@ -29,6 +29,7 @@ def rank_shares(
 def pair_shares(sampler: Sampler, stream: Stream, trials: cython.int) -> list[list[float]]:
     """`[better][worse]`."""
     size = sampler.size
+    sampler.shorten(size)
     cells: cython.int[::1] = array("i", [0]) * (size * size + size)
     wins = cython.address(cells[0])
     rank_of = wins + size * size
