@@ -10,7 +10,7 @@ from pgpref.events import values
 from pgpref.events.binding import Condition
 from pgpref.events.factoring import Witnesses, simplified
 from pgpref.events.language import parse_event, text_of
-from pgpref.events.translation import Cutter, translated
+from pgpref.events.translation import Narrower, translated
 from pgpref.events.values import Fact, connected, opposite
 from pgpref.inference.sampling.sources import judge_of
 from tests.events import random_formulas as formulas
@@ -58,7 +58,7 @@ def test_random_formulas_keep_their_meaning_whatever_the_order_of_rows(seed):
         assert built(formula, {}, rng) == value
         for size in (6, 5, 3):
             items = rng.sample(formulas.ITEMS, size)
-            event, labels = translated(Cutter(value).within(frozenset(items)), is_cut=True)
+            event, labels = translated(Narrower(value).within(frozenset(items)), is_narrowed=True)
             forms = [translated(simplified(value)), (parse_event(text_of(event), is_strict=True), labels)]
             judges = [judge_of([Condition([form])], items) for form in forms]
             for _ in range(12):
@@ -68,7 +68,7 @@ def test_random_formulas_keep_their_meaning_whatever_the_order_of_rows(seed):
 
 
 def spelled(value):
-    event, labels = translated(value, is_cut=True)
+    event, labels = translated(value, is_narrowed=True)
     text = text_of(event)
     for name, items in labels.items():
         text = text.replace(name, "".join(sorted(items)))

@@ -31,18 +31,18 @@ Items = frozenset[str]
 
 
 def translated(
-    value: EventValue, is_cut: bool = False, prefix: str = "x"
+    value: EventValue, is_narrowed: bool = False, prefix: str = "x"
 ) -> tuple[Event, dict[str, frozenset[str]]]:
-    """`is_cut` says that the model ranks all of its items. Labels are the `prefix` and a number."""
+    """`is_narrowed` says that the model ranks all of its items. Labels are the `prefix` and a number."""
     limits.require_at_most(fact_count(value), MAX_FACTS, "conditions on one model's items")
-    translator = _Translator(is_cut, prefix)
+    translator = _Translator(is_narrowed, prefix)
     event = translator.event(value)
     return event, {label.name: items for (items, _), label in translator.labels.items()}
 
 
 class _Translator:
-    def __init__(self, is_cut: bool, prefix: str) -> None:
-        self._is_cut = is_cut
+    def __init__(self, is_narrowed: bool, prefix: str) -> None:
+        self._is_narrowed = is_narrowed
         self._prefix = prefix
         self.labels: dict[tuple[Items, int], Label] = {}
 
@@ -97,7 +97,7 @@ class _Translator:
             RankComparison(Operand("last" if universal[0] else "first", labels[0]), operator, bound)
         ]
         for label, place in zip(labels, fact.places, strict=True):
-            if is_universal(place) and not self._is_cut:
+            if is_universal(place) and not self._is_narrowed:
                 count = Operand("zero", None, len(items_of(place)))
                 parts.append(RankComparison(Operand("count", label), ">=", count))
         return _all(parts)
@@ -107,8 +107,8 @@ def _all(parts: Sequence[Event]) -> Event:
     return parts[0] if len(parts) == 1 else Junction("and", tuple(parts))
 
 
-class Cutter:
-    """Cuts an event down to the items of one model after another, reading only the parts that name them."""
+class Narrower:
+    """Narrows an event to the items of one model after another, reading only the parts that name them."""
 
     def __init__(self, value: EventValue) -> None:
         whole = value if isinstance(value, Connective) else Connective(False, (value,))
@@ -131,13 +131,15 @@ class Cutter:
 
     def within(self, items: Items) -> EventValue:
         numbers = set(self._always).union(*[self._by_item.get(item, ()) for item in items])
-        return simplified(connected(self._is_and, [_cut(self._parts[n], items) for n in sorted(numbers)]))
+        return simplified(
+            connected(self._is_and, [_narrowed(self._parts[n], items) for n in sorted(numbers)])
+        )
 
 
-def _cut(value: EventValue, ranked: Items) -> EventValue:
+def _narrowed(value: EventValue, ranked: Items) -> EventValue:
     limits.checkpoint()
     if isinstance(value, Connective):
-        return connected(value.is_and, (_cut(part, ranked) for part in value.parts))
+        return connected(value.is_and, (_narrowed(part, ranked) for part in value.parts))
     if isinstance(value, Written):
         return value._replace(labels=tuple([(name, items & ranked) for name, items in value.labels]))
     if isinstance(value, bool):

@@ -11,22 +11,22 @@ from pgpref.events.binding import require_ranked
 from pgpref.events.factoring import simplified
 from pgpref.events.labels import read_labels
 from pgpref.events.language import Event, labels_of, quoted_item, text_of
-from pgpref.events.translation import Cutter, translated
+from pgpref.events.translation import Narrower, translated
 from pgpref.events.values import EventValue
 from pgpref.inference.question import Question
 from pgpref.models import stored
 from pgpref.server import marginals, models
 from pgpref.server.events import answer
 
-# With more conditions than this it pays to cut the event down to each model's items.
+# With more conditions than this it pays to narrow the event to each model's items.
 _FEW_FACTS = 64
-# A larger event is what an aggregate could not factor. Its cuts are factored again.
+# A larger event is what an aggregate could not factor. It is factored again once narrowed.
 _MOST_TO_FACTOR = 10_000
 _ITEMS_SHOWN = 10
 _CHARACTERS_SHOWN = 1000
 
 _serial_numbers = count()
-_cut_questions: SizedCache[tuple[int, frozenset[str]] | EventValue, Question] = SizedCache(32 << 20)
+_narrowed_questions: SizedCache[tuple[int, frozenset[str]] | EventValue, Question] = SizedCache(32 << 20)
 
 
 class _ReadEvent:
@@ -40,24 +40,24 @@ class _ReadEvent:
         self.shared = Question([translated(value)]) if is_small else None
 
     @cached_property
-    def _cutter(self) -> Cutter:
-        return Cutter(self._value)
+    def _narrower(self) -> Narrower:
+        return Narrower(self._value)
 
     def for_model(self, model: str) -> Question:
         items = frozenset(models.items(model))
         key = self._serial_number, items
-        if (question := _cut_questions.get(key)) is None:
-            value = self._cutter.within(items)
+        if (question := _narrowed_questions.get(key)) is None:
+            value = self._narrower.within(items)
             size = 5000 + 100 * len(items) + 500 * values.fact_count(value)
-            question = _cut_questions.get(value) or Question([translated(value, is_cut=True)])
-            _cut_questions.keep(value, question, size)
-            _cut_questions.keep(key, question, size)
+            question = _narrowed_questions.get(value) or Question([translated(value, is_narrowed=True)])
+            _narrowed_questions.keep(value, question, size)
+            _narrowed_questions.keep(key, question, size)
         return question
 
     def spelled(self, model: str, prefix: str = "x") -> tuple[Event, Mapping[str, frozenset[str]]]:
         """The event in the language, for this model."""
         items = models.items(model)
-        event, labels = translated(self._cutter.within(frozenset(items)), True, prefix)
+        event, labels = translated(self._narrower.within(frozenset(items)), True, prefix)
         require_ranked(labels_of(event), items)
         return event, labels
 
