@@ -109,9 +109,22 @@ def test_png(server, db, tmp_path):
         ("SELECT 'a', 1 AS rank, NULL AS probability", "column probability holds NULL"),
         ("SELECT n, 1 AS rank, 1 AS probability FROM generate_series(1, 301) n", "limit of 300"),
         ("SELECT 'a', 1 AS rank, 1 AS probability, generate_series(1, 21) AS grp", "21 groups exceed"),
+        ("SELECT repeat('a', 99), 1 AS rank, 1 AS probability FROM generate_series(1, 2)", "a…a"),
         ("CREATE TABLE t ()", "read-only transaction"),
     ],
 )
 def test_rows_that_make_no_picture_are_refused(server, db, tmp_path, query, message):
     assert message in pgpref(server, db, "plot", "ranks", query, "-o", tmp_path / "out.png").stderr
     assert not (tmp_path / "out.png").exists()
+
+
+def test_what_the_server_says_is_shown_once(server, db, tmp_path):
+    scores = "SELECT n, pref.normal(nullif(n, 1), {}) FROM generate_series(1, 3) n"
+    query = f"SELECT * FROM pref.rank_summary('{scores}')"
+    skipped, refused = (
+        pgpref(server, db, "plot", "intervals", query.format(sd), "-o", tmp_path / "out.svg")
+        for sd in (1, -1)
+    )
+    assert "skipped 1 row" in skipped.stderr
+    assert refused.stderr.startswith("pgpref: ")
+    assert "pgpref: pgpref" not in refused.stderr

@@ -120,6 +120,8 @@ def _demo(options: Options) -> int:
 def _psql(options: Options) -> int:
     from pgpref.client.private import run_privately
 
+    # So that `\! pgpref load` finds this command, in a virtual environment that is not active.
+    os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), str(Path(sys.argv[0]).absolute().parent)])
     example = (_CLIENT / "example.sql").read_text(encoding="utf-8")
     return run_privately(_installation(options), ["psql", *options.words], example)
 

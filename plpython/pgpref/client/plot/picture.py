@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 
 from pgpref.client.errors import CommandError
-from pgpref.client.plot.canvas import Canvas
+from pgpref.client.plot.canvas import Canvas, label
 
 MAX_ITEMS = 300
 
@@ -35,13 +35,18 @@ def text(value: Any, column: str) -> str:
 
 def number(low: float, high: float, whole: bool = False) -> CellReader:
     def read(value: Any, column: str) -> float:
+        if value is None:
+            raise CommandError(
+                f"column {column} holds NULL. Add WHERE {column} IS NOT NULL to leave such rows out."
+            )
         try:
             found = float(value)
         except (TypeError, ValueError):
             found = math.nan
         if not low - 1e-6 <= found <= high + 1e-6 or (whole and not found.is_integer()):
-            shown = "NULL" if value is None else value
-            raise CommandError(f"column {column} holds {shown}; expected {low:,.0f} to {high:,.0f}")
+            raise CommandError(
+                f"column {column} holds {label(str(value))}; expected {low:,.0f} to {high:,.0f}"
+            )
         return found
 
     return read
@@ -55,8 +60,8 @@ def require_distinct(keys: Iterable[tuple[Hashable, ...]]) -> None:
     [(key, count)] = Counter(keys).most_common(1)
     if count > 1:
         raise CommandError(
-            f'the rows for "{key[0]}" come {count} times. '
-            "Select one group or one model, or tell them apart by a column named grp."
+            f'the rows for "{label(str(key[0]))}" come {count} times. Select one group or one model, or tell '
+            "them apart by a column named grp. The item's name must be the first column."
         )
 
 
