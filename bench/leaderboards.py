@@ -17,6 +17,7 @@ BOOTSTRAP = """
         FROM counts, generate_series(1, 200) AS replicate GROUP BY replicate
     ) AS fits
 """
+AT_ONCE = "SELECT cardinality(pref.bootstrap_bradley_terry(a, b, outcome, games, key, 200)) FROM counts"
 
 
 def run(bench):
@@ -44,16 +45,17 @@ def arena(bench, db):
     """)
     db.execute("VACUUM ANALYZE")
     board, bootstrap = bench.time(db, BOARD, repeats=3), bench.time(db, BOOTSTRAP, repeats=1)
+    at_once = bench.time(db, AT_ONCE, repeats=3)
     if bench.peer_python:
         command = [bench.peer_python, Path(__file__).with_name("_leaderboard_peers.py"), bench.data / ARENA]
         peers, ours = json.loads(subprocess.check_output(command)), db.execute(BOARD).fetchall()
         for peer, (seconds, theirs) in peers.items():
             gap = max(abs(rating - theirs[item]) for item, rating, *_ in ours)
             bench.faster(f"Arena: rows to ratings and ranks (within {gap:.0e})", board, peer, seconds, 2)
-        bench.costs("Arena: 200 bootstrap fits", bootstrap, "one fit by evalica", peers["evalica"][0], 1)
+        bench.costs("Arena: 200 bootstrap fits", at_once, "one fit by evalica", peers["evalica"][0], 1)
     two_calls = "SELECT sum(empty(a, b, empty(games, key, n))) FROM counts, generate_series(1, 200) AS n"
     floor = bench.time(db, two_calls, repeats=1)
-    bench.costs("Arena: 200 bootstrap fits", bootstrap, "two empty calls per row", floor)
+    bench.costs("Arena: 200 fits by resample and GROUP BY", bootstrap, "two empty calls per row", floor)
 
     floor = (
         "an empty call per row",

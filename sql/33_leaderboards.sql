@@ -5,23 +5,33 @@ CREATE FUNCTION pref._send_games(state text, a text, b text, outcome float8, gam
     LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ fitting.send_games $python$;
 COMMENT ON FUNCTION pref._send_games IS 'Internal: adds the waiting games and one more to a fit.';
 
-CREATE FUNCTION pref._queue_game(state text, a text, b text, outcome float8, games float8) RETURNS text
-    LANGUAGE sql VOLATILE PARALLEL SAFE
+CREATE FUNCTION pref._queue_game(state text, a text, b text, outcome float8, games float8, features float8[])
+    RETURNS text LANGUAGE sql VOLATILE PARALLEL SAFE
 RETURN CASE
-    WHEN octet_length(state) < 1500 AND (a || b) COLLATE "C" NOT LIKE E'%\n%' AND outcome IS NOT NULL AND games IS NOT NULL
-    THEN state || (E'\n' || a || E'\n' || b || E'\n' || encode(float8send(outcome) || float8send(games), 'hex'))
-    ELSE pref._send_games(state, a, b, outcome, games, '{}')
+    WHEN octet_length(state) < 3000 AND (a || b) COLLATE "C" NOT LIKE E'%\n%'
+        AND outcome IS NOT NULL AND games IS NOT NULL AND features IS NOT NULL
+    THEN state || (E'\n' || a || E'\n' || b || E'\n' || encode(float8send(outcome) || CASE
+        WHEN cardinality(features) = 0 THEN float8send(games) ELSE float8send(games) || array_send(features)
+    END, 'hex'))
+    ELSE pref._send_games(state, a, b, outcome, games, features)
 END;
 COMMENT ON FUNCTION pref._queue_game IS 'Internal: adds a game to those that wait, if it can be written as lines.';
 
 -- PL/pgSQL inlines the expression above, and runs it several times faster than an SQL function would.
 CREATE FUNCTION pref._game_step(state text, a text, b text, outcome float8) RETURNS text
-    LANGUAGE plpgsql VOLATILE PARALLEL SAFE AS $$ BEGIN RETURN pref._queue_game(state, a, b, outcome, 1); END $$;
+    LANGUAGE plpgsql VOLATILE PARALLEL SAFE
+    AS $$ BEGIN RETURN pref._queue_game(state, a, b, outcome, 1, '{}'); END $$;
 COMMENT ON FUNCTION pref._game_step(text, text, text, float8) IS 'Internal: adds a game to a fit.';
 
 CREATE FUNCTION pref._game_step(state text, a text, b text, outcome float8, games float8) RETURNS text
-    LANGUAGE plpgsql VOLATILE PARALLEL SAFE AS $$ BEGIN RETURN pref._queue_game(state, a, b, outcome, games); END $$;
+    LANGUAGE plpgsql VOLATILE PARALLEL SAFE
+    AS $$ BEGIN RETURN pref._queue_game(state, a, b, outcome, games, '{}'); END $$;
 COMMENT ON FUNCTION pref._game_step(text, text, text, float8, float8) IS 'Internal: adds a game to a fit.';
+
+CREATE FUNCTION pref._game_step(state text, a text, b text, outcome float8, games float8, features float8[])
+    RETURNS text LANGUAGE plpgsql VOLATILE PARALLEL SAFE
+    AS $$ BEGIN RETURN pref._queue_game(state, a, b, outcome, games, features); END $$;
+COMMENT ON FUNCTION pref._game_step(text, text, text, float8, float8, float8[]) IS 'Internal: adds a game to a fit.';
 
 CREATE FUNCTION pref._fit_bradley_terry_final(state text) RETURNS pref.model
     LANGUAGE plpython3u VOLATILE STRICT PARALLEL SAFE AS $python$ fitting.bradley_terry $python$;
@@ -42,7 +52,7 @@ COMMENT ON AGGREGATE pref.fit_bradley_terry(text, text, float8, float8) IS
     'A Plackett-Luce model of games, with each row counted games times.';
 
 CREATE AGGREGATE pref.fit_bradley_terry(a text, b text, outcome float8, games float8, features float8[]) (
-    SFUNC = pref._send_games, STYPE = text, INITCOND = '',
+    SFUNC = pref._game_step, STYPE = text, INITCOND = '',
     FINALFUNC = pref._fit_bradley_terry_final, FINALFUNC_MODIFY = READ_WRITE, PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE pref.fit_bradley_terry(text, text, float8, float8, float8[]) IS
@@ -88,3 +98,39 @@ CREATE FUNCTION pref.resample(voters float8, key text, replicate bigint) RETURNS
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ resampling.weight $python$;
 COMMENT ON FUNCTION pref.resample IS
     'A Bayesian bootstrap weight: gamma with mean and variance voters, fixed by the key and the replicate.';
+
+CREATE FUNCTION pref._bootstrap_step(
+    state bigint, a text, b text, outcome float8, games float8, key text, replicates integer
+) RETURNS bigint
+    LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ fitting.bootstrap_step $python$;
+COMMENT ON FUNCTION pref._bootstrap_step(bigint, text, text, float8, float8, text, integer) IS
+    'Internal: adds a game to a bootstrap.';
+
+CREATE FUNCTION pref._bootstrap_step(
+    state bigint, a text, b text, outcome float8, games float8, key text, replicates integer, features float8[]
+) RETURNS bigint
+    LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ fitting.bootstrap_step $python$;
+COMMENT ON FUNCTION pref._bootstrap_step(bigint, text, text, float8, float8, text, integer, float8[]) IS
+    'Internal: adds a game to a bootstrap.';
+
+CREATE FUNCTION pref._bootstrap_final(state bigint) RETURNS pref.model[]
+    LANGUAGE plpython3u VOLATILE STRICT PARALLEL SAFE AS $python$ fitting.bootstrap $python$;
+COMMENT ON FUNCTION pref._bootstrap_final IS 'Internal: the result of bootstrap_bradley_terry.';
+
+CREATE AGGREGATE pref.bootstrap_bradley_terry(
+    a text, b text, outcome float8, games float8, key text, replicates integer
+) (
+    SFUNC = pref._bootstrap_step, STYPE = bigint,
+    FINALFUNC = pref._bootstrap_final, FINALFUNC_MODIFY = READ_WRITE, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE pref.bootstrap_bradley_terry(text, text, float8, float8, text, integer) IS
+    'An array of models. Number r is the fit of the games with the weights resample(games, key, r).';
+
+CREATE AGGREGATE pref.bootstrap_bradley_terry(
+    a text, b text, outcome float8, games float8, key text, replicates integer, features float8[]
+) (
+    SFUNC = pref._bootstrap_step, STYPE = bigint,
+    FINALFUNC = pref._bootstrap_final, FINALFUNC_MODIFY = READ_WRITE, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE pref.bootstrap_bradley_terry(text, text, float8, float8, text, integer, float8[]) IS
+    'An array of models, each the fit of the games and their features with the weights of one replicate.';

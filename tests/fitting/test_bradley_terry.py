@@ -113,6 +113,53 @@ def test_a_feature_that_never_fails_gets_a_wide_error():
     assert ordinary["se"] < 0.3
 
 
+@pytest.mark.parametrize("max_items", [2_000, 1])  # by Newton's method, and by L-BFGS alone
+@pytest.mark.parametrize("outlier", [1e5, 1e9, 1e12, 1e30])
+def test_a_foreseen_game_with_an_outlying_feature_changes_nothing(monkeypatch, outlier, max_items):
+    games = random_games(random.Random(3), "abcd", 2)
+    plain = fit_games(games).report["coefficients"]
+    monkeypatch.setattr(covariance, "MAX_ITEMS", max_items)
+    report = fit_games([*games, ("a", "b", float(plain[1]["coefficient"] > 0), 1, [0, outlier])]).report
+    assert report["converged"]
+    for key in ["coefficient", "se"] if max_items > 1 else ["coefficient"]:
+        found = [row[key] for row in report["coefficients"]]
+        assert found == pytest.approx([row[key] for row in plain], rel=1e-4)
+
+
+def test_features_and_counts_of_many_sizes_converge():
+    for seed in range(150):
+        chance = np.random.default_rng(seed)
+        games = [
+            (
+                *map(str, chance.choice(5, 2, False)),
+                chance.choice([0, 0.5, 1]),
+                10 ** chance.uniform(-3, 6),
+                x,
+            )
+            for x in chance.choice([-1, 0, 1], (12, 2)) * 10 ** chance.uniform(-3, 6, (12, 2))
+        ]
+        assert fit_games(games).report["converged"], seed
+
+
+def test_a_draw_that_alone_joins_two_sets_of_items_leaves_their_gap_in_doubt():
+    games = [(a, b, outcome, 5_000, ()) for a, b in ("ab", "xy") for outcome in (0, 1)]
+    ratings = Leaderboard(fit_games([*games, ("a", "x", 0.5, 1, ())]).dump()).estimates(0.95, ["a"])
+    lone = Leaderboard(fit_games([("a", "x", 0.5, 1, ())]).dump()).estimates(0.95, ["a"])
+    assert max(row[2] for row in ratings) == pytest.approx(max(row[2] for row in lone), rel=0.01)
+
+
+def test_a_coefficient_is_covered_among_many_items_with_few_games():
+    chance, held = np.random.default_rng(0), []
+    for _ in range(60):
+        truth, a = chance.normal(size=150), chance.integers(0, 150, 750)
+        b = (a + chance.integers(1, 150, 750)) % 150
+        wins = chance.logistic(size=750) < truth[a] - truth[b] + 0.8
+        games = [(str(i), str(j), float(won), 1, [1]) for i, j, won in zip(a, b, wins, strict=True)]
+        [home] = fit_games(games).report["coefficients"]
+        held.append(abs(home["coefficient"] - 0.8) < 1.96 * home["se"])
+    assert np.mean(held) >= 0.92
+
+
 def test_self_play_measures_a_feature():
     fitted = fit_games([("a", "a", 1, 3e6, [1]), ("a", "a", 0, 1e6, [1]), ("a", "b", 0.5, 1, [0])])
     assert fitted.report["coefficients"][0]["coefficient"] == pytest.approx(np.log(3))

@@ -68,7 +68,15 @@ def test_rows_that_say_nothing_are_counted_and_move_nothing(db, notices):
     report = value(db, f"SELECT pref.describe({model}) -> 'fit'")
     assert (report["games"], report["self_play"], report["rows_with_null"]) == (257, 7, 3)
     assert len(notices) == 2
-    assert board(db, model) == board(db, fit(LEAGUE))
+    clean = board(db, fit(LEAGUE))
+    assert board(db, model) == {item: pytest.approx(row, rel=1e-12) for item, row in clean.items()}
+
+
+def test_averaged_outcomes_get_a_notice(db, notices):
+    board(db, fit("('a', 'b', 0.75, 60), ('a', 'b', 0.25, 40), ('b', 'c', 0.5, 50)"))
+    assert not notices
+    board(db, fit("('a', 'b', 0.6, 100), ('b', 'c', 0.7, 100)"))
+    assert "look like averages" in notices[0]
 
 
 def test_no_games_give_null(db):
@@ -121,7 +129,11 @@ def test_neither_row_order_nor_plan_changes_a_fit(db):
     assert db.execute(grouped).fetchall() == hashed
 
 
-def test_games_that_wait_are_the_same_as_games_sent_at_once(db):
+@pytest.mark.parametrize(
+    "features",
+    ["'{}'", "'[0:0]={1}'", "CASE WHEN y > 0 THEN ARRAY[sin(n), nullif(floor(n) % 9, 0), -0.0] END"],
+)
+def test_games_that_wait_are_the_same_as_games_sent_at_once(db, features):
     db.execute(r"""
         CREATE TABLE games AS
         SELECT names[1 + n % 5] AS a, names[1 + n / 5 % 6] AS b, n % 7 / 6.0 AS y, n / 3.0 AS n
@@ -129,8 +141,13 @@ def test_games_that_wait_are_the_same_as_games_sent_at_once(db):
             (SELECT ARRAY['', E'two\nlines', '東京', E'\r\\%', ' ', NULL]) AS v (names)
     """)
     db.execute("SET extra_float_digits = -10; SET bytea_output = escape")
+    db.execute("""
+        CREATE AGGREGATE at_once(text, text, float8, float8, float8[]) (
+            SFUNC = pref._send_games, STYPE = text, INITCOND = '', FINALFUNC = pref._fit_bradley_terry_final
+        )
+    """)
     waiting, at_once = db.execute(
-        "SELECT pref.fit_bradley_terry(a, b, y, n), pref.fit_bradley_terry(a, b, y, n, '{}') FROM games"
+        f"SELECT pref.fit_bradley_terry(a, b, y, n, {features}), at_once(a, b, y, n, {features}) FROM games"
     ).fetchone()
     assert waiting == at_once
     assert len(json.loads(waiting)["items"]) == 5
@@ -169,7 +186,7 @@ def test_past_two_thousand_items_there_are_only_ratings(db, notices):
     assert rows["hub"].rating - rows["7"].rating == pytest.approx(2 * math.atanh(2 * math.sin(7) / 3))
     assert set(rows["7"][2:]) == {None}
     assert "pref.resample" in notices[0]
-    with pytest.raises(psycopg.errors.InvalidParameterValue, match="too large"):
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="no covariance"):
         db.execute("SELECT pref.strengths(model) FROM fits")
 
 

@@ -12,6 +12,8 @@ BOARD = "(SELECT model FROM boards)"
 CALLS = [
     call("fit_bradley_terry", "a", "b", "outcome", table="games"),
     call("fit_bradley_terry", "a", "b", "outcome", "games", "features", table="games"),
+    call("bootstrap_bradley_terry", "a", "b", "outcome", "games", "a || b", "3", table="games"),
+    call("bootstrap_bradley_terry", "a", "b", "outcome", "games", "a || b", "2", "features", table="games"),
     call("ratings", BOARD, *reals(0.9, 0.05), "1::bigint", "'{a,b}'::text[]"),
     call("coefficients", BOARD),
     call("strengths", BOARD),
@@ -26,13 +28,24 @@ def _ladder(size, features="'{}'"):
     """
 
 
+def _bootstrap(replicates):
+    return f"""
+        SELECT pref.bootstrap_bradley_terry(
+            (i % 50)::text, (i % 49)::text, i % 3 / 2.0, 1, i::text, {replicates}
+        )
+        FROM generate_series(1, 20000) AS i
+    """
+
+
 LONG = {
+    "bootstrap": _bootstrap(5_000),
     "fit, games": _ladder(10_000, "ARRAY[cos(i)]"),
     "fit, covariance": _ladder(2_000),
     "ratings": f"SELECT * FROM pref.ratings(({_ladder(100)}), tolerance => 0.001)",
 }
 
 TOO_MUCH = {
+    "replicates": _bootstrap(1_000_000),
     "players": _ladder(20_000),
     "features": _ladder(2, "array_fill(1, '{1000}')"),
     "covariance": _ladder(2_000),

@@ -1,7 +1,6 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
 """Games as they arrive in an aggregate: each distinct one is kept once, with its count."""
 
-from struct import error, unpack
 from typing import Any
 
 import cython
@@ -19,6 +18,21 @@ _MAX_GAMES = cython.declare(cython.double, 1e15)
 _MAX_FEATURE = cython.declare(cython.double, 1e100)
 _BYTES_PER_ITEM = 150
 _BYTES_AT_ONCE = cython.declare(cython.Py_ssize_t, 1 << 14)
+_BAD_FEATURES = f"features must be a one-dimensional array, each below {_MAX_FEATURE:g} in size"
+_NOT_A_STATE = "no aggregate is in progress with this state"
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _read_double(big_endian: cython.p_uchar) -> cython.double:
+    bits: uint64_t = 0
+    place: cython.int
+    for place in range(8):
+        bits = bits << 8 | big_endian[place]
+    value = cython.declare(cython.double, 0)
+    memcpy(cython.address(value), cython.address(bits), 8)
+    return value
 
 
 @cython.final
@@ -33,6 +47,7 @@ class DistinctGames:
     width = cython.declare(cython.Py_ssize_t, visibility="readonly")
     rows_with_null = cython.declare(cython.longlong, visibility="readonly")
     size = cython.declare(cython.Py_ssize_t, visibility="readonly")  # the bytes that `add` has reported
+    latest = cython.declare(cython.Py_ssize_t, visibility="readonly")  # the record that `add` reached, or -1
     unreported: cython.Py_ssize_t
     table: HashTable
 
@@ -51,59 +66,82 @@ class DistinctGames:
 
     def add(self, a: object, b: object, outcome: Any, games: Any, features: Any) -> int:
         """Returns the bytes gained, now and then."""
-        if a is None or b is None or outcome is None or games is None or features is None:
+        self.latest = -1
+        if a is None or b is None or outcome is None or games is None or features is None or None in features:
             self.rows_with_null += 1
-        else:
-            self._add(a, b, outcome, games, features)
+            return 0
+        key = cython.declare(cython.double[103])
+        key[2] = outcome
+        place: cython.Py_ssize_t
+        for place in range(self._checked_width(len(features)) - 3):
+            if not isinstance(features[place], float):
+                raise BadValue(_BAD_FEATURES)
+            key[3 + place] = features[place]
+        self._add(a, b, key, games)
         return self._gain()
 
     def add_lines(self, text: str) -> int:
-        """A game is three lines: a, b, and the bits of its outcome and its count in hexadecimal."""
+        """A game is three lines: a, b, and the binary forms of its outcome, count and features, in hex.
+
+        An array's form is its dimensions, whether it has NULLs, its type, its length and its first index, in
+        four bytes each, then each number after four bytes that give its size. An empty one is left out.
+        """
         lines: list[str] = text.split("\n")
         try:
-            if len(lines) % 3:
-                raise ValueError
-            numbers: tuple[float, ...] = unpack(
-                f">{len(lines) // 3 * 2}d", bytes.fromhex("".join(lines[2::3]))
-            )
-        except (ValueError, error):
-            raise BadValue("no aggregate is in progress with this state") from None
+            binary: bytes = bytes.fromhex("".join(lines[2::3]))
+        except ValueError:
+            raise BadValue(_NOT_A_STATE) from None
+        if len(lines) % 3:
+            raise BadValue(_NOT_A_STATE)
+        bits: cython.p_uchar = binary
+        left: cython.Py_ssize_t = len(binary)
+        key = cython.declare(cython.double[103])
         game: cython.Py_ssize_t
+        place: cython.Py_ssize_t
         for game in range(len(lines) // 3):
-            self._add(lines[3 * game], lines[3 * game + 1], numbers[2 * game], numbers[2 * game + 1], ())
+            size: cython.Py_ssize_t = len(lines[3 * game + 2]) // 2
+            if size > left or (size != 16 and size < 36):
+                raise BadValue(_NOT_A_STATE)
+            if size > 16 and bits[19] != 1:
+                raise BadValue(_BAD_FEATURES)
+            if size > 16 and bits[23]:
+                self.rows_with_null += 1
+            else:
+                key[2] = _read_double(bits)
+                for place in range(self._checked_width(max(size - 36, 0) // 12) - 3):
+                    key[3 + place] = _read_double(bits + 40 + 12 * place)
+                self._add(lines[3 * game], lines[3 * game + 1], key, _read_double(bits + 8))
+            bits += size
+            left -= size
         return self._gain()
 
     @cython.cfunc
-    def _add(
-        self, a: object, b: object, outcome: cython.double, games: cython.double, features: Any
-    ) -> cython.int:
-        key = cython.declare(cython.double[103])
-        key[2] = outcome + 0.0  # -0 and 0 must have the same bits
+    def _checked_width(self, features: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        if features + 3 != self.width:
+            limits.require_at_most(features, MAX_FEATURES, "features")
+            if self.width:
+                raise BadValue(
+                    f"every row must have as many features: one has {self.width - 3}, one {features}"
+                )
+            self.table = HashTable(features + 3, 2)
+            self.width = features + 3
+        return self.width
+
+    @cython.cfunc
+    def _add(self, a: object, b: object, key: cython.p_double, games: cython.double) -> cython.int:
+        """`key` has the outcome and the features in their places."""
         if not 0 <= key[2] <= 1:
             raise BadValue(
-                f"outcome must be from 0 to 1, not {outcome:g}",
+                f"outcome must be from 0 to 1, not {key[2]:g}",
                 hint="It is the first item's share: 1 for a win, 0 for a loss and 0.5 for a draw.",
             )
         if not 0 <= games <= _MAX_GAMES:
             raise BadValue(f"games must be from 0 to {_MAX_GAMES:g}, not {games:g}")
-        width: cython.Py_ssize_t = 3 + len(features)
         place: cython.Py_ssize_t
-        if width != self.width:
-            limits.require_at_most(width - 3, MAX_FEATURES, "features")
-        for place in range(3, width):
-            feature = features[place - 3]
-            if feature is None:
-                self.rows_with_null += 1
-                return 0
-            if not isinstance(feature, float) or not fabs(feature) < _MAX_FEATURE:
-                raise BadValue(
-                    f"features must be a one-dimensional array, each below {_MAX_FEATURE:g} in size"
-                )
-            key[place] = cython.cast(cython.double, feature) + 0.0
-        if not self.width:
-            self.width, self.table = width, HashTable(width, 2)
-        elif width != self.width:
-            raise BadValue(f"every row must have as many features: one has {self.width - 3}, one {width - 3}")
+        for place in range(2, self.width):
+            if not fabs(key[place]) < _MAX_FEATURE:
+                raise BadValue(_BAD_FEATURES)
+            key[place] += 0.0  # -0 and 0 must have the same bits
         key[0], key[1] = self._number(a), self._number(b)
         return self._count(key, games) if games else 0
 
@@ -120,6 +158,7 @@ class DistinctGames:
     def _count(self, key: cython.p_double, count: cython.double) -> cython.int:
         known: cython.Py_ssize_t = self.table.count
         number: cython.Py_ssize_t = self.table.add(cython.cast(cython.pointer[uint64_t], key))
+        self.latest = number
         total: cython.p_double = cython.cast(cython.p_double, self.table.records)
         total += number * self.table.width + self.width
         if number == known:

@@ -1,10 +1,14 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
 """Weights for the Bayesian bootstrap (Rubin, 1981), each a function of its key and its replicate."""
 
+from struct import pack
+
 import cython
 from cython.cimports.libc.math import floor, log, log10, pow, sqrt
-from cython.cimports.libc.stdint import uint64_t
+from cython.cimports.libc.stdint import uint32_t, uint64_t
+from cython.cimports.libc.string import memcpy
 
+from pgpref import limits
 from pgpref.errors import BadValue
 
 _MAX_VOTERS = cython.declare(cython.double, 1e15)
@@ -37,17 +41,71 @@ def weight(voters: cython.double, key: str, replicate: cython.longlong) -> str:
     if not 0 <= voters <= _MAX_VOTERS:
         raise BadValue(f"voters must be from 0 to {_MAX_VOTERS:g}, not {voters:g}")
     encoded: bytes = key.encode()
-    letters: cython.p_uchar = encoded
-    state: uint64_t = _mixed(cython.cast(uint64_t, replicate) + _STRIDE)
-    place: cython.Py_ssize_t
-    for place in range(len(encoded)):
-        state = (state ^ state >> 32 ^ letters[place]) * _FIRST_MULTIPLIER + _STRIDE
-    value: cython.double = _gamma(voters, cython.address(state)) if voters else 0
+    value: cython.double = _weight(voters, encoded, len(encoded), replicate)
     if value < 1e-290:
         return "0"
     exponent: cython.int = cython.cast(cython.int, floor(log10(value))) - 14
     digits: cython.longlong = cython.cast(cython.longlong, value * pow(10, -exponent))
     return f"{digits}e{exponent}"
+
+
+@cython.final
+@cython.cclass
+class KeyedRows:
+    """Rows to weigh for many replicates. A record is voters, a group, the key's length and the key."""
+
+    records: bytearray
+    groups: cython.Py_ssize_t
+
+    def __init__(self) -> None:
+        self.records, self.groups = bytearray(), 0
+
+    def add(self, voters: float, key: str, group: cython.Py_ssize_t) -> int:
+        """Returns the bytes gained."""
+        encoded: bytes = key.encode()
+        self.records += pack("=dII", voters, group, len(encoded)) + encoded
+        self.groups = max(self.groups, group + 1)
+        return 16 + len(encoded)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def sum_weights(self, replicate: cython.longlong, sums: cython.double[:, ::1]) -> None:
+        """Each group's sum and what rounding has left out of it, so that the rows' order leaves no trace."""
+        if sums.shape[0] != self.groups or sums.shape[1] != 2:
+            raise ValueError("there must be two cells for each group")
+        sums[:, :] = 0
+        records: cython.p_uchar = self.records
+        voters = cython.declare(cython.double, 0)
+        group_and_length = cython.declare(uint32_t[2])
+        place: cython.Py_ssize_t = 0
+        end: cython.Py_ssize_t = len(self.records)
+        next_check: cython.Py_ssize_t = 0
+        while place < end:
+            if place >= next_check:
+                limits.checkpoint()
+                next_check = place + (1 << 20)
+            memcpy(cython.address(voters), records + place, 8)
+            memcpy(group_and_length, records + place + 8, 8)
+            value: cython.double = _weight(voters, records + place + 16, group_and_length[1], replicate)
+            total: cython.p_double = cython.address(sums[group_and_length[0], 0])
+            larger: cython.double = max(total[0], value)
+            smaller: cython.double = min(total[0], value)
+            total[0] = larger + smaller
+            total[1] += smaller - (total[0] - larger)
+            place += 16 + group_and_length[1]
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _weight(
+    voters: cython.double, key: cython.p_uchar, length: cython.Py_ssize_t, replicate: cython.longlong
+) -> cython.double:
+    state: uint64_t = _mixed(cython.cast(uint64_t, replicate) + _STRIDE)
+    place: cython.Py_ssize_t
+    for place in range(length):
+        state = (state ^ state >> 32 ^ key[place]) * _FIRST_MULTIPLIER + _STRIDE
+    return _gamma(voters, cython.address(state)) if voters else 0
 
 
 @cython.cfunc

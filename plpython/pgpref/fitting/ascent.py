@@ -51,7 +51,7 @@ class Climber(NamedTuple):
         point, done = start.point, start.iterations
         value, slope = self.function(point)
         history: deque[tuple[Floats, Floats]] = deque(maxlen=_REMEMBERED_STEPS)
-        while not (converged := bool((np.abs(slope) <= tolerance * self.scales).all())):
+        while not (converged := bool((np.abs(slope) <= tolerance * self.scales * self._sizes(point)).all())):
             if done == start.iterations + iterations or np.abs(point[: self.logs]).max() > MAX_LOG:
                 break
             done += 1
@@ -59,8 +59,9 @@ class Climber(NamedTuple):
             if curvature is None:
                 step = _direction(slope, self.scales, history)
             else:
-                step = np.asarray(np.linalg.solve(curvature(point), slope), float)
-                if np.abs(step).max() < _LAST_NEWTON_STEP:
+                matrix, units = equilibrated(curvature(point))
+                step = units * np.linalg.solve(matrix, units * slope)
+                if (np.abs(step) < _LAST_NEWTON_STEP * self._sizes(point)).all():
                     return Summit(point + step, value, done, True)
             step *= _MAX_STEP / max(_MAX_STEP, np.abs(step[: self.logs]).max())
             for _ in range(60):
@@ -70,6 +71,10 @@ class Climber(NamedTuple):
                 is_level = new_value >= value - 1e-9 * abs(value)
                 if (is_level and new_slope @ step >= 0) or new_value >= value + 1e-4 * (slope @ step):
                     break
+                # Where rounding hides both, a short Newton step is trusted.
+                is_hidden = slope @ step < 1e-15 * abs(value)
+                if curvature and is_level and is_hidden and np.abs(step[: self.logs]).max() < 0.5:
+                    break
                 step /= 2
             else:
                 break
@@ -77,6 +82,24 @@ class Climber(NamedTuple):
                 history.append((step, slope - new_slope))
             point, value, slope = point + step, new_value, new_slope
         return Summit(point, value, done, converged)
+
+    def _sizes(self, point: Floats) -> Floats:
+        """Log worths are sought to an absolute precision, and large coefficients to a relative one."""
+        sizes = np.ones(len(point))
+        sizes[self.logs :] += np.abs(point[self.logs :])
+        return sizes
+
+
+def equilibrated(curvature: Floats) -> tuple[Floats, Floats]:
+    """The matrix, changed in place to units in which its diagonal is a shade over 1, and those units.
+
+    The excess keeps rounding from making it singular.
+    """
+    units = 1 / np.sqrt(np.maximum(curvature.diagonal(), 1e-300))
+    curvature *= units
+    curvature *= units[:, None]
+    np.fill_diagonal(curvature, 1 + 2e-15)
+    return curvature, units
 
 
 def _direction(slope: Floats, scales: Floats, history: deque[tuple[Floats, Floats]]) -> Floats:

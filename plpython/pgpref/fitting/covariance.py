@@ -7,6 +7,7 @@ import numpy as np
 
 from pgpref import limits
 from pgpref.errors import BadValue
+from pgpref.fitting.ascent import equilibrated
 from pgpref.fitting.links import PRIOR_SD, Numbers
 from pgpref.fitting.profile import Floats
 
@@ -24,9 +25,16 @@ def model_shares(curvatures: Floats) -> Floats:
     return _ADDED_CURVATURE / (_ADDED_CURVATURE + np.maximum(curvatures, 0))
 
 
-def sandwich(curvature: Floats, scatter: Floats, leagues: Numbers) -> Floats:
+def inverse(curvature: Floats) -> Floats:
+    matrix, units = equilibrated(curvature)
+    bread = np.asarray(np.linalg.inv(matrix), float)
+    bread *= units
+    bread *= units[:, None]
+    return bread
+
+
+def sandwich(bread: Floats, scatter: Floats, leagues: Numbers) -> Floats:
     """Huber's covariance, with each league's mean log worth known only from the prior."""
-    bread = np.asarray(np.linalg.inv(curvature), float)
     size, counts = len(leagues), np.bincount(leagues)
     means = np.zeros((len(counts), len(bread)))
     np.add.at(means, leagues, bread[:size])
@@ -42,17 +50,20 @@ def sandwich(curvature: Floats, scatter: Floats, leagues: Numbers) -> Floats:
 
 
 def pack(covariance: Floats) -> dict[str, Any]:
-    """The Cholesky factor's lower half, in single precision, which a rounded covariance would not survive."""
-    scale = float(np.sqrt(covariance.diagonal().max())) or 1.0
-    for allowance in 10.0 ** np.arange(-14, 1, 2):  # for rounding
+    """The Cholesky factor's lower half, in single precision, which a rounded covariance would not survive.
+
+    It is empty if rounding has left no covariance to speak of.
+    """
+    scale = float(np.sqrt(np.abs(covariance).max())) or 1.0
+    for allowance in 10.0 ** np.arange(-14, -1, 2) if np.isfinite(scale) else ():  # for rounding
         limits.checkpoint()
         try:
             factor = np.linalg.cholesky(covariance / scale**2 + allowance * np.eye(len(covariance)))
-            break
         except np.linalg.LinAlgError:
             continue
-    cells = factor[np.tri(len(factor), dtype=bool)].astype("<f4")
-    return {"scale": scale, "factor": base64.b64encode(cells.tobytes()).decode()}
+        cells = factor[np.tri(len(factor), dtype=bool)].astype("<f4")
+        return {"scale": scale, "factor": base64.b64encode(cells.tobytes()).decode()}
+    return {}
 
 
 def unpack(data: dict[str, Any], size: int) -> Floats:

@@ -78,6 +78,9 @@ class BallotLikelihood:
         of_pairs[:] = np.bincount(self._owners, values, len(of_pairs))
         return result
 
+    def unseen_scatter(self, point: Floats, bread: Floats) -> float:
+        return 0.0  # ballots have neither draws nor features
+
     def seconds_for_moments(self) -> float:
         return _SECONDS_PER_PAIR * sum(rows.pair_count() for rows, _ in self._rankings)
 

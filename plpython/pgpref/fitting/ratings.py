@@ -9,13 +9,16 @@ from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.fitting import covariance
 from pgpref.fitting.profile import Floats
+from pgpref.fitting.reports import REPLICATE
 from pgpref.inference.tables import rank_summary
 from pgpref.models import stored
 from pgpref.models.checks import checked_items, nearest_hint
 from pgpref.models.joint_normal import joint_normal
 from pgpref.models.protocol import Model
 
-BOOTSTRAP_HINT = "For intervals, fit again with weights from pref.resample."
+NO_COVARIANCE_HINT = (
+    "pref.describe(model) -> 'fit' says why. For intervals, compare fits with weights from pref.resample."
+)
 
 
 class Leaderboard:
@@ -37,7 +40,8 @@ class Leaderboard:
             )
         self.items, self.logs = model.items, np.log(model.law.worths)
         self.factor = covariance.unpack(data["uncertainty"], len(self.items)) if data["uncertainty"] else None
-        self._report = data.get("fit")
+        self._report = data["fit"] if isinstance(data.get("fit"), dict) else None
+        self.is_replicate = self._report is not None and self._report.get("covariance") == REPLICATE
 
     def centred(self, reference: list[Any] | None = None) -> tuple[Floats, Floats | None]:
         """The ratings and their factor, from the mean of some items or of all."""
@@ -63,7 +67,7 @@ class Leaderboard:
     def _normal(self) -> tuple[Floats, Floats]:
         ratings, factor = self.centred()
         if factor is None:
-            raise BadValue("this model has no covariance, as it was too large", hint=BOOTSTRAP_HINT)
+            raise BadValue("this model has no covariance", hint=NO_COVARIANCE_HINT)
         limits.checkpoint()
         return ratings, factor @ factor.T
 
@@ -91,7 +95,7 @@ class Leaderboard:
         ]
 
     def coefficients(self) -> list[tuple[int, float | None, float | None]]:
-        rows = self._report.get("coefficients", []) if isinstance(self._report, dict) else None
+        rows = self._report.get("coefficients", []) if self._report is not None else None
         if not isinstance(rows, list) or not all(
             isinstance(row, dict) and {type(value) for value in row.values()} <= {float, type(None)}
             for row in rows

@@ -8,6 +8,7 @@ from pgpref.models import stored
 from pgpref.models.protocol import Model
 
 MAX_NAMED_IN_REPORT = 100
+REPLICATE = "none: it is a replicate of a bootstrap"
 _MIN_TOTAL = 1e-100
 _MAX_NAMED = 10
 _DOUBTS = {
@@ -67,6 +68,11 @@ def notices_of(report: Mapping[str, Any]) -> Iterator[Notice]:
         yield Notice(
             f"games of an item against itself say nothing of its rating ({games:,.10g})",
             "Filter them out, or give each version of the item its own name.",
+        )
+    if report.get("outcomes_look_averaged"):
+        yield Notice(
+            "the outcomes look like averages over games, which make the intervals far too narrow",
+            "Give the wins, the draws and the losses a row each, with outcomes 1, 0.5 and 0.",
         )
     if features := report.get("redundant_features"):
         yield Notice(

@@ -10,7 +10,7 @@ from pgpref.fitting import covariance
 from pgpref.fitting.ascent import MAX_LOG, Climber, Summit
 from pgpref.fitting.links import PRIOR_SD, Links, WeakPrior
 from pgpref.fitting.profile import Floats
-from pgpref.fitting.reports import MAX_NAMED_IN_REPORT, Fitted, Progress
+from pgpref.fitting.reports import MAX_NAMED_IN_REPORT, REPLICATE, Fitted, Progress
 from pgpref.models.plackett_luce import PlackettLuce
 from pgpref.models.protocol import Items
 
@@ -22,7 +22,7 @@ _DOUBT_OF_PRIOR = 4.0  # the log of the factor by which its precision may be off
 
 
 class ConcaveLikelihood(Protocol):
-    """A point holds the items' log worths, then any coefficients. `scales` bounds the curvature in each."""
+    """A point holds the items' log worths, then any coefficients. `scales` is the order of its curvature."""
 
     items: Items
     scales: Floats
@@ -32,6 +32,9 @@ class ConcaveLikelihood(Protocol):
 
     def moments(self, point: Floats, /) -> tuple[Floats, Floats]:
         """The curvature, which is minus the second derivatives, and the scatter: the gradient's variance."""
+
+    def unseen_scatter(self, point: Floats, bread: Floats, /) -> Floats | float:
+        """What to add to the scatter where few results hide an error. `bread` is the curvature's inverse."""
 
     def seconds_for_moments(self) -> float: ...
 
@@ -49,17 +52,20 @@ class WorthFit:
         precisions: Floats,
         progress: Progress,
         curvature: Callable[[Floats], Floats] | None = None,
+        start: Summit | None = None,
     ) -> None:
         self._likelihood, self._links, self._size = likelihood, links, len(likelihood.items)
         self._prior = WeakPrior(links.blocks, links.leagues, PRIOR_SD, precisions)
         self._is_too_wide, sd = False, PRIOR_SD
-        while np.abs((summit := self._climb(progress, curvature)).point[: self._size]).max() > MAX_LOG:
+        while np.abs((summit := self._climb(progress, curvature, start)).point[: self._size]).max() > MAX_LOG:
             self._prior = WeakPrior(np.arange(self._size), links.leagues, sd, precisions)
-            self._is_too_wide, sd = True, sd / 2
+            self._is_too_wide, sd, start = True, sd / 2, None
         self.summit, logs = summit, summit.point[: self._size]
         logs -= (np.bincount(links.leagues, logs) / np.bincount(links.leagues))[links.leagues]
 
-    def _climb(self, progress: Progress, curvature: Callable[[Floats], Floats] | None) -> Summit:
+    def _climb(
+        self, progress: Progress, curvature: Callable[[Floats], Floats] | None, start: Summit | None
+    ) -> Summit:
         prior, size = self._prior, self._size
 
         def with_prior(point: Floats) -> tuple[float, Floats]:
@@ -68,7 +74,7 @@ class WorthFit:
 
         function = with_prior if prior.diagonal().any() else self._likelihood
         climber = Climber(function, self._likelihood.scales + prior.diagonal(), size, progress)
-        summit = Summit(np.zeros(len(climber.scales)))
+        summit = start._replace(point=start.point.copy()) if start else Summit(np.zeros(len(climber.scales)))
         if curvature is None or size > covariance.MAX_ITEMS:
             return climber.climb(summit, _MAX_ITERATIONS, _TOLERANCE)
         # Newton's steps cost the cube of the size, so L-BFGS first gets about the time of a few.
@@ -91,7 +97,7 @@ class WorthFit:
         by_scale = np.argsort(-scales[: self._size], kind="stable")
         anchors = by_scale[np.unique(self._links.leagues[by_scale], return_index=True)[1]]
         held = _ROUNDING * scales
-        held[anchors] = scales[anchors]
+        held[anchors], held[self._size :] = scales[anchors], 0
         return precision + np.diag(held)
 
     def covariance(self) -> Floats:
@@ -99,26 +105,34 @@ class WorthFit:
         curvature, scatter = self._likelihood.moments(self.summit.point)
         precision = self._prior.precision()
         curvature += self._anchored(precision)
+        bread = covariance.inverse(curvature)
+        scatter += self._likelihood.unseen_scatter(self.summit.point, bread)
         scatter += precision + np.diag(_ROUNDING * self._likelihood.scales)
         # The prior's width is a guess. Another would move all the items that it places, and so the mean.
         pull = self._prior.pull(self.summit.point)
         placed = 1 - np.bincount(self._links.blocks).max() / self._size
         scatter += (_DOUBT_OF_PRIOR * placed) ** 2 * np.outer(pull, pull)
-        return covariance.sandwich(curvature, scatter, self._links.leagues)
+        return covariance.sandwich(bread, scatter, self._links.leagues)
 
-    def fitted(self) -> tuple[Fitted, Floats | None]:
+    def fitted(self, is_replicate: bool = False) -> tuple[Fitted, Floats | None]:
         """The model, best item first, and the standard errors of the coefficients if a covariance is kept."""
         items, size, logs = self._likelihood.items, self._size, self.summit.point[: self._size]
         model, order = by_worth(items, logs)
         kept, errors, uncertainty = "full", None, {}
-        if size > covariance.MAX_ITEMS:
+        if is_replicate:
+            kept = REPLICATE
+        elif size > covariance.MAX_ITEMS:
             kept = f"none: there are more than {covariance.MAX_ITEMS:,} items"
         elif self._likelihood.seconds_for_moments() > limits.Host.max_seconds():
             kept = "none: it would take longer than pref.max_seconds"
         else:
-            matrix = self.covariance()
-            errors = np.sqrt(np.abs(matrix.diagonal()[size:]))
+            with np.errstate(over="ignore", invalid="ignore"):
+                matrix = self.covariance()
             uncertainty = covariance.pack(matrix[np.ix_(order, order)])
+            if uncertainty and np.isfinite(matrix).all():
+                errors = np.sqrt(np.abs(matrix.diagonal()[size:]))
+            else:
+                kept, uncertainty = "none: the counts or the features differ too much in size", {}
         report = {
             "maximised": "the likelihood" + self._account_of_prior(),
             "log_likelihood": self._likelihood(self.summit.point)[0] + 0.0,

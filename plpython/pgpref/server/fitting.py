@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -14,6 +14,7 @@ import plpy
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.fitting._games import DistinctGames
+from pgpref.fitting._resample import KeyedRows
 from pgpref.fitting.reports import Fitted, Notice, Progress, as_count, checked_total, notices_of
 from pgpref.models import ballots
 from pgpref.models.distinct_ballots import DistinctBallots
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from pgpref.fitting.profile import Profile
 
 MAX_COMPONENTS = 100
+MAX_REPLICATES = 10_000
 _MAX_NOTICES = 10
 _FINISHED = "no aggregate is in progress with this state"
 
@@ -38,6 +40,14 @@ class _Group(Generic[Rows]):
     result: str | None = None
 
 
+@dataclass(slots=True)
+class _Bootstrap:
+    replicates: int
+    rows: tuple[DistinctGames, KeyedRows] | None
+    result: list[str] | None = None
+
+
+_bootstraps = AggregateStates[_Bootstrap]("collecting the games to resample")
 _ballot_groups = AggregateStates[_Group[DistinctBallots]]("collecting the ballots to fit")
 _game_groups = AggregateStates[_Group[DistinctGames]]("collecting the games to fit")
 
@@ -48,11 +58,7 @@ def step(
     if ballot is None or voters is None:
         return handle
     if handle is None:
-        if components is None or components < 1:
-            raise BadValue(
-                f"components must be at least 1, not {'NULL' if components is None else components}"
-            )
-        limits.require_at_most(components, MAX_COMPONENTS, "components")
+        components = _checked_count(components, MAX_COMPONENTS, "components")
         handle = _ballot_groups.start(_Group(DistinctBallots(), components))
     group = _ballot_groups.find(handle)
     if group.rows is None:
@@ -61,6 +67,39 @@ def step(
         raise BadValue("components must be the same in every row of a group")
     if added := group.rows.add(ballot, voters):
         _ballot_groups.grow(handle, added)
+    return handle
+
+
+def _checked_count(count: int | None, limit: int, what: str) -> int:
+    if count is None or count < 1:
+        raise BadValue(f"{what} must be at least 1, not {'NULL' if count is None else count}")
+    limits.require_at_most(count, limit, what)
+    return count
+
+
+def bootstrap_step(
+    handle: int | None,
+    a: str | None,
+    b: str | None,
+    outcome: float | None,
+    games: float | None,
+    key: str | None,
+    replicates: int | None,
+    features: Sequence[Any] | None = (),
+) -> int:
+    if handle is None:
+        replicates = _checked_count(replicates, MAX_REPLICATES, "replicates")
+        handle = _bootstraps.start(_Bootstrap(replicates, (DistinctGames(), KeyedRows())))
+    group = _bootstraps.find(handle)
+    if group.rows is None:
+        raise BadValue(_FINISHED)
+    if replicates != group.replicates:
+        raise BadValue("replicates must be the same in every row of a group")
+    distinct, keyed = group.rows
+    added = distinct.add(a, b, outcome, None if key is None else games, features)
+    if games and key is not None and distinct.latest >= 0:
+        added += keyed.add(games, key, distinct.latest)
+    _bootstraps.grow(handle, added)
     return handle
 
 
@@ -113,6 +152,29 @@ def bradley_terry(state: str) -> str | None:
     return _finish(_game_groups, handle, "fit_bradley_terry", lambda rows, _, progress: fit(rows, progress))
 
 
+def bootstrap(handle: int) -> list[str] | None:
+    from pgpref.fitting import bradley_terry
+
+    group, aggregate = _bootstraps.finish(handle), "bootstrap_bradley_terry"
+    if group.rows is not None and len(group.rows[0]):
+        (distinct, keyed), models = group.rows, []
+        for fitted in bradley_terry.bootstrap(distinct, keyed, group.replicates, _progress(aggregate)):
+            models.append(_announced(fitted, aggregate))
+            # The array is copied on its way out, and no value may pass 1 GB.
+            size = group.replicates * len(models[0].encode())
+            limits.require_at_most(size, 1 << 29, "bytes of replicates")
+            limits.require_memory(3 * size, f"holding {group.replicates:,} replicates")
+        group.rows, group.result = None, models
+        _bootstraps.grow(handle, sum(map(len, models)) - distinct.size - len(keyed))
+    return group.result
+
+
+def _announced(fitted: Fitted, aggregate: str) -> str:
+    for message, hint in notices_of(fitted.report):
+        notify(Notice(f"{aggregate}: {message}", hint))
+    return fitted.dump()
+
+
 def _fit_ballots(
     fit: Callable[[Profile, int, Progress], Fitted],
     rows: DistinctBallots,
@@ -140,9 +202,7 @@ def _finish(
     group = groups.finish(handle)
     if (rows := group.rows) is not None:
         if fitted := fit(rows, group.components, _progress(aggregate)):
-            group.result = fitted.dump()
-            for message, hint in notices_of(fitted.report):
-                notify(Notice(f"{aggregate}: {message}", hint))
+            group.result = _announced(fitted, aggregate)
         group.rows = None
         groups.grow(handle, len(group.result or "") - rows.size)
     return group.result

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pgpref.fitting.ratings import BOOTSTRAP_HINT, Leaderboard
+from pgpref.fitting.ratings import NO_COVARIANCE_HINT, Leaderboard
 from pgpref.fitting.reports import Notice
 from pgpref.models import stored
 from pgpref.server.fitting import notify
@@ -12,12 +12,8 @@ def estimates(model: str | None, level: float | None, reference: list[Any] | Non
     if model is None or level is None:
         return []
     board = Leaderboard(model)
-    if board.factor is None:
-        notify(
-            Notice(
-                "this model was too large to keep a covariance, so only its ratings are known", BOOTSTRAP_HINT
-            )
-        )
+    if board.factor is None and not board.is_replicate:
+        notify(Notice("this model has no covariance, so only its ratings are known", NO_COVARIANCE_HINT))
     return board.estimates(level, reference)
 
 
