@@ -4,6 +4,7 @@ from pgpref.scores._types cimport MAX_NODES
 
 cdef enum:
     MAX_PINS = 4
+    MAX_FLAGS = 6
     MAX_FACTORS = 2 * MAX_PINS + 1
     LEVEL_STARTS = MAX_PINS + 2
 
@@ -20,7 +21,7 @@ ctypedef struct Shares:
     double lanes[MAX_FACTORS][MAX_NODES]
 
 cdef class CensusTable:
-    cdef readonly int pins, cells, first_row, stop_row
+    cdef readonly int pins, cells, layers, first_row, stop_row
     cdef readonly double cells_per_row
     cdef CensusTable base
     cdef int* base_cells
@@ -28,11 +29,12 @@ cdef class CensusTable:
     cdef unsigned char* raised
     cdef unsigned char* saturated
     cdef int* allowed
+    cdef unsigned char* flags
     cdef void* table
     cdef bint is_wide
-    cdef int size, pins_taken
+    cdef int size, pins_taken, flags_set
     cdef list sums
-    cdef Buffer memory, table_memory, stride_memory, base_memory
+    cdef Buffer memory, table_memory, stride_memory, base_memory, flag_memory
 
     cdef void start(self, int size, bint is_wide) except *
     cdef void take(self, int row, Shares* shares, int nonzero) noexcept

@@ -19,6 +19,8 @@ from pgpref.inference.method import Mass, Method, log_sum
 
 # A method this quick is not worth the planning of another.
 _QUICK = 3e-4
+# The subsets of so many items are quicker to plan than their terms.
+_FEW_ITEMS = 10
 
 
 def by_worths(problem: Problem, worths: Sequence[float], rival_seconds: float = math.inf) -> list[Method]:
@@ -110,13 +112,18 @@ class _AxisPlanner:
         readings = [(formula, False)]
         if _depth(mirrored := self._from_bottom(formula)) < _depth(formula):
             readings.insert(0, (mirrored, True))
-        for read, flipped in readings if not tree else ():
-            yield term_plan(read, members, self._sole, flipped, self._to_beat(found) / 4)
+        by_terms = (
+            term_plan(read, members, self._sole, flipped, self._to_beat(found) / 4)
+            for read, flipped in (readings if not tree else ())
+        )
+        if metric_gaps(formula) or len(items_in(reduce(or_, labels_in(formula)), members)) > _FEW_ITEMS:
+            yield from by_terms
         for read, flipped in readings if metric_gaps(formula) else ():
             yield crowd_plan(read, members, self._sole, kinds, flipped, self._to_beat(found) / 8)
         if worths:
             yield self._race(formula, worths, self._to_beat(found) / 4)
         yield subset_plan(readings[0][0], members, kinds, readings[0][1], self._to_beat(found) / 8)
+        yield from by_terms
 
     def _race(self, formula: Formula, worths: Sequence[float], most_seconds: float) -> Method | None:
         cohorts = cohorts_of(formula, self._members, worths, False)

@@ -1,51 +1,35 @@
 """Conditions on the ranks of a few first and last items, whose labels may be large and may overlap.
 
-Each term is a pin, and all the items are one crowd. For each order of the terms, a table counts the items
-between them: a first item bars its label from earlier zones, and a last item from later ones.
+Some terms are pins, and all the items are one crowd. For each order of the pins, a table counts the items
+between them: a first item bars its label from earlier zones, and a last item from later ones. The table's
+flags are the sightings that stand for the other terms.
 """
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from itertools import accumulate, product
+from itertools import accumulate, islice, product
 from operator import eq, lt, or_
 from typing import NamedTuple
 
 from pgpref import limits
-from pgpref.events.formula import (
-    ORIGIN,
-    Formula,
-    Gap,
-    Gate,
-    Match,
-    Negation,
-    Term,
-    atoms,
-    edges_of,
-    is_sole,
-    leaves_of,
-)
-from pgpref.inference.axis._census import MOST_PINS, CensusTable
+from pgpref.events.automata import labels_in
+from pgpref.events.formula import ORIGIN, Formula, Gap, Gate, Match, Negation, Term, metric_gaps
+from pgpref.inference.axis._census import CensusTable
 from pgpref.inference.axis._states import StateGraph
 from pgpref.inference.axis.clocks import bounds_of, cell_of
 from pgpref.inference.axis.graphs import graph_plan
 from pgpref.inference.axis.layout import AxisPlan, Members, merged_letters
+from pgpref.inference.axis.pinnings import Pinning, Sighting, pinnings
 
 _MOST_CELLS = 50_000
 _SECONDS_PER_VERDICT = 2e-6
+_PINNINGS_TO_COMPARE = 4
 
-
-def _gaps(atom: Match | Gap, sole: int) -> list[Gap] | None:
-    """In a pattern of two layers, the upper nodes may as well be first and the lower ones last."""
-    if isinstance(atom, Gap):
-        return [atom]
-    leaves = leaves_of(atom)
-    terms = []
-    for node, label in enumerate(atom.labels):
-        if atom.parents[node] and not leaves >> node & 1 and not is_sole(label, sole):
-            return None
-        terms.append(Term(label, bool(atom.parents[node]) and not is_sole(label, sole)))
-    return [Gap(terms[better], terms[worse], -1) for better, worse in edges_of(atom)]
+# For each letter in turn, some of the shares that `_census` numbers.
+_LetterShares = tuple[int, ...]
+# The counts in the zones, and which flags are set.
+_Outcome = tuple[tuple[int, ...], tuple[bool, ...]]
 
 
 def _holds(formula: Formula, atom_holds: Callable[[Match | Gap], bool]) -> bool:
@@ -90,37 +74,105 @@ def _caps(gaps: Sequence[Gap], pin_of: dict[Term, int], pins: int, size: int) ->
 
 
 class _Placing(NamedTuple):
-    """One order of the terms: the shares open to each letter, and the counts in its zones that satisfy."""
+    """One order of the pins: the shares open to each letter, those that set each flag, and what satisfies."""
 
-    allowed: dict[int, int]
-    accepted: list[tuple[int, ...]]
+    allowed: _LetterShares
+    flags: list[_LetterShares]
+    accepted: list[_Outcome]
     sizes: list[int]
     open_ended: list[bool]
+
+    def cells(self) -> int:
+        return math.prod(self.sizes) << len(self.sizes) + len(self.flags)
 
     def most_arrivals(self) -> Iterator[list[float]]:
         ends = [
             size - 1 if is_open else -1 for size, is_open in zip(self.sizes, self.open_ended, strict=True)
         ]
-        for counts in self.accepted:
+        for counts, _ in self.accepted:
             yield [math.inf if count == end else count for count, end in zip(counts, ends, strict=True)]
 
 
 def _accepted(
-    formula: Formula, gaps_of: dict[Match | Gap, list[Gap]], pin_of: dict[Term, int], caps: list[int]
-) -> list[tuple[int, ...]]:
+    formula: Formula,
+    pinning: Pinning,
+    pin_of: dict[Term, int],
+    caps: list[int],
+    flag_of: dict[Sighting, int],
+) -> list[_Outcome]:
+    """A sighting without a flag cannot be made."""
     ranks = {ORIGIN: 0}
 
     def atom_holds(atom: Match | Gap) -> bool:
-        return all(ranks[a] - ranks[b] <= most for a, b, most in gaps_of[atom])
+        gaps, sightings = pinning.atoms[atom]
+        return all(ranks[a] - ranks[b] <= most for a, b, most in gaps) and all(
+            (each in flag_of and flags[flag_of[each]]) == is_made for each, is_made in sightings
+        )
 
     accepted = []
     for counts in product(*[range(cap + 1) for cap in caps]):
         limits.checkpoint()
         ahead = list(accumulate(counts))
         ranks |= {term: ahead[pin] + pin + 1 for term, pin in pin_of.items()}
-        if _holds(formula, atom_holds):
-            accepted.append(counts)
+        for flags in product((False, True), repeat=len(set(flag_of.values()))):
+            if _holds(formula, atom_holds):
+                accepted.append((counts, flags))
     return accepted
+
+
+def _with_fewer_flags(placing: _Placing) -> _Placing:
+    """A flag that must stay clear only bars its shares, and one that changes no verdict need not be kept."""
+    allowed, kept, accepted = placing.allowed, list(placing.flags), placing.accepted
+    for n in reversed(range(len(kept))):
+        clear, with_flag = (
+            [(counts, flags[:n] + flags[n + 1 :]) for counts, flags in accepted if flags[n] == is_set]
+            for is_set in (False, True)
+        )
+        if not with_flag:
+            allowed = tuple([own & ~barred for own, barred in zip(allowed, kept[n], strict=True)])
+        if not with_flag or with_flag == clear:
+            accepted = clear
+            del kept[n]
+    return placing._replace(allowed=allowed, flags=kept, accepted=accepted)
+
+
+def _is_possible(allowed: _LetterShares, pins: int) -> bool:
+    return all(allowed) and not ~reduce(or_, allowed) >> pins & (1 << pins) - 1
+
+
+def _satisfying(
+    formula: Formula, pinning: Pinning, letters: Sequence[int], size: int, most_seconds: float
+) -> list[_Placing] | None:
+    """The placings in which the formula can hold, unless they take too long to find."""
+    gaps, sightings = pinning.gaps(), pinning.sightings()
+    spare_cells = min(_MOST_CELLS, most_seconds / _SECONDS_PER_VERDICT / (len(gaps) + len(sightings)))
+    placings = []
+    for pin_of in _placings(pinning.terms):
+        pins = max(pin_of.values()) + 1
+        allowed = tuple([_allowed(letter, pin_of, pins) for letter in letters])
+        if not _is_possible(allowed, pins):
+            continue
+        flags: dict[_LetterShares, int] = {}
+        flag_of = {}
+        for sighting in sightings:
+            shares = sighting.shares(pin_of, pins)
+            setting = [
+                own & shares * (sighting.letters >> n & 1) for n, own in zip(letters, allowed, strict=True)
+            ]
+            if any(setting):
+                flag_of[sighting] = flags.setdefault(tuple(setting), len(flags))
+        caps = _caps(gaps, pin_of, pins, size)
+        if (spare_cells := spare_cells - (math.prod([cap + 1 for cap in caps]) << len(flags))) < 0:
+            return None
+        if accepted := _accepted(formula, pinning, pin_of, caps, flag_of):
+            highest = list(map(max, zip(*[counts for counts, _ in accepted], strict=True)))
+            sizes, open_ended = [n + 1 for n in highest], list(map(eq, highest, caps))
+            placings.append(_with_fewer_flags(_Placing(allowed, list(flags), accepted, sizes, open_ended)))
+    return [placing for placing in placings if _is_possible(placing.allowed, len(placing.sizes))]
+
+
+def _by_row(shares: _LetterShares, labelled: Members) -> list[int]:
+    return [own for own, items in zip(shares, labelled.values(), strict=True) for _ in items]
 
 
 def _tables(placings: dict[int, _Placing], labelled: Members, unlabelled: int) -> list[CensusTable]:
@@ -136,9 +188,10 @@ def _tables(placings: dict[int, _Placing], labelled: Members, unlabelled: int) -
     base_counts = [counts[::-1] for counts in product(*map(range, reversed(sizes)))]
     for census, own in placings.items():
         shape = own.sizes + [2] * pins
-        cells = [cell_of([*counts, *[1] * pins], shape) for counts in own.accepted]
-        masks = [own.allowed[letter] for letter, items in labelled.items() for _ in items]
-        tables.append(CensusTable(shape, own.open_ended, unlabelled, masks, {census: cells}))
+        with_layers = shape + [2] * len(own.flags)
+        cells = [cell_of([*counts, *[1] * pins, *flags], with_layers) for counts, flags in own.accepted]
+        masks, *setting = [_by_row(shares, labelled) for shares in (own.allowed, *own.flags)]
+        tables.append(CensusTable(shape, own.open_ended, unlabelled, masks, {census: cells}, setting))
         tops = [
             size - 1 if is_open else size for size, is_open in zip(own.sizes, own.open_ended, strict=True)
         ]
@@ -152,35 +205,19 @@ def _tables(placings: dict[int, _Placing], labelled: Members, unlabelled: int) -
 def term_plan(
     formula: Formula, members: Members, sole: int, flipped: bool, most_seconds: float
 ) -> AxisPlan | None:
-    gaps_of: dict[Match | Gap, list[Gap]] = {}
-    for atom in atoms(formula):
-        if (own := _gaps(atom, sole)) is None:
-            return None
-        gaps_of[atom] = own
-    gaps = [gap for own in gaps_of.values() for gap in own]
-    terms = list(dict.fromkeys([term for gap in gaps for term in (gap.a, gap.b) if term != ORIGIN]))
-    if len(terms) > MOST_PINS:
+    if not (choices := list(islice(pinnings(formula, sole), _PINNINGS_TO_COMPARE))):
         return None
-    labelled = merged_letters(formula, members, False)
-    used = reduce(or_, [term.letters for term in terms])
-    is_metric = any(gap.is_metric for gap in gaps)
-    unlabelled = [item for n, items in members.items() if is_metric and not used >> n & 1 for item in items]
-
-    placings: list[_Placing] = []
-    spare_cells = min(_MOST_CELLS, most_seconds / _SECONDS_PER_VERDICT / len(gaps))
-    for pin_of in _placings(terms):
-        pins = max(pin_of.values()) + 1
-        allowed = {letter: _allowed(letter, pin_of, pins) for letter in labelled}
-        if ~reduce(or_, allowed.values()) >> pins & (1 << pins) - 1 or not all(allowed.values()):
-            continue
-        caps = _caps(gaps, pin_of, pins, sum(map(len, members.values())))
-        if (spare_cells := spare_cells - math.prod([cap + 1 for cap in caps])) < 0:
-            return None
-        if accepted := _accepted(formula, gaps_of, pin_of, caps):
-            highest = list(map(max, zip(*accepted, strict=True)))
-            placings.append(
-                _Placing(allowed, accepted, [n + 1 for n in highest], list(map(eq, highest, caps)))
-            )
+    labelled, size = merged_letters(formula, members, False), sum(map(len, members.values()))
+    found = [
+        _satisfying(formula, each, list(labelled), size, most_seconds / len(choices)) for each in choices
+    ]
+    placings = min(
+        [own for own in found if own is not None], key=lambda own: sum(map(_Placing.cells, own)), default=None
+    )
+    if placings is None:
+        return None
+    unused = ~reduce(or_, labels_in(formula)) if metric_gaps(formula) else 0
+    unlabelled = [item for letter, items in members.items() if unused >> letter & 1 for item in items]
 
     bounds = bounds_of([counts for placing in placings for counts in placing.most_arrivals()])
     graph, tables = StateGraph(), []

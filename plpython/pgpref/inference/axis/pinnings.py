@@ -1,0 +1,119 @@
+"""Choose which first and last items of an event to pin, since each pin is one more nested integral.
+
+A term that is only ordered against pins needs none of its own: it is enough to know whether some item of its
+label lies on one side of them. The same goes for a pattern's node whose neighbours are all pinned.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from itertools import combinations
+from typing import NamedTuple
+
+from pgpref.events.formula import ORIGIN, Formula, Gap, Match, Term, atoms, edges_of, is_sole, leaves_of
+from pgpref.inference.axis._census import MOST_FLAGS, MOST_PINS
+
+
+class Sighting(NamedTuple):
+    """Some item of these letters lies between the terms. If `is_closed`, it may be one of them."""
+
+    letters: int
+    after: tuple[Term, ...]
+    before: tuple[Term, ...]
+    is_closed: bool = False
+
+    def shares(self, pin_of: Mapping[Term, int], pins: int) -> int:
+        """Where that item may lie, numbered as in `_census`."""
+        in_order = [share for pin in range(pins) for share in (pin, pins + pin)] + [2 * pins]
+        start = max([2 * pin_of[term] + 2 - self.is_closed for term in self.after], default=0)
+        stop = min([2 * pin_of[term] + 1 + self.is_closed for term in self.before], default=len(in_order))
+        return sum([1 << share for share in in_order[start:stop]])
+
+
+class PinnedAtom(NamedTuple):
+    """An atom holds just when its gaps do, and each sighting is made or missed as it says."""
+
+    gaps: list[Gap]
+    sightings: list[tuple[Sighting, bool]]
+
+
+class Pinning(NamedTuple):
+    terms: list[Term]
+    atoms: dict[Match | Gap, PinnedAtom]
+
+    def gaps(self) -> list[Gap]:
+        return [gap for atom in self.atoms.values() for gap in atom.gaps]
+
+    def sightings(self) -> list[Sighting]:
+        return list(dict.fromkeys([each for atom in self.atoms.values() for each, _ in atom.sightings]))
+
+
+def pinnings(formula: Formula, sole: int) -> Iterator[Pinning]:
+    """Those with the fewest pins."""
+    read = {}
+    for atom in atoms(formula):
+        if (own := _by_terms(atom, sole)) is None:
+            return
+        read[atom] = own
+    whole = Pinning([], read)
+    gaps = whole.gaps()
+    needed = [term for gap in gaps if gap.is_metric for term in (gap.a, gap.b) if term != ORIGIN]
+    needed += [term for sighting in whole.sightings() for term in sighting.after + sighting.before]
+    needed = list(dict.fromkeys(needed))
+    spare = list(
+        dict.fromkeys([t for gap in gaps for t in (gap.a, gap.b) if t != ORIGIN and t not in needed])
+    )
+    if len(spare) > MOST_PINS + MOST_FLAGS:
+        return
+    for count in range(MOST_PINS - len(needed) + 1):
+        found = False
+        for chosen in combinations(spare, count):
+            terms = [*needed, *chosen]
+            if all(gap.a in terms or gap.b in terms for gap in gaps):
+                pinning = Pinning(terms, {atom: _with_pins(own, terms) for atom, own in read.items()})
+                # The last pin is too dear for any but the plainest tables.
+                if len(pinning.sightings()) <= (MOST_FLAGS if len(terms) < MOST_PINS else 0):
+                    found = True
+                    yield pinning
+        if found:
+            return
+
+
+def _by_terms(atom: Match | Gap, sole: int) -> PinnedAtom | None:
+    """A pattern's top nodes may as well be first items, and its bottom ones last."""
+    if isinstance(atom, Gap):
+        return PinnedAtom([atom], [])
+    leaves, edges = leaves_of(atom), edges_of(atom)
+    terms: dict[int, Term] = {}
+    for node, label in enumerate(atom.labels):
+        if not atom.parents[node] or is_sole(label, sole):
+            terms[node] = Term(label)
+        elif leaves >> node & 1:
+            terms[node] = Term(label, True)
+    if any(better not in terms and worse not in terms for better, worse in edges):
+        return None
+    sightings = [
+        Sighting(
+            label,
+            tuple([terms[better] for better, worse in edges if worse == node]),
+            tuple([terms[worse] for better, worse in edges if better == node]),
+        )
+        for node, label in enumerate(atom.labels)
+        if node not in terms
+    ]
+    gaps = [
+        Gap(terms[better], terms[worse], -1) for better, worse in edges if {better, worse} <= terms.keys()
+    ]
+    return PinnedAtom(gaps, [(sighting, True) for sighting in sightings])
+
+
+def _with_pins(atom: PinnedAtom, terms: Collection[Term]) -> PinnedAtom:
+    gaps, sightings = [], list(atom.sightings)
+    for gap in atom.gaps:
+        if gap.is_metric or (gap.a in terms and gap.b in terms):
+            gaps.append(gap)
+            continue
+        # "Every item is on this side" is "none is on the other".
+        loose, pin = (gap.b, gap.a) if gap.a in terms else (gap.a, gap.b)
+        is_every = loose.is_last == (loose == gap.a)
+        after, before = ((pin,), ()) if loose.is_last else ((), (pin,))
+        sightings.append((Sighting(loose.letters, after, before, is_every), not is_every))
+    return PinnedAtom(gaps, sightings)
