@@ -1,15 +1,8 @@
-"""Events along the score axis: large ones against the budget, and Plackett-Luce's cost for each row."""
+"""Events along the score axis, against the budget."""
 
 import json
-import math
-from array import array
-from random import Random
 
-from bench.harness import best_time
 from pgpref import limits
-from pgpref.events.binding import Condition, pose
-from pgpref.events.language import parse_event
-from pgpref.inference.axis.luce import luce_kernel
 
 ITEMS = 1000
 MODELS = {
@@ -25,31 +18,10 @@ EVENTS = {
     "a label in the top ten": ("first(x) <= 10", FIFTHS),
     "a chain and a rank on 16 items": ("w > x > y > z and first(y) <= 10", FOURS),
 }
-# In empty calls, by the number of items.
-ROW_TARGETS = {10: 5, 20: 125}
-
-
-def seconds_per_row(size, rng):
-    items = [str(number) for number in range(size)]
-    labels = {name: items[start::4] for start, name in enumerate("xyz")}
-    problem = pose([Condition([(parse_event("x > y > z"), labels)])], items)
-    kernel = luce_kernel(problem.formula, [problem.word.count(letter) for letter in range(4)])
-    rows = [
-        (array("d", [math.exp(rng.gauss(0, 1)) for _ in items]), array("i", rng.sample(problem.word, size)))
-        for _ in range(50)
-    ]
-    return best_time(lambda: [kernel.of(*row) for row in rows], budget=0.3) / len(rows)
 
 
 def run(bench):
     with bench.connect() as db:
-        db.execute("CREATE FUNCTION empty(int) RETURNS float8 LANGUAGE plpython3u AS 'return 0.0'")
-        empty = bench.time(db, "SELECT count(empty(n)) FROM generate_series(1, 200000) AS n") / 200_000
-        rng = Random(bench.seed)
-        for size in (10, 14, 20, 24, 28, 32, 40, 64, 200):
-            work = f"Plackett-Luce kernel, a chain of three labels on {size} items"
-            bench.costs(work, seconds_per_row(size, rng), "an empty call", empty, ROW_TARGETS.get(size))
-
         db.execute("SELECT setseed(%s)", [bench.seed % 1000 / 1000])
         for kind, model in MODELS.items():
             # Answers are cached, so each is timed once.

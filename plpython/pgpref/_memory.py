@@ -1,6 +1,9 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
 """Raw memory that counts against pref.max_memory, and a hash table on top of it."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import cython
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.libc.stdlib import free, realloc
@@ -12,6 +15,19 @@ from pgpref import limits
 _SMALL = cython.declare(cython.Py_ssize_t, 1 << 18)
 _held = cython.declare(cython.Py_ssize_t, 0)
 _MULTIPLIER = cython.declare(uint64_t, 0x5851F42D4C957F2D)
+_is_caching = cython.declare(cython.bint, False)
+
+T = TypeVar("T")
+
+
+def for_cache(make: Callable[[], T]) -> T:
+    """Make something that a cache keeps, and whose work is bounded, so that it counts against no budget."""
+    global _is_caching
+    before, _is_caching = _is_caching, True
+    try:
+        return make()
+    finally:
+        _is_caching = before
 
 
 @cython.final
@@ -20,7 +36,7 @@ class Buffer:
     """Memory that is freed with this object. A cache has a bound of its own, and is not counted."""
 
     def __init__(self, is_cache: cython.bint = False) -> None:
-        self.is_cache = is_cache
+        self.is_cache = is_cache or _is_caching
         self.data = cython.NULL
         self.size: int = 0
 

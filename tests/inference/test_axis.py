@@ -2,7 +2,6 @@
 
 import math
 import os
-from array import array
 from collections import Counter
 from fractions import Fraction
 from itertools import pairwise
@@ -18,7 +17,6 @@ from pgpref.events.language import parse_event
 from pgpref.inference.axis import engine
 from pgpref.inference.axis.distributions import ScoreTimes, WorthTimes
 from pgpref.inference.axis.layout import AxisPlan
-from pgpref.inference.axis.luce import luce_kernel
 from pgpref.scores.stored import pack
 from tests.inference import random_cases as cases
 from tests.oracles import enumeration, orders
@@ -277,36 +275,6 @@ def test_worths_at_the_ends_of_float8():
     assert got.value == pytest.approx(2 / 3)
     got = by_worths("'i0' > 'i2', 'i1' > 'i2'", {}, [1e-300, 1e-300, 1e300])
     assert got.log == pytest.approx(math.log(2) - 1200 * math.log(10))
-
-
-@pytest.mark.parametrize("seed", SEEDS[::2])
-def test_a_kernel_serves_many_models(seed):
-    rng, items = Random(seed), names(5)
-    for _ in range(15):
-        event, labels = some_question(rng, items)
-        problem = problem_of(enumeration.text(event), labels, items)
-        kernel = luce_kernel(problem.formula, [n for _, n in sorted(Counter(problem.word).items())])
-        assert (kernel is None) == isinstance(problem.formula, bool)
-        for _ in range(2 if kernel else 0):
-            worths, shuffled = [10 ** rng.uniform(-4, 4) for _ in items], rng.sample(items, 5)
-            distribution = enumeration.plackett_luce_distribution(shuffled, worths)
-            expected = enumeration.chance(
-                distribution, lambda r, e=event, n=labels: enumeration.holds(e, r, n)
-            )
-            word = array("i", [problem.word[items.index(item)] for item in shuffled])
-            assert kernel.of(array("d", worths), word) == pytest.approx(expected, rel=1e-10, abs=0)
-            assert kernel.of(array("d", worths), array("i", [99] * 5)) == -1
-
-
-@pytest.mark.parametrize("size", [2, 7, 30])
-def test_a_kernel_of_any_size(size):
-    items, rng = names(4 * size), Random(size)
-    labels = {name: items[n::4] for n, name in enumerate("xyz")}
-    problem = problem_of("not x > y > z", labels, items)
-    kernel, word = luce_kernel(problem.formula, [size] * 4), array("i", problem.word)
-    worths = [10 ** rng.uniform(-2, 2) for _ in items]
-    expected = by_scores("not z > y > x", labels, [pack(EXPONENTIAL, worth) for worth in worths], True)
-    assert kernel.of(array("d", worths), word) == pytest.approx(expected.value, rel=1e-8, abs=0)
 
 
 def test_a_rank_too_unlikely_for_a_double():

@@ -105,10 +105,6 @@ class Condition:
         signatures = list(map(self.signatures.get, items, repeat(0)))
         return [signature | self.common for signature in signatures] if self.common else signatures
 
-    def formula(self, counts: Mapping[int, int]) -> Formula:
-        """For a model that has this many items of each signature. Letters number those in sorted order."""
-        return _formula((self.union,), alphabet_of(counts), counts)
-
 
 class Alphabet(NamedTuple):
     """All that a formula needs to know of a model's items.
@@ -151,11 +147,11 @@ def pose(conditions: Sequence[Condition], items: Sequence[str], prefix: Sequence
         counts[signature] += 1
     alphabet = alphabet_of(counts, signatures[: len(prefix)])
     letter_of = dict(zip(alphabet.signatures, count()))
-    formula = _formula(tuple([condition.union for condition in conditions]), alphabet, counts)
+    formula = formula_of(tuple([condition.union for condition in conditions]), alphabet, counts)
     return Problem(formula, alphabet, list(map(letter_of.__getitem__, uncertain)))
 
 
-def _formula(unions: tuple[Union, ...], alphabet: Alphabet, counts: Mapping[int, int]) -> Formula:
+def formula_of(unions: tuple[Union, ...], alphabet: Alphabet, counts: Mapping[int, int]) -> Formula:
     """Models share a formula whatever their counts of each letter, unless the event asks about those."""
     for union in unions:
         if union.has_counts:

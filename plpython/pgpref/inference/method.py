@@ -50,7 +50,11 @@ class Method(NamedTuple):
     run: Callable[[bool], Mass]
 
     def __str__(self) -> str:
-        return f"{self.name}, about {self.seconds:.2g} s and {limits.format_bytes(self.memory)}"
+        return summary(self.name, self.seconds, self.memory)
+
+
+def summary(name: str, seconds: float, memory: float) -> str:
+    return f"{name}, about {seconds:.2g} s and {limits.format_bytes(memory)}"
 
 
 def mass_of(value: float) -> Mass:

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from contextlib import suppress
 from functools import reduce
 from operator import or_
 
 from pgpref import limits
-from pgpref.caches import cached
 from pgpref.errors import NotExact, OverBudget
-from pgpref.events.automata import automaton_of, labels_in
+from pgpref.events.automata import labels_in
 from pgpref.events.binding import Problem
-from pgpref.events.formula import Formula, Match, Term, atoms, leaves_of, metric_gaps, mirror, size_of
+from pgpref.events.formula import Formula, Match, Term, atoms, leaves_of, metric_gaps, mirror
 from pgpref.inference.counting import by_counting, judge_for
 from pgpref.inference.method import WAYS_OUT, Mass, Method, NoExactMethod, mass_of, no_method
-from pgpref.inference.polynomials import _polynomials
 from pgpref.inference.subsets import _leaders
 from pgpref.inference.subsets._lattice import Lattice
 from pgpref.inference.subsets.engine import SubsetSearch
@@ -69,11 +66,6 @@ def _affordable(methods: list[Method], law: Law, most_seconds: float) -> list[Me
     raise OverBudget(f"exact inference would exceed {setting}", detail=detail, hint=WAYS_OUT)
 
 
-@cached(256, size_of)
-def family_of(formula: Formula, letters: int) -> _polynomials.Family:
-    return _polynomials.Family(automaton_of(formula, letters))
-
-
 def _methods_for(problem: Problem, law: Law, most_seconds: float) -> list[Method]:
     formula, word = problem.formula, problem.word
     if isinstance(formula, bool):
@@ -81,17 +73,6 @@ def _methods_for(problem: Problem, law: Law, most_seconds: float) -> list[Method
     insertion = law.insertion()
     if insertion is None:
         return _without_templates(*_labelled_only(problem, law), most_seconds)
-    if (
-        law.phi is not None
-        and (law.phi == 0 or law.phi > 1e-4)
-        and len(word) <= _polynomials.MAX_SIZE
-        and _polynomials.is_shared(Counter(word).values())
-    ):
-        family, phi = family_of(formula, len(problem.alphabet.signatures)), law.phi
-        return [
-            Method("polynomials in phi, shared by sessions", 1e-6, 0, lambda _: mass_of(family.at(word, phi)))
-        ]
-
     plan = plan_templates(problem, insertion, (), QUICK) if len(word) > 6 else None
     rival = plan.seconds if plan else math.inf
     methods = _by_subsets(problem, law, min(rival, most_seconds)) if rival > 2e-3 else []

@@ -13,8 +13,10 @@ from pgpref.errors import OverBudget
 from pgpref.events.binding import Condition, Labels
 from pgpref.events.language import Event
 from pgpref.inference.evidence import Component, components_of
-from pgpref.inference.planner import family_of, planned
-from pgpref.inference.polynomials import _polynomials
+from pgpref.inference.method import summary
+from pgpref.inference.planner import planned
+from pgpref.inference.rows._path import RowPath
+from pgpref.inference.rows.plans import path_for
 from pgpref.models import stored
 
 _answers: SizedCache[tuple[object, ...], float] = SizedCache(16 << 20)
@@ -47,16 +49,20 @@ def _allowance(seconds: float) -> _Allowance | None:
     return _Allowance(seconds, limits.Host.max_seconds(), limits.Host.max_memory())
 
 
+def _is_affordable(path: RowPath, most_seconds: float) -> bool:
+    """Whether the row that it has just passed over has kernels that are within the budgets."""
+    seconds, memory = float(path.seconds), float(path.memory)
+    return seconds <= min(most_seconds, limits.Host.max_seconds()) and memory <= limits.Host.max_memory()
+
+
 class Question:
     """It holds when any of its alternatives does. `probability(stored_model)` is the per-row path."""
 
     def __init__(self, alternatives: Sequence[tuple[Event, Labels]]) -> None:
         self.condition = Condition(alternatives)
         self._answerer = _Answerer(self.condition)
-        self._scanner = self._answerer.scanner()
-        self.probability: Callable[[str], float] = (
-            self._scanner.probability if self._scanner else self._answerer.general
-        )
+        self._path = path_for(self.condition, self._answerer.general)
+        self.probability: Callable[[str], float] = self._path.probability
 
     def within(self, model: str, tolerance: float, seed: int) -> float:
         """The probability, sampled if the tolerance allows that and it is cheaper."""
@@ -75,12 +81,12 @@ class Question:
     ) -> tuple[float, float, bool]:
         from pgpref.inference.sampling.estimates import any_of, exact_or_sampled, plan_estimate
 
-        if self._scanner and (known := self._scanner.known(text)) >= 0:
+        if (known := self._path.known(text, False)) >= 0:
             return known, any_of(known, voters), False
         model = stored.load(text)
 
         def exact(most_seconds: float) -> tuple[float, float]:
-            chance = self._answerer.general(text, most_seconds)
+            chance = self._answerer.general(self._path, text, most_seconds)
             return chance, any_of(chance, voters)
 
         chances, is_sampled = exact_or_sampled(
@@ -93,6 +99,9 @@ class Question:
 
     def method(self, model: str) -> str:
         """How the likeliest component is answered."""
+        path = path_for(self.condition, self._answerer.general)
+        if path.known(model, False) >= 0 or _is_affordable(path, math.inf):
+            return f"exact, by {summary(path.method, path.seconds, path.memory)}"
         try:
             component = max(stored_components(model), key=lambda component: component.log_weight)
             return f"exact, by {planned(component.problem(self.condition), component.law)[0]}"
@@ -106,32 +115,21 @@ class _Answerer:
     def __init__(self, condition: Condition) -> None:
         self._condition = condition
         self._serial_number = next(_serial_numbers)
-        self._signatures = sorted({0, *condition.signatures.values()})
 
-    def scanner(self) -> _polynomials.MallowsScanner | None:
-        kind_of = {signature: kind for kind, signature in enumerate(self._signatures)}
-        kinds = {item: kind_of[signature] for item, signature in self._condition.signatures.items()}
-        return (
-            _polynomials.MallowsScanner(kinds, self._family, self.general)
-            if _polynomials.can_scan(kinds)
-            else None
-        )
-
-    def _family(self, counts: list[int]) -> _polynomials.Family:
-        common = self._condition.common
-        present = {signature | common: n for signature, n in zip(self._signatures, counts, strict=False) if n}
-        return family_of(self._condition.formula(present), len(present))
-
-    def general(self, model: str, most_seconds: float = math.inf) -> float:
-        model = stored.essence(model)
-        key = self._serial_number, model, _allowance(most_seconds)
+    def general(self, path: RowPath, model: str, most_seconds: float = math.inf) -> float:
+        """For the row that the path has just passed over."""
+        essence = stored.essence(model)
+        key = self._serial_number, essence, _allowance(most_seconds)
         known = _answers.get(key)
         if known is not None:
             return known
-        components = stored_components(model, most_seconds)
-        share = most_seconds / len(components)
-        parts = [math.exp(part.log_weight) * self._of_component(part, share) for part in components]
-        return _answers.keep(key, min(math.fsum(parts), 1.0), len(model))
+        chance = path.known(model, True) if _is_affordable(path, most_seconds) else -1
+        if chance < 0:
+            components = stored_components(essence, most_seconds)
+            share = most_seconds / len(components)
+            parts = [math.exp(part.log_weight) * self._of_component(part, share) for part in components]
+            chance = min(math.fsum(parts), 1.0)
+        return _answers.keep(key, chance, len(essence))
 
     def _of_component(self, component: Component, most_seconds: float) -> float:
         """Sessions that differ only in items with the same labels have the same answer."""

@@ -77,7 +77,8 @@ class StoredModel:
     """The last model that was read. Every text ends in a NUL, at which each step below stops."""
 
     def __init__(self) -> None:
-        self.index = NameIndex()
+        self.index, self.is_indexed = NameIndex(), False
+        self.size = self.prior_length = self.prior_number = 0
         self.text_memory, self.prior_memory, self.pair_memory = Buffer(True), Buffer(True), Buffer(True)
 
     def read(self, model: str) -> cython.bint:

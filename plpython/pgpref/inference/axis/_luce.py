@@ -11,16 +11,34 @@ from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.inference.axis._grids import AxisIntegral, Wide, Wides
 from cython.cimports.pgpref.inference.axis._states import StateGraph
 from cython.cimports.pgpref.inference.axis._worth_grid import WorthGrid
+from cython.cimports.pgpref.inference.rows._kernel import RowKernel
+from cython.cimports.pgpref.models._remainder import Remainder
+
+from pgpref.errors import NotExact
 
 
 @cython.final
 @cython.cclass
-class LuceKernel:
+class LuceKernel(RowKernel):  # type: ignore[misc]
+    size: cython.int
+    letters: cython.int
+    graph: StateGraph | None
+    integral: AxisIntegral
+    grid: WorthGrid
+    agreement: float
+    cohorts: cython.int
+    slots: cython.p_int
+    starts: cython.p_int
+    cursors: cython.p_int
+    rates: Wides
+    table_memory: Buffer
+
     def __init__(
         self,
         counts: Sequence[int],
         slots: Sequence[int],
         seconds: float,
+        memory: float,
         graph: StateGraph | None,
         integral: AxisIntegral | None,
         grid: WorthGrid | None,
@@ -29,12 +47,14 @@ class LuceKernel:
         """With the items sorted by letter, `slots` gives each one's cohort in the graph or, if that is None,
         its row in the grid. An item that does not matter has -1."""
         self.size, self.letters, self.cohorts = len(slots), len(counts), max(slots) + 1
+        self.name = "subsets of the labelled items" if graph else "an integral along the score axis"
         self.graph = graph
-        self.integral: AxisIntegral = integral
-        self.grid: WorthGrid = grid
-        self.seconds, self.agreement, self.memory = seconds, agreement, Buffer()
+        self.integral = integral
+        self.grid = grid
+        self.seconds, self.agreement, self.table_memory = seconds, agreement, Buffer()
+        self.memory, self.kept_bytes = memory, 1e4 + 2 * memory
         room: cython.Py_ssize_t = cython.sizeof(Wide) * self.cohorts + 4 * self.size + 8 * self.letters + 4
-        self.rates = cython.cast(Wides, self.memory.zeros(room))
+        self.rates = cython.cast(Wides, self.table_memory.zeros(room))
         self.slots = cython.cast(cython.p_int, self.rates + self.cohorts)
         self.starts = self.slots + self.size
         self.cursors = self.starts + self.letters + 1
@@ -43,27 +63,28 @@ class LuceKernel:
         for letter in range(self.letters):
             self.starts[letter + 1] = self.starts[letter] + counts[letter]
 
-    def probability(self, worths: cython.p_const_double, word: cython.p_const_int) -> float:
-        """Of `size` items. It is -1 if the letters are not the planned ones, or the worths span 1e300."""
+    @cython.cfunc
+    @cython.exceptval(-2, check=True)
+    def chance(self, law: Remainder, word: cython.p_const_int) -> float:
         memcpy(self.cursors, self.starts, 4 * self.letters)
         for cohort in range(self.cohorts):
             self.rates[cohort] = 0
         for item in range(self.size):
             letter: cython.int = word[item]
-            if not 0 <= letter < self.letters or self.cursors[letter] == self.starts[letter + 1]:
-                return -1
             slot = self.slots[self.cursors[letter]]
             self.cursors[letter] += 1
             if slot >= 0:
-                self.rates[slot] += worths[item]
+                self.rates[slot] += law.entrants[item].number
         if self.graph is not None:
             return min(self.graph.race(self.rates), 1)
+        least, most = self.rates[0], self.rates[0]
         for row in range(self.cohorts):
             self.grid.worths[row] = self.rates[row]
-        return exp(self.integral.settled(self.grid, 0, self.agreement)) if self.grid.lay_out() else -1
-
-    def of(self, worths: cython.double[::1], word: cython.int[::1]) -> float:
-        """`probability`, for callers in Python."""
-        if worths.shape[0] != self.size or word.shape[0] != self.size:
+            least, most = min(least, self.rates[row]), max(most, self.rates[row])
+        # The work grows with the range, which the plan's estimate did not foresee.
+        if most > 1e12 * least:
             return -1
-        return self.probability(cython.address(worths[0]), cython.address(word[0]))
+        try:
+            return exp(self.integral.settled(self.grid, 0, self.agreement)) if self.grid.lay_out() else -1
+        except NotExact:
+            return -1

@@ -13,7 +13,9 @@ from pgpref.inference.axis.trees import label_tree, tree_plan
 _SECONDS_PER_JUMP = 5.5e-9
 # Finding a jump takes about this many times as long as following it.
 _SEARCH_RATIO = 30
-_MOST_SEARCH_SECONDS = 0.2
+_MOST_SEARCH_SECONDS = 0.03
+# For a row that takes more, planning adds little.
+_MOST_SECONDS, _MOST_BYTES = 0.01, 4 << 20
 
 
 def luce_kernel(formula: Formula, counts: Sequence[int]) -> LuceKernel | None:
@@ -31,8 +33,9 @@ def luce_kernel(formula: Formula, counts: Sequence[int]) -> LuceKernel | None:
         # The cost grows with the logarithm of the range of the worths. A hundredfold is typical.
         grid = WorthGrid(plan.groups, [100 ** (0.618 * row % 1) for row in plan.rows])
         row_of = {item: row for row, item in enumerate(plan.rows)}
-        slots, seconds = [row_of.get(item, -1) for item in distinct], seconds_and_bytes(plan, grid)[0]
-        kernel = LuceKernel(counts, slots, seconds, None, plan.integral, grid, WORTH_AGREEMENT)
+        slots, (seconds, memory) = [row_of.get(item, -1) for item in distinct], seconds_and_bytes(plan, grid)
+        if seconds < _MOST_SECONDS and memory < _MOST_BYTES:
+            kernel = LuceKernel(counts, slots, seconds, memory, None, plan.integral, grid, WORTH_AGREEMENT)
 
     cohorts = cohorts_of(formula, members, distinct, False)
     patience = min(_SEARCH_RATIO * kernel.seconds, _MOST_SEARCH_SECONDS) if kernel else _MOST_SEARCH_SECONDS
@@ -41,4 +44,5 @@ def luce_kernel(formula: Formula, counts: Sequence[int]) -> LuceKernel | None:
         return kernel
     cohort_of = {item: number for number, cohort in enumerate(cohorts) for item in cohort.items}
     slots = [cohort_of.get(item, -1) for item in distinct]
-    return LuceKernel(counts, slots, _SECONDS_PER_JUMP * graph.jump_count, graph, None, None, 0)
+    memory = 44 * graph.vertex_count + 16 * graph.jump_count
+    return LuceKernel(counts, slots, _SECONDS_PER_JUMP * graph.jump_count, memory, graph, None, None, 0)

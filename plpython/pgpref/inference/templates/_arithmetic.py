@@ -347,7 +347,7 @@ def _collect(run: _Run, cells: cython.pointer[real]) -> dict:  # type: ignore[ty
         ):
             for i in range(marks):
                 ranks[i + 1] = cuts[cut_of[i]] + cut_of[i] + 1
-            if cells[cell] > 0 and _satisfies(ranks + 1, bounds, length):
+            if cells[cell] > 0 and satisfies(ranks + 1, bounds, length):
                 if run.reported or place < 0:
                     known: cython.Py_ssize_t = len(places)
                     place = places.setdefault(tuple([ranks[i + 1] for i in range(run.reported)]), known)
@@ -366,9 +366,8 @@ def _collect(run: _Run, cells: cython.pointer[real]) -> dict:  # type: ignore[ty
     return {key: (totals[at], logl(totals[at])) for key, at in places.items()}
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
-def _satisfies(ranks: cython.p_int, bounds: cython.p_int, length: cython.int) -> cython.bint:
+def satisfies(ranks: cython.p_int, bounds: cython.p_int, length: cython.int) -> cython.bint:
+    """Whether some clause holds. In `bounds`, each is its number of bounds and then those."""
     clause: cython.p_int = bounds
     i: cython.int
     while clause < bounds + length:

@@ -1,3 +1,14 @@
+from pgpref._memory cimport Buffer
+
+# In `templates`, each begins with its number of pins.
+cdef class Templates:
+    cdef int stages, letters, most_pins
+    cdef Py_ssize_t count
+    cdef int* moves
+    cdef int* is_final
+    cdef int* templates
+    cdef Buffer memory
+
 # A cut and the block below it. `pin` and `block` are stages, the states of small automata over letters.
 cdef struct Cut:
     int pin, marks, item, block

@@ -34,15 +34,6 @@ _VIRTUAL = cython.declare(cython.int, -2)  # as an item
 class Templates:
     """Each is (block, pin, marks, block, ...). `moves[stage][letter]` is -1 or a stage numbered no higher."""
 
-    stages: cython.int
-    letters: cython.int
-    count: cython.Py_ssize_t
-    most_pins: cython.int
-    moves: cython.p_int
-    is_final: cython.p_int
-    templates: cython.p_int
-    memory: Buffer
-
     def __init__(
         self, moves: Sequence[Sequence[int]], is_final: Sequence[bool], templates: Sequence[Sequence[int]]
     ) -> None:

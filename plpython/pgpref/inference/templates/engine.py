@@ -25,7 +25,7 @@ QUICK, THOROUGH = 30_000, 1_000_000
 _SECONDS_PER_OPERATION = 0.5e-9
 _SECONDS_TO_CUT, _SECONDS_TO_PLAN_A_MOVE = 1e-4, 1.5e-7
 
-_quick_templates = cached(256, size_of)(templates_of)
+quick_templates = cached(256, size_of)(templates_of)
 _thorough_templates = lru_cache(maxsize=4)(templates_of)
 
 
@@ -40,6 +40,7 @@ class TemplatePlan:
         self._steps = steps
         self._reported = reported
         self.seconds = sum([step.schedule.operations for step in steps]) * _SECONDS_PER_OPERATION
+        self.planning_seconds = sum([step.schedule.move_count for step in steps]) * _SECONDS_TO_PLAN_A_MOVE
         self.memory = 16 * max([step.schedule.peak_cells for step in steps], default=0)
 
     def run(self, extended: bool) -> dict[tuple[int, ...], Mass]:
@@ -83,7 +84,7 @@ def plan_templates(
 def _candidates(case: Case, problem: Problem, law: Insertion, effort: int) -> Iterator[_Step]:
     """Mallows looks the same upside down, and on any run of its reference order."""
     signatures, sole, _, _ = problem.alphabet
-    build = _quick_templates if effort <= QUICK else _thorough_templates
+    build = quick_templates if effort <= QUICK else _thorough_templates
     word, is_symmetric = problem.word, law.phi is not None and not case.marks
     if is_symmetric and signatures[0] == 0 and len(signatures) > 1:
         labelled = list(compress(count(), word))

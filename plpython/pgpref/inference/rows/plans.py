@@ -1,0 +1,163 @@
+"""Plan an event once for all the rows of one shape. Plans rest on counted work, never on a clock."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import count
+from typing import Any
+
+from pgpref._memory import for_cache
+from pgpref.caches import SizedCache
+from pgpref.events.binding import Alphabet, Condition, Problem, Union, alphabet_of, formula_of
+from pgpref.events.formula import Formula, Match, gate, negate, size_of
+from pgpref.inference.rows._kernel import ConstantKernel, RowKernel
+from pgpref.inference.rows._machine import Machine
+from pgpref.inference.rows._path import RowPath
+from pgpref.inference.rows._stencil import Stencil, StencilKernel
+from pgpref.inference.templates.cases import cases_of
+from pgpref.inference.templates.engine import QUICK, plan_templates, quick_templates
+from pgpref.models.insertion import Insertion
+
+# Past these, an event is too large for its plan to pay.
+_MOST_PARTS, _MOST_CASES = 200, 20
+_MOST_SECONDS = 1.0
+# A row this quick is not worth the search for a quicker plan.
+_QUICK = 1e-6
+# About the least that the planner takes for an event that has no quick stencil.
+_PLANNED = 3e-4
+# The search for a graph of sets takes about 20 times as long as a row does on it.
+_SEARCH_RATIO, _MOST_SEARCH = 20, 0.01
+# Given an order, every set has a mass. Without one, only an early verdict keeps the graph small.
+_MOST_ITEMS_IN_ORDER, _MOST_ITEMS_IN_SETS = 15, 18
+
+# By shape, and by what shapes share. It also numbers the alphabets, for the keys of shapes.
+_kernels: SizedCache[Any, Any] = SizedCache(32 << 20)
+_alphabet_numbers = count()
+
+
+def path_for(condition: Condition, fallback: Callable[[RowPath, str], float]) -> RowPath:
+    signatures = sorted({0, *condition.signatures.values()})
+    kind_of = dict(zip(signatures, count()))
+    kinds = {item: kind_of[signature] for item, signature in condition.signatures.items()}
+    whole = tuple([signature | condition.common for signature in signatures])
+    key = condition.union.serial_number, whole
+    if (number := _kernels.get(key)) is None:
+        size = len(whole) * (40 + condition.union.label_count // 8)
+        number = _kernels.keep(key, next(_alphabet_numbers), size)
+    return RowPath(kinds, number, _kernels, partial(_plan, condition.union, whole), fallback)
+
+
+def _plan(
+    union: Union,
+    signatures: Sequence[int],
+    shape: bytes,
+    is_luce: bool,
+    has_order: bool,
+    kinds: list[int],
+    counts: list[int],
+    leaders: list[int],
+) -> RowKernel | None:
+    by_signature = dict(zip(map(signatures.__getitem__, kinds), counts, strict=True))
+    alphabet = alphabet_of(by_signature, [signatures[kind] for kind in leaders])
+    formula = formula_of((union,), alphabet, by_signature)
+    kernel = None
+    if size_of(formula) <= _MOST_PARTS:
+        key = formula, is_luce and not has_order, has_order, *counts
+        kernel = _kept(key, lambda: _kernel(formula, counts, alphabet, is_luce, has_order))
+    _kernels.keep(shape, kernel, len(shape))
+    return kernel
+
+
+def _kept(key: object, make: Callable[[], RowKernel | None]) -> RowKernel | None:
+    if key not in _kernels:
+        kernel = for_cache(make)
+        _kernels.keep(key, kernel, 1000 + int(kernel.kept_bytes if kernel else 0))
+    return _kernels[key]  # type: ignore[no-any-return]
+
+
+def _kernel(
+    formula: Formula, counts: list[int], alphabet: Alphabet, is_luce: bool, has_order: bool
+) -> RowKernel | None:
+    if has_order:
+        return _by_sets(formula, counts, True, _MOST_SEARCH) if sum(counts) <= _MOST_ITEMS_IN_ORDER else None
+    if isinstance(formula, bool):
+        return ConstantKernel(formula)
+    if is_luce:
+        from pgpref.inference.axis.luce import luce_kernel
+
+        return luce_kernel(formula, counts)
+    return _for_insertion(formula, counts, alphabet)
+
+
+def _for_insertion(formula: Formula, counts: list[int], alphabet: Alphabet) -> RowKernel | None:
+    _, sole, size, _ = alphabet
+    # Stencils do not depend on the counts.
+    kernel = _kept(
+        (formula, "stencils", len(counts), sole, size), lambda: _by_stencils(formula, len(counts), sole, size)
+    )
+    if (
+        kernel
+        and kernel.seconds > 3 * _PLANNED
+        and kernel.seconds > _planned_seconds(formula, counts, alphabet)
+    ):
+        kernel = None
+    seconds = kernel.seconds if kernel else math.inf
+    if seconds < 4 * _QUICK or size > _MOST_ITEMS_IN_SETS:
+        return kernel
+    # A single pattern is seldom decided early, so its graph has nearly all the sets.
+    if isinstance(formula, Match) and min(seconds, _PLANNED) < 2e-9 * size * 2**size:
+        return kernel
+    rival = _by_sets(formula, counts, False, min(_SEARCH_RATIO * seconds, _MOST_SEARCH))
+    return rival if rival and rival.seconds < seconds else kernel
+
+
+def _planned_seconds(formula: Formula, counts: list[int], alphabet: Alphabet) -> float:
+    """What a typical row would take with a schedule of its own, which drops the cuts that it can."""
+    spread = sorted([((n + 0.5) / own, letter) for letter, own in enumerate(counts) for n in range(own)])
+    law = Insertion(tuple(map(str, range(alphabet.size))), (1.0,) * alphabet.size)
+    plan = plan_templates(Problem(formula, alphabet, [letter for _, letter in spread]), law, (), QUICK)
+    return _PLANNED + 2 * (plan.seconds + plan.planning_seconds) if plan else math.inf
+
+
+def _by_sets(formula: Formula, counts: list[int], has_order: bool, most_seconds: float) -> RowKernel | None:
+    from pgpref.events.automata import automaton_of
+    from pgpref.inference.axis._states import state_graph
+    from pgpref.inference.rows._sets import SetKernel
+
+    cohorts = [(letter, 1, -1) for letter, own in enumerate(counts) for _ in range(own)]
+    graph = state_graph(automaton_of(formula, len(counts)), cohorts, None, most_seconds)
+    return SetKernel(graph, counts, has_order) if graph else None
+
+
+def _by_stencils(formula: Formula, letters: int, sole: int, size: int) -> RowKernel | None:
+    event = _stencil(formula, letters, sole, size, QUICK)
+    seconds = event.seconds if event else math.inf
+    opposite = None
+    # A chain fails in a template of half as many states, and a union's failure needs no first match.
+    if seconds > _QUICK and (not isinstance(formula, Match) or _is_chain(formula)):
+        opposite = _stencil(negate(formula), letters, sole, size, QUICK // 10, 0.7 * seconds)
+    return StencilKernel(event, opposite) if event or opposite else None
+
+
+def _is_chain(pattern: Match) -> bool:
+    return all(parents == 1 << node >> 1 for node, parents in enumerate(pattern.parents))
+
+
+def _stencil(
+    formula: Formula, letters: int, sole: int, size: int, effort: int, most_seconds: float = math.inf
+) -> Stencil | None:
+    """The templates are those that the planner would ask for first, so a stencil that fails costs little."""
+    cases = cases_of(formula, ())
+    if cases is None or len(cases) > _MOST_CASES:
+        return None
+    found = []
+    for case in cases:
+        whole = gate(True, [case.formula, case.item_order]) if case.item_order else case.formula
+        templates = quick_templates(whole, letters, sole, case.marks, False, effort // len(cases))
+        if templates is None:
+            return None
+        found.append((case, templates))
+    stencil = Stencil(Machine(found, letters), size)
+    return stencil if stencil.seconds < min(most_seconds, _MOST_SECONDS) else None

@@ -1,0 +1,1 @@
+cdef bint satisfies(int* ranks, int* bounds, int length) noexcept

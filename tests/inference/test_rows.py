@@ -1,0 +1,212 @@
+"""The per-row path, from stored text to a probability, against enumeration and the planner."""
+
+import math
+import os
+from functools import partial
+from random import Random
+
+import pytest
+
+from pgpref import limits
+from pgpref.errors import OverBudget
+from pgpref.events.binding import Condition
+from pgpref.events.language import parse_event
+from pgpref.inference.evidence import components_of
+from pgpref.inference.question import Question
+from pgpref.inference.rows import plans
+from pgpref.models import ballots, stored
+from pgpref.models.conditioned import given
+from pgpref.models.mallows import generalized_mallows, mallows
+from pgpref.models.mixture import mixture
+from pgpref.models.plackett_luce import plackett_luce
+from tests.inference import random_cases as cases
+from tests.oracles import enumeration
+
+SEEDS = range(int(os.environ.get("SEEDS", 6)))
+
+
+def close(value):
+    return pytest.approx(value, rel=1e-11, abs=1e-300)
+
+
+def condition_of(event, labels):
+    return Condition([(parse_event(event), labels)])
+
+
+def path_of(event, labels):
+    """It gives -1 for a row that it leaves to the planner."""
+    return partial(plans.path_for(condition_of(event, labels), None).known, is_patient=True)
+
+
+def by_planner(model, event, labels):
+    condition = condition_of(event, labels)
+    return math.fsum(math.exp(part.log_weight) * part.probability(condition) for part in components_of(model))
+
+
+def some_law(rng, items):
+    if rng.random() < 0.3:
+        items, worths = rng.sample(items, len(items)), [10 ** rng.uniform(-3, 3) for _ in items]
+        return plackett_luce(items, worths), enumeration.plackett_luce_distribution(items, worths)
+    model, rows = cases.some_insertion_model(rng, items)
+    return model, enumeration.insertion_distribution(model.items, rows)
+
+
+def some_row(rng, items):
+    """A law or a mixture, given up to two ballots of which one at most ranks."""
+    model, distribution = some_law(rng, items)
+    if rng.random() < 0.4:
+        parts, distributions = zip(*[some_law(rng, items) for _ in range(3)], strict=True)
+        weights = [rng.random(), rng.choice([0, 1]), 2]
+        model, distribution = mixture(parts, weights), enumeration.mixed(distributions, weights)
+    has_ranking = False
+    for _ in range(rng.choice([0, 1, 1, 2])):
+        ballot, agrees = cases.some_ballot(rng, items)
+        if enumeration.chance(distribution, agrees) and (ballot.pairs or not has_ranking):
+            has_ranking |= not ballot.pairs
+            model = given(model, {"ballot": ballots.to_json(ballot)})
+            distribution = enumeration.conditioned(distribution, agrees)
+    return model, distribution
+
+
+@pytest.fixture(params=["as planned", "stencils", "opposites", "sets"])
+def kernels(request, monkeypatch):
+    """On so few items the plans would seldom choose anything but the event's stencil."""
+
+    def forced(formula, counts, alphabet):
+        if request.param == "sets":
+            return plans._by_sets(formula, counts, False, 1)
+        event, opposite = (
+            plans._stencil(each, len(counts), alphabet.sole, sum(counts), plans.QUICK)
+            for each in (formula, plans.negate(formula))
+        )
+        opposite = opposite if request.param == "opposites" else None
+        return plans.StencilKernel(event, opposite) if event or opposite else None
+
+    if request.param != "as planned":
+        monkeypatch.setattr(plans, "_for_insertion", forced)
+    plans._kernels.cache_clear()
+    yield
+    plans._kernels.cache_clear()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_rows_of_every_kind_against_enumeration(seed, kernels):
+    rng, passed_over = Random(seed), 0
+    for _ in range(30):
+        items = cases.some_items(rng, 1, 5)
+        event, labels = cases.some_event(rng, items, rng.randint(0, 2)), cases.some_labels(rng, items)
+        known, holds = (
+            path_of(enumeration.text(event), labels),
+            partial(enumeration.holds, event, labels=labels),
+        )
+        for _ in range(4):
+            model, distribution = some_row(rng, items)
+            answer = known(stored.dump(model))
+            passed_over += answer == -1
+            assert answer in (-1, close(enumeration.chance(distribution, holds))), (model, event, labels)
+    assert passed_over < 12
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_larger_rows_against_the_planner(seed, kernels):
+    rng, answered = Random(seed), 0
+    for _ in range(8):
+        items = cases.some_items(rng, 8, 13)
+        event, labels = enumeration.text(cases.some_event(rng, items, 1)), cases.some_labels(rng, items)
+        model, _ = cases.some_insertion_model(rng, items)
+        if rng.random() < 0.5 and not model.to_json().get("insertion") and 0 not in model.law.shapes:
+            model = given(model, {"ballot": ballots.to_json(cases.some_ballot(rng, items)[0])})
+        answer = path_of(event, labels)(stored.dump(model))
+        answered += answer >= 0
+        assert answer in (-1, close(by_planner(model, event, labels))), (model, event, labels)
+    assert answered >= 4
+
+
+@pytest.mark.parametrize("size", [20, 51, 130])
+@pytest.mark.parametrize("event", ["x > y > z", "not x > y > z", "x > y, x > z", "last(x) < first(y) + 9"])
+def test_many_items_against_the_planner(event, size):
+    rng, items = Random(size), [str(n) for n in range(size)]
+    labels = {name: items[n::4] for n, name in enumerate("xyz")}
+    known, order = path_of(event, labels), rng.sample(items, size)
+    against_the_chain = sorted(items, key=lambda item: -(int(item) % 4))
+    for model in (
+        mallows(order, 0.8),
+        mallows(against_the_chain, 0.1),
+        generalized_mallows(order, [rng.random() for _ in items]),
+        given(mallows(order, 0.9), {"ballot": {"ranking": ["3", ["2", "6", "7"]], "unranked": "last"}}),
+    ):
+        assert known(stored.dump(model)) == close(by_planner(model, event, labels))
+
+
+@pytest.mark.parametrize("size", [8, 28, 120])
+def test_plackett_luce_of_any_size_against_the_planner(size):
+    rng, items = Random(size), [str(n) for n in range(size)]
+    labels = {name: items[n::4] for n, name in enumerate("xyz")}
+    known = path_of("not x > y > z", labels)
+    for _ in range(2):
+        model = plackett_luce(rng.sample(items, size), [10 ** rng.uniform(-2, 2) for _ in items])
+        expected = by_planner(model, "not x > y > z", labels)
+        assert known(stored.dump(model)) == pytest.approx(expected, rel=1e-9, abs=0)
+
+
+def test_names_with_escapes():
+    items = ['a"b', "c\\", "é", "", "tab\t"]
+    labels = {"x": items[:2], "y": items[2:]}
+    for size in (4, 5):
+        model = mallows(items[:size][::-1], 0.3)
+        expected = by_planner(model, "x > y", labels)
+        assert path_of("x > y", labels)(stored.dump(model)) == (close(expected) if size == 4 else -1)
+    respelled = stored.dump(mallows(items[:4][::-1], 0.3)).replace("é", "\\u00e9")
+    assert Question([(parse_event("x > y"), labels)]).probability(respelled) == close(
+        by_planner(stored.load(respelled), "x > y", labels)
+    )
+
+
+def test_a_key_that_is_repeated_after_a_report_is_left_to_the_parser():
+    text = stored.dump(mallows(["a", "b"], 1), {"note": '}"', "more": {}})
+    known = path_of("'a' > 'b'", {})
+    assert known(text) == 0.5
+    assert known(text[:-1] + ',"phi":0}') == -1
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_damaged_text_gives_a_probability_or_is_passed_over(seed):
+    rng = Random(seed)
+    for _ in range(30):
+        items = cases.some_items(rng, 1, 5)
+        known, text = (
+            path_of("x > y > z", cases.some_labels(rng, items)),
+            stored.dump(some_row(rng, items)[0]),
+        )
+        for _ in range(100):
+            start, other = rng.randrange(len(text)), rng.randrange(len(text))
+            patch = rng.choice(["", text[other : other + rng.randint(1, 30)], *'[]{}",.\\0a', "1e999", "0.0"])
+            damaged = text[:start] + patch + text[start + rng.choice([0, 1, 1, 4, 20, len(text)]) :]
+            answer = known(damaged)
+            assert answer == -1 or 0 <= answer <= 1, damaged
+
+
+def test_no_answer_depends_on_the_rows_before():
+    rng = Random(1)
+    items = [*"abcde"]
+    labels = {"x": "ab", "y": "c", "z": "de"}
+    rows = [stored.dump(some_row(rng, items)[0]) for _ in range(40)]
+    rows += [
+        stored.dump(mallows(rng.sample([*items, *map(str, range(n))], n + 5), 0.9)) for n in range(0, 60, 3)
+    ]
+    alone = {}
+    for row in rows:
+        plans._kernels.cache_clear()
+        alone[row] = Question([(parse_event("x > y > z"), labels)]).probability(row)
+    shared = Question([(parse_event("x > y > z"), labels)])
+    assert all(shared.probability(row) == alone[row] for row in rng.choices(rows, k=300))
+
+
+def test_a_large_row_keeps_to_the_budgets(monkeypatch):
+    items = [str(n) for n in range(500)]
+    labels = {name: items[n::4] for n, name in enumerate("xyz")}
+    model = stored.dump(mallows(items, 0.99))
+    for budget, low in ("max_seconds", 0.002), ("max_memory", 1 << 19):
+        with monkeypatch.context() as patch, pytest.raises(OverBudget, match=budget):
+            patch.setattr(limits.Host, budget, lambda low=low: low)
+            Question([(parse_event("x > y > z"), labels)]).probability(model)
