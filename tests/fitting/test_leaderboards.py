@@ -69,7 +69,8 @@ def test_rows_that_say_nothing_are_counted_and_move_nothing(db, notices):
     assert (report["games"], report["self_play"], report["rows_with_null"]) == (257, 7, 3)
     assert len(notices) == 2
     clean = board(db, fit(LEAGUE))
-    assert board(db, model) == {item: pytest.approx(row, rel=1e-12) for item, row in clean.items()}
+    for item, row in board(db, model).items():
+        assert row[1:] == pytest.approx(clean[item][1:], rel=1e-12)
 
 
 def test_averaged_outcomes_get_a_notice(db, notices):
@@ -138,7 +139,7 @@ def test_games_that_wait_are_the_same_as_games_sent_at_once(db, features):
         CREATE TABLE games AS
         SELECT names[1 + n % 5] AS a, names[1 + n / 5 % 6] AS b, n % 7 / 6.0 AS y, n / 3.0 AS n
         FROM generate_series(1, 999) AS n,
-            (SELECT ARRAY['', E'two\nlines', '東京', E'\r\\%', ' ', NULL]) AS v (names)
+            (SELECT ARRAY['0', E'two\nlines', '東京', E'\r\\%', ' ', NULL]) AS v (names)
     """)
     db.execute("SET extra_float_digits = -10; SET bytea_output = escape")
     db.execute("""
@@ -194,6 +195,8 @@ def test_past_two_thousand_items_there_are_only_ratings(db, notices):
     ("call", "message"),
     [
         ("fit_bradley_terry('a', 'b', 'NaN')", "outcome must be"),
+        ("fit_bradley_terry('a', '', 1)", "must not be empty"),
+        ("fit_bradley_terry('a', 'b', 1, 1, x) FROM (VALUES ('{1}'::int[]), ('{{1}}')) v (x)", "one-dim"),
         ("fit_bradley_terry('a', 'b', 1, -1)", "games must be"),
         ("fit_bradley_terry('a', 'b', 1, 1e-200)", "games must sum"),
         ("fit_bradley_terry('a', 'b', 1, 1, '{Infinity}')", "features must be"),

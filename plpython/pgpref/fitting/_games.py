@@ -59,6 +59,8 @@ class DistinctGames:
     def _number(self, item: object) -> cython.Py_ssize_t:
         number = self.numbers.get(item)
         if number is None:
+            if item == "":
+                raise BadValue("an item's name must not be empty", hint="Filter such rows out, or use NULL.")
             limits.require_at_most(len(self.numbers) + 1, limits.MAX_ITEMS, "items")
             number = self.numbers[item] = len(self.numbers)
             self.unreported += _BYTES_PER_ITEM + len(item)  # type: ignore[arg-type]
