@@ -103,6 +103,10 @@ A, B, C = "abc", "def", "ghi"
         (all_of(above(*row) for row in combinations("abcd", 2)), "'a' > 'b' and 'b' > 'c' and 'c' > 'd'"),
         (any_of(all_of(above(a, b) for b in B) for a in A), "first(abc) < first(def)"),
         (all_of(any_of(above(a, b) for b in B) for a in A), "last(abc) < last(def)"),
+        (
+            all_of(any_of(above(a, b, c) for a, c in product(A, C)) for b in B),
+            "last(def) < last(ghi) and first(abc) < first(def)",
+        ),
         (any_of(all_of(above(a, b) for b in A + B if a != b) for a in A), "first(abc) <= first(abcdef)"),
         (all_of(opposite(above(*row)) for row in product(A, B, C)), "not (abc > def > ghi)"),
         (any_of(Fact((a,), 3) for a in A), "first(abc) <= 3"),

@@ -7,10 +7,10 @@ is an equivalence on any ranking, whichever of the items it holds.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from pgpref import limits
@@ -114,10 +114,13 @@ def _alternatives(shape: EventValue, rows: Collection[Row]) -> Iterator[tuple[Ev
     elif isinstance(shape, Fact) and shape.is_negated and len(shape.places) > 2:
         pairs: set[Row] = set()
         with_sets = []
+        # An order is its pairs, unless two of them must agree on an item from a set.
+        order = shape.order
+        joints = [place for place, edges in Counter(chain.from_iterable(order)).items() if edges > 1]
         for row in rows:
             limits.checkpoint()
-            if _is_plain(row):
-                pairs.update([(row[better], row[worse]) for better, worse in shape.order])
+            if all(isinstance(row[place], str) for place in joints):
+                pairs.update([(row[better], row[worse]) for better, worse in order])
             else:
                 with_sets.append(row)
         yield from [(_NOT_ABOVE, pairs), (shape, with_sets)]
