@@ -1,4 +1,4 @@
-from tests.workload.calls import call, reals, text
+from tests.workload.calls import Call, call, reals, text
 
 SETUP = """
     CREATE TABLE games (a, b, outcome, games, features) AS VALUES
@@ -9,11 +9,22 @@ SETUP = """
 """
 BOARD = "(SELECT model FROM boards)"
 
+
+class _LastReplicate(Call):
+    """The binary form of an array holds its type's number, which differs between databases."""
+
+    @property
+    def sql(self):
+        return f"SELECT models[cardinality(models)] AS model FROM ({super().sql}) AS fits (models)"
+
+
+_KEYED_GAMES = "a", "b", "outcome", "games", "a || b", "3"
+
 CALLS = [
     call("fit_bradley_terry", "a", "b", "outcome", table="games"),
     call("fit_bradley_terry", "a", "b", "outcome", "games", "features", table="games"),
-    call("bootstrap_bradley_terry", "a", "b", "outcome", "games", "a || b", "3", table="games"),
-    call("bootstrap_bradley_terry", "a", "b", "outcome", "games", "a || b", "2", "features", table="games"),
+    _LastReplicate("bootstrap_bradley_terry", _KEYED_GAMES, "games"),
+    _LastReplicate("bootstrap_bradley_terry", (*_KEYED_GAMES, "features"), "games"),
     call("ratings", BOARD, *reals(0.9, 0.05), "1::bigint", "'{a,b}'::text[]"),
     call("coefficients", BOARD),
     call("strengths", BOARD),

@@ -44,7 +44,7 @@ def _draw(canvas: Canvas, rows: Sequence[Row]) -> Axes:
         before = [0, *[each.votes for each in own[:-1]]]
         spans = [(start, each.votes - start) for start, each in zip(before, own, strict=True)]
         shades = [colours(each.round - first) for each in own]
-        axes.broken_barh(spans, (place - 0.36, 0.72), facecolors=shades, linewidth=0, snap=False)
+        axes.broken_barh(spans, (place - 0.36, 0.72), facecolors=shades, linewidth=0)
         axes.annotate(
             _note(own[-1], last > first),
             (max(own[-1].votes, 0), place),
