@@ -156,6 +156,7 @@ def graph_plan(
     tables: list[CensusTable],
     most_arrivals: list[Bound],
     flipped: bool,
+    looks_between_pins: bool = True,
 ) -> AxisPlan:
     layout = RowList()
     starts = {n: layout.add(cohort.items)[0] for n, cohort in enumerate(cohorts) if not cohort.is_one}
@@ -168,7 +169,7 @@ def graph_plan(
     # Between two pins, each arrival counts. Horizons are measured from the top.
     horizon = (
         0
-        if len(most_arrivals) < 2
+        if len(most_arrivals) < 2 or not looks_between_pins
         else math.inf
         if flipped
         else max([total for _, total in most_arrivals]) + 10

@@ -77,6 +77,12 @@ def pinnings(formula: Formula, sole: int) -> Iterator[Pinning]:
             return
 
 
+def looks_between_terms(formula: Formula, sole: int) -> bool:
+    """Whether it can matter that no item at all comes between two terms."""
+    read = filter(None, [_by_terms(atom, sole) for atom in atoms(formula)])
+    return any(atom.sightings or any(gap.is_metric for gap in atom.gaps) for atom in read)
+
+
 def _by_terms(atom: Match | Gap, sole: int) -> PinnedAtom | None:
     """A pattern's top nodes may as well be first items, and its bottom ones last."""
     if isinstance(atom, Gap):

@@ -20,7 +20,7 @@ from pgpref.inference.axis._states import StateGraph
 from pgpref.inference.axis.clocks import bounds_of, cell_of
 from pgpref.inference.axis.graphs import graph_plan
 from pgpref.inference.axis.layout import AxisPlan, Members, merged_letters
-from pgpref.inference.axis.pinnings import Pinning, Sighting, pinnings
+from pgpref.inference.axis.pinnings import Pinning, Sighting, looks_between_terms, pinnings
 
 _MOST_CELLS = 50_000
 _SECONDS_PER_VERDICT = 2e-6
@@ -227,4 +227,5 @@ def term_plan(
         tables += _tables(closing, labelled, len(unlabelled)) if closing else []
         deeper = [(graph.add_pins(level, [(0, census) for census in closing] + deeper), -1)]
     crowds = [unlabelled, *labelled.values()]
-    return graph_plan("counts along the score axis", graph, [], crowds, tables, bounds, flipped)
+    between = looks_between_terms(formula, sole)
+    return graph_plan("counts along the score axis", graph, [], crowds, tables, bounds, flipped, between)
