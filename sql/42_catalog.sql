@@ -89,7 +89,7 @@ $$;
 COMMENT ON FUNCTION pref._change_mark IS 'Internal: adds or removes a mark, and keeps the rest of the comment.';
 
 -- Children carry their own marks, so that they keep their weights when they are detached or dumped alone.
-CREATE FUNCTION pref._inherit_weights(relation regclass) RETURNS void
+CREATE FUNCTION pref._inherit_weights(relation regclass, only_new boolean DEFAULT false) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     parent oid;
@@ -99,7 +99,8 @@ BEGIN
         FOR missing IN
             SELECT inhrelid AS child, w.name, 'inherited ' || w.mark AS mark
             FROM pref._weight_marks(parent) AS w, pg_inherits
-            WHERE inhparent = parent AND relation IN (parent, inhrelid) AND w.mark <> 'unknown weights' AND NOT EXISTS (
+            WHERE inhparent = parent AND relation IN (parent, inhrelid) AND (NOT only_new OR age(pg_inherits.xmin) <= 0)
+              AND w.mark <> 'unknown weights' AND NOT EXISTS (
                 SELECT FROM pref._marks AS m
                 WHERE (m.tbl, m.name, m.mark) = (inhrelid, w.name, 'inherited ' || w.mark) OFFSET 0
             )
@@ -110,7 +111,8 @@ BEGIN
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION pref._inherit_weights IS 'Internal: passes weights from a table''s parents to it, and from it to its children.';
+COMMENT ON FUNCTION pref._inherit_weights IS
+    'Internal: passes weights from a table''s parents to it, and on to its children; perhaps only by links that this transaction made.';
 
 CREATE FUNCTION pref._check_registration(relation regclass, session text[], model text, voters text) RETURNS void
     LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -151,44 +153,47 @@ END
 $$;
 COMMENT ON FUNCTION pref._check_registration IS 'Internal: lets only a table''s owner register it, with its own columns.';
 
-CREATE FUNCTION pref._record_registration() RETURNS trigger
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+CREATE FUNCTION pref.register(tbl regclass, session text[] DEFAULT NULL, model text DEFAULT NULL, voters text DEFAULT NULL)
+    RETURNS void LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
+    SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+#variable_conflict use_variable
 DECLARE
-    model text := coalesce(NEW.model, (SELECT min(name) FROM pref._columns WHERE tbl = NEW.tbl AND is_model));
+    chosen text := coalesce(model, (SELECT min(c.name) FROM pref._columns AS c WHERE c.tbl = tbl AND c.is_model));
 BEGIN
-    PERFORM pref._check_registration(NEW.tbl, NEW.session, NEW.model, NEW.voters);
+    PERFORM pref._check_registration(tbl, session, model, voters);
     -- Concurrent calls for one table take turns.
-    PERFORM pg_advisory_xact_lock(TG_RELID::integer, NEW.tbl::integer);
+    PERFORM pg_advisory_xact_lock('pref.preference_tables'::regclass::integer, tbl::integer);
     PERFORM pref._change_mark(member, m.name, m.mark, false)
-    FROM pref._descendants(NEW.tbl) AS member, LATERAL (SELECT * FROM pref._marks WHERE tbl = member OFFSET 0) AS m
-    WHERE CASE WHEN m.mark LIKE 'inherited %' THEN member <> NEW.tbl ELSE member = NEW.tbl AND m.mark <> 'unknown weights' END;
-    PERFORM pref._change_mark(NEW.tbl, name, mark, true) FROM (
+    FROM pref._descendants(tbl) AS member, LATERAL (SELECT * FROM pref._marks AS m WHERE m.tbl = member OFFSET 0) AS m
+    WHERE CASE WHEN m.mark LIKE 'inherited %' THEN member <> tbl ELSE member = tbl AND m.mark <> 'unknown weights' END;
+    PERFORM pref._change_mark(tbl, name, mark, true) FROM (
         VALUES
-            (NEW.model, 'model'),
-            (nullif(NEW.voters, ''), 'voters'),
-            (model, CASE WHEN NEW.voters = '' THEN 'unweighted' END),
-            (model, CASE WHEN NEW.session IS NOT NULL THEN 'listed sessions' END)
+            (model, 'model'),
+            (nullif(voters, ''), 'voters'),
+            (chosen, CASE WHEN voters = '' THEN 'unweighted' END),
+            (chosen, CASE WHEN session IS NOT NULL THEN 'listed sessions' END)
         UNION ALL
-        SELECT name, 'session ' || place FROM unnest(NEW.session) WITH ORDINALITY AS listed (name, place)
+        SELECT name, 'session ' || place FROM unnest(session) WITH ORDINALITY AS listed (name, place)
     ) AS marks (name, mark);
-    PERFORM pref._inherit_weights(member) FROM pref._descendants(NEW.tbl) AS member;
+    PERFORM pref._inherit_weights(member) FROM pref._descendants(tbl) AS member;
+END
+$$;
+COMMENT ON FUNCTION pref.register IS
+    'Says which columns of a table are its session columns, its model and its weights. An empty voters means no weights.';
+
+CREATE FUNCTION pref._record_registration() RETURNS trigger
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM pref.register(NEW.tbl, NEW.session, NEW.model, NEW.voters);
     RETURN NEW;
 END
 $$;
-COMMENT ON FUNCTION pref._record_registration IS 'Internal: replaces the marks of a table.';
+COMMENT ON FUNCTION pref._record_registration IS 'Internal: registers the table that a new entry names.';
 
 -- The dumps of 0.1.0 register their tables by copying rows into the view.
 CREATE TRIGGER record_registration INSTEAD OF INSERT ON pref.preference_tables
     FOR EACH ROW EXECUTE FUNCTION pref._record_registration();
 COMMENT ON TRIGGER record_registration ON pref.preference_tables IS 'Turns a new entry into marks on columns.';
-
-CREATE FUNCTION pref.register(tbl regclass, session text[] DEFAULT NULL, model text DEFAULT NULL, voters text DEFAULT NULL)
-    RETURNS void LANGUAGE sql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
-BEGIN ATOMIC
-    INSERT INTO pref.preference_tables VALUES (tbl, session, model, voters);
-END;
-COMMENT ON FUNCTION pref.register IS
-    'Says which columns of a table are its session columns, its model and its weights. An empty voters means no weights.';
 
 CREATE FUNCTION pref._relation_facts(relation oid) RETURNS json
     LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off

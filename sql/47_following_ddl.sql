@@ -32,7 +32,7 @@ COMMENT ON EVENT TRIGGER pgpref_keep_marks IS 'Keeps a registration through COMM
 CREATE FUNCTION pref._follow_inheritance() RETURNS event_trigger
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
-    PERFORM pref._inherit_weights(objid) FROM (
+    PERFORM pref._inherit_weights(objid, only_new => true) FROM (
         SELECT DISTINCT objid FROM pg_event_trigger_ddl_commands() WHERE classid = 'pg_class'::regclass
     ) AS changed;
 END
@@ -44,17 +44,24 @@ CREATE EVENT TRIGGER pgpref_follow_inheritance ON ddl_command_end
     EXECUTE FUNCTION pref._follow_inheritance();
 COMMENT ON EVENT TRIGGER pgpref_follow_inheritance IS 'Passes weights to new partitions and children.';
 
--- A trigger cannot see the query of CREATE TABLE AS. What it read is what is locked and has been scanned since.
-CREATE FUNCTION pref._scan_counts() RETURNS jsonb
-    LANGUAGE sql VOLATILE PARALLEL UNSAFE
-    RETURN (
-        SELECT coalesce(jsonb_object_agg(relation, (
-            SELECT sum(pg_stat_get_xact_numscans(scanned))
-            FROM unnest(relation || ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = relation)) AS scanned
-        )), '{}')
-        FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation' AND mode IN ('AccessShareLock', 'RowShareLock')
-    );
-COMMENT ON FUNCTION pref._scan_counts IS 'Internal: how often each relation that is locked for reading has been scanned.';
+-- A trigger cannot see the query of CREATE TABLE AS. What it read is what is locked and has been read since it began.
+CREATE FUNCTION pref._reads_of(relation oid) RETURNS bigint
+    LANGUAGE sql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
+    RETURN pg_stat_get_xact_numscans(relation) + pg_stat_get_xact_blocks_fetched(relation);
+COMMENT ON FUNCTION pref._reads_of IS 'Internal: a count that grows whenever this process reads a table.';
+
+-- The counts are a stack, since the query may call a function that makes a table too.
+CREATE FUNCTION pref._before_copy() RETURNS event_trigger
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    PERFORM set_config('pref.reads', concat(
+        coalesce(jsonb_object_agg(objid, pref._reads_of(objid)), '{}'), ';', current_setting('pref.reads', true)
+    ), true) FROM pg_depend
+    WHERE (refclassid, refobjid, classid) = ('pg_type'::regclass, 'pref.model'::regtype, 'pg_class'::regclass)
+      AND pref._reads_of(objid) > 0;
+END
+$$;
+COMMENT ON FUNCTION pref._before_copy IS 'Internal: notes how much has been read of each preference table.';
 
 CREATE FUNCTION pref._marks_of_copy(copy oid, locked oid[], scanned oid[]) RETURNS TABLE (name text, mark text)
     LANGUAGE plpython3u STABLE STRICT PARALLEL UNSAFE AS $python$ preference_tables.marks_of_copy $python$;
@@ -63,37 +70,49 @@ COMMENT ON FUNCTION pref._marks_of_copy IS 'Internal: the weights that a new tab
 CREATE FUNCTION pref._follow_copy() RETURNS event_trigger
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    counts jsonb := pref._scan_counts();
-    copy oid;
+    stack text := current_setting('pref.reads', true);
+    copy oid := (SELECT objid FROM pg_event_trigger_ddl_commands() WHERE object_type = 'table' LIMIT 1);
+    reads jsonb;
+    is_counted boolean;
     locked oid[];
     scanned oid[];
 BEGIN
-    IF TG_EVENT = 'ddl_command_start' THEN
-        PERFORM set_config('pref.scan_counts', counts::text, true);
-        RETURN;
-    END IF;
-    copy := (SELECT objid FROM pg_event_trigger_ddl_commands() WHERE object_type = 'table' LIMIT 1);
+    PERFORM set_config('pref.reads', substr(stack, strpos(stack, ';') + 1), true);
     IF NOT EXISTS (SELECT FROM pref._columns WHERE tbl = copy AND is_model) THEN
         RETURN;
     END IF;
+    reads := nullif(split_part(stack, ';', 1), '');
+    -- This process counts no reads WITH NO DATA, nor where it leaves the work to others.
+    is_counted := pg_relation_size(copy) > 0 AND current_setting('track_counts')::boolean
+        AND current_setting('parallel_leader_participation')::boolean
+        AND coalesce(current_setting('debug_parallel_query', true), current_setting('force_parallel_mode', true)) = 'off';
     SELECT
         array_agg(c.oid) FILTER (WHERE EXISTS (SELECT FROM pref._columns WHERE tbl = c.oid AND is_model OFFSET 0)),
         array_agg(c.oid) FILTER (
-            -- Scans go uncounted for a foreign table, WITH NO DATA, and where statistics are off.
-            WHERE relkind = 'f' OR pg_relation_size(copy) = 0 OR NOT current_setting('track_counts')::boolean
-               OR value::bigint > coalesce((current_setting('pref.scan_counts')::jsonb -> key)::bigint, 0)
+            WHERE relkind = 'f' OR NOT is_counted OR pref._reads_of(c.oid) > coalesce((reads -> c.oid::text)::bigint, 0)
         )
-    INTO locked, scanned FROM jsonb_each(counts) JOIN pg_class AS c ON c.oid = key::oid WHERE c.oid <> copy;
+    INTO locked, scanned FROM pg_class AS c
+    WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relnamespace NOT IN ('pg_catalog'::regnamespace, 'pref'::regnamespace)
+      AND c.oid <> copy AND c.oid = ANY (ARRAY(
+        SELECT relation FROM pg_locks
+        WHERE pid = pg_backend_pid() AND locktype = 'relation' AND mode IN ('AccessShareLock', 'RowShareLock')
+    ));
     PERFORM pref._change_mark(copy, name, mark, true) FROM pref._marks_of_copy(copy, locked, scanned);
 END
 $$;
 COMMENT ON FUNCTION pref._follow_copy IS 'Internal: gives a table made by CREATE TABLE AS the weights of what it read.';
 
 CREATE EVENT TRIGGER pgpref_before_copy ON ddl_command_start
-    WHEN TAG IN ('CREATE TABLE AS', 'SELECT INTO') EXECUTE FUNCTION pref._follow_copy();
+    WHEN TAG IN ('CREATE TABLE AS', 'SELECT INTO') EXECUTE FUNCTION pref._before_copy();
 CREATE EVENT TRIGGER pgpref_follow_copy ON ddl_command_end
     WHEN TAG IN ('CREATE TABLE AS', 'SELECT INTO') EXECUTE FUNCTION pref._follow_copy();
 COMMENT ON EVENT TRIGGER pgpref_before_copy IS 'Notes what had been read before CREATE TABLE AS.';
 COMMENT ON EVENT TRIGGER pgpref_follow_copy IS 'Passes weights to a table made by CREATE TABLE AS.';
 
-REVOKE ALL ON FUNCTION pref._keep_marks, pref._follow_inheritance, pref._follow_copy FROM PUBLIC;
+-- Bulk loads often set session_replication_role, which would silence the triggers.
+ALTER EVENT TRIGGER pgpref_keep_marks ENABLE ALWAYS;
+ALTER EVENT TRIGGER pgpref_follow_inheritance ENABLE ALWAYS;
+ALTER EVENT TRIGGER pgpref_before_copy ENABLE ALWAYS;
+ALTER EVENT TRIGGER pgpref_follow_copy ENABLE ALWAYS;
+
+REVOKE ALL ON FUNCTION pref._keep_marks, pref._follow_inheritance, pref._before_copy, pref._follow_copy FROM PUBLIC;

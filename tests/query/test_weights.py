@@ -23,6 +23,8 @@ def blocs(db):
         CREATE TABLE districts AS SELECT 1 AS id, 99 AS size, 99 AS voters, 0 AS phi;
         SELECT pref.register('blocs', voters => 'size'), pref.register('overruled', voters => 'size');
         CREATE VIEW renamed (":odd {{name", m) AS SELECT size, model FROM blocs;
+        CREATE VIEW as_text AS SELECT size, model::text FROM blocs;
+        CREATE VIEW counted AS SELECT ballot, voters AS n FROM ballots;
         CREATE FUNCTION all_blocs() RETURNS SETOF blocs LANGUAGE sql AS 'TABLE public.blocs';
         CREATE FUNCTION hidden(OUT n int, OUT m pref.model) RETURNS SETOF record
             LANGUAGE sql AS 'TABLE public.renamed';
@@ -53,7 +55,18 @@ COPIES = {
     "TABLE overruled": 10,
     "TABLE renamed": 10,
     "TABLE plain": 1,
-    "SELECT b.* FROM blocs b JOIN districts USING (id)": 10,
+    "SELECT b.* FROM blocs b JOIN ballots USING (id)": 10,
+    "SELECT d.size, model FROM blocs JOIN districts d USING (id)": REFUSED,
+    "SELECT * FROM blocs WHERE ctid = '(0,1)'": 10,
+    "SELECT size, CASE WHEN size > 5 THEN model END AS model FROM blocs": 10,
+    "SELECT CASE WHEN size > 5 THEN model END AS model FROM blocs": REFUSED,
+    "TABLE blocs UNION ALL TABLE plain": REFUSED,
+    "SELECT size AS voters, model FROM blocs UNION ALL SELECT 1, model FROM plain": 11,
+    "SELECT size, model::pref.model FROM as_text": 10,
+    "SELECT model::pref.model FROM as_text": REFUSED,
+    "SELECT (hidden()).*": REFUSED,
+    "SELECT n, pref.given(m, pref.ballot('{a}', 'last')) FROM hidden()": REFUSED,
+    "SELECT * FROM ROWS FROM (hidden(), generate_series(1, 1))": REFUSED,
     "SELECT b.*, d.voters FROM blocs b, districts d": REFUSED,
     "SELECT size, pref.given(model, pref.ballot('{a}', 'last')) FROM blocs": 10,
     "SELECT voters, pref.given(model, ballot) FROM blocs, ballots": 10,
@@ -69,6 +82,12 @@ COPIES = {
 }
 VIEWS = COPIES | {
     "SELECT model, size AS n FROM blocs": 10,
+    "SELECT b.* FROM blocs b JOIN districts USING (id)": 10,
+    "SELECT v.* FROM blocs, LATERAL (VALUES (size, model)) AS v": REFUSED,
+    "SELECT CASE WHEN size >= avg(size) OVER () THEN model END AS model FROM blocs": REFUSED,
+    "SELECT n, pref.given(model, ballot) FROM plain, counted": 10,
+    "SELECT pref.mallows('{a,b}', n * 0) FROM hidden()": 1,
+    "SELECT pref.mixture(array_agg(model), array_agg(size)) FROM blocs": 1,
     "SELECT size, pref.given(model, ballot) FROM blocs, ballots": REFUSED,
     "SELECT model, voters AS n FROM loaded": 10,
     "SELECT m, n::float8 FROM (SELECT * FROM renamed) AS s (n)": 10,
@@ -134,6 +153,43 @@ def test_a_copy_takes_weights_only_from_what_it_read(blocs):
         DROP TABLE blocs CASCADE; COMMIT
     """)
     assert [voters_of(blocs, table) for table in ("other", "copied", "again", "alike")] == [1, 10, 10, 10]
+
+
+def test_a_copy_of_unweighted_rows_takes_no_weights_from_a_filter(blocs):
+    blocs.execute("CREATE TABLE copied AS SELECT * FROM plain WHERE id IN (SELECT id FROM blocs)")
+    assert voters_of(blocs, "copied") is REFUSED
+
+
+def test_a_copy_whose_query_makes_another(blocs):
+    blocs.execute("""
+        CREATE FUNCTION nested() RETURNS int LANGUAGE sql AS 'CREATE TEMP TABLE other AS SELECT 1; SELECT 1';
+        CREATE TABLE copied AS SELECT *, nested() FROM blocs
+    """)
+    assert voters_of(blocs, "copied") == 10
+
+
+def test_settings_of_the_session_lose_no_weights(blocs):
+    parallel = "debug_parallel_query" if blocs.info.server_version >= 160000 else "force_parallel_mode"
+    for setting in ("session_replication_role = replica", f"{parallel} = on", "track_counts = off"):
+        blocs.execute(f"""
+            BEGIN; SET LOCAL {setting}; CREATE TABLE copied AS TABLE blocs;
+            SELECT pref.register('plain', voters => 'size'); COMMENT ON COLUMN plain.size IS 'Heads';
+            CREATE TABLE child () INHERITS (blocs); INSERT INTO child TABLE blocs
+        """)
+        assert [voters_of(blocs, table) for table in ("copied", "plain", "child")] == [10, 99, 10], setting
+        blocs.execute("ROLLBACK")
+
+
+def test_unrelated_copies_leave_the_table_of_locks_alone(server, db):
+    """Reading it stalls every connection, and takes longer with each lock of the transaction."""
+    db.execute("BEGIN; CREATE TABLE a AS SELECT 1 AS n; SELECT * INTO b FROM a")
+    with server.connect(db.info.dbname) as other:
+        locked = value(
+            other,
+            "SELECT array_agg(relation::regclass::text) FROM pg_locks WHERE pid = %s",
+            [db.info.backend_pid],
+        )
+    assert "pg_locks" not in locked
 
 
 def test_a_copy_without_data(blocs):
@@ -259,7 +315,7 @@ def test_dumps_of_some_tables(server, blocs, new_db):
     alone, rest = new_db(), new_db(EMPTY)
     psql(server, alone, input=run(server, blocs, "pg_dump", "-t", "blocs"))
     assert voters_of(alone, "blocs") == 10
-    blocs.execute("DROP VIEW renamed; DROP FUNCTION all_blocs, hidden")
+    blocs.execute("DROP VIEW renamed, as_text; DROP FUNCTION all_blocs, hidden")
     psql(server, rest, input=run(server, blocs, "pg_dump", "-T", "blocs"))
     assert [voters_of(rest, table) for table in ("overruled", "grouped", "child")] == [20, 99, 1]
 

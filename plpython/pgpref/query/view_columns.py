@@ -5,7 +5,8 @@ read, and any node that is not known here is taken to compute its value from all
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 from pgpref import limits
@@ -20,12 +21,26 @@ _CASTS = ("1", "2")  # CoercionForm
 _WRAPPERS = ("RELABELTYPE", "COERCETODOMAIN", "COERCEVIAIO")
 
 
+class Change(IntEnum):
+    """What happens to a value on its way to the view's column."""
+
+    NONE = 0
+    CAST = 1
+    COMPUTED = 2
+    AGGREGATED = 3
+
+
 class ColumnOrigin(NamedTuple):
     scan: int  # tells two readings of one relation apart, as in a self-join
     relation: int  # 0 for the rows of a function that may read anything
     column: int  # 0 for the whole row
     with_children: bool
-    is_copy: bool  # the value is the column's own, perhaps cast
+    change: Change = Change.NONE
+    type: int = 0  # of the value that such a function gives
+
+    @property
+    def is_copy(self) -> bool:
+        return self.change <= Change.CAST
 
 
 Origins = frozenset[ColumnOrigin]
@@ -59,9 +74,7 @@ class ViewColumns:
         entry = scopes[-1]["rtable"][number - 1]
         kind = entry["rtekind"]
         if kind == _RELATION:
-            return frozenset(
-                [ColumnOrigin(id(entry), int(entry["relid"]), column, entry["inh"] == "true", True)]
-            )
+            return frozenset([ColumnOrigin(id(entry), int(entry["relid"]), column, entry["inh"] == "true")])
         if kind == _SUBQUERY:
             return self._of_output((*scopes, entry["subquery"]), column)
         if kind == _WITH:
@@ -74,30 +87,52 @@ class ViewColumns:
         if kind == _JOIN or entry.get("groupexprs"):
             expressions = _pick(entry.get("joinaliasvars") or entry["groupexprs"], column)
             return frozenset().union(*(self._of(scopes, each) for each in expressions))
-        if kind == _FUNCTION and len(entry["functions"]) == 1:
-            call = entry["functions"][0]["funcexpr"]
-            if call.get("funcretset") == "true" and int(call["funcid"]) >= _FIRST_USER_OID:
-                relation = self._row_type_of(int(call["funcresulttype"]))
-                return self._of(scopes, entry) | {ColumnOrigin(id(entry), relation, column, True, True)}
+        if kind == _FUNCTION:
+            calls = [each["funcexpr"] for each in entry["functions"]]
+            arguments = self._of(scopes, [call.get("args") if _may_read(call) else call for call in calls])
+            if not any(map(_may_read, calls)):
+                return arguments
+            relation = self._row_type_of(int(calls[0]["funcresulttype"])) if len(calls) == 1 else 0
+            return arguments | {ColumnOrigin(id(entry), relation, column, True)}
         return self._of(scopes, entry)
 
     def _of(self, scopes: Scopes, node: Any) -> Origins:
         match node:
             case {"kind": "VAR"}:
                 outer = scopes[: len(scopes) - int(node["varlevelsup"])]
-                return self._of_range(outer, int(node["varno"]), int(node["varattno"]))
+                found = self._of_range(outer, int(node["varno"]), int(node["varattno"]))
+                return _typed(found, node["vartype"])
             case {"kind": "QUERY"}:
                 return self._of_output((*scopes, node), 0)
             case {"kind": kind, "arg": argument} if kind in _WRAPPERS:
-                return self._of(scopes, argument)
+                return _changed(self._of(scopes, argument), Change.CAST)
             case {"kind": "FUNCEXPR", "funcformat": form, "args": [argument, *_]} if form in _CASTS:
-                return self._of(scopes, argument)
+                return _changed(self._of(scopes, argument), Change.CAST)
+            case {"kind": "FUNCEXPR"} if _may_read(node):
+                rows = ColumnOrigin(id(node), 0, 0, True, type=int(node["funcresulttype"]))
+                return self._of(scopes, node["args"]) | {rows}
+            case {"kind": "FIELDSELECT"}:
+                return _changed(_typed(self._of(scopes, node["arg"]), node["resulttype"]), Change.COMPUTED)
+            case {"kind": "AGGREF" | "WINDOWFUNC"}:
+                return _changed(self._of(scopes, node["args"]), Change.AGGREGATED)
             case dict() | list():
                 parts = node.values() if isinstance(node, dict) else node
-                return frozenset(
-                    each._replace(is_copy=False) for part in parts for each in self._of(scopes, part)
-                )
+                return _changed((each for part in parts for each in self._of(scopes, part)), Change.COMPUTED)
         return frozenset()
+
+
+def _may_read(call: Node) -> bool:
+    return call.get("funcretset") == "true" and int(call["funcid"]) >= _FIRST_USER_OID
+
+
+def _changed(origins: Iterable[ColumnOrigin], change: Change) -> Origins:
+    return frozenset(each._replace(change=max(change, each.change)) for each in origins)
+
+
+def _typed(origins: Origins, type_oid: str) -> Origins:
+    return frozenset(
+        each if each.relation or each.change else each._replace(type=int(type_oid)) for each in origins
+    )
 
 
 def _pick(values: list[Any], column: int) -> list[Any]:

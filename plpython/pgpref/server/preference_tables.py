@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pgpref import limits
 from pgpref.errors import BadValue, NotExact, PastLimit, UnknownTable
-from pgpref.query.view_columns import ColumnOrigin, ViewColumns
+from pgpref.query.view_columns import Change, ColumnOrigin, ViewColumns
 from pgpref.server import spi
 
 DEFAULT_WEIGHT = "voters"
@@ -96,10 +96,10 @@ class Lineage:
         return Layout(relation.name, relation.sql_name, tuple(models), tuple(session), voters, stored_in)
 
     def marks_of_copy(self, oid: int, locked: list[int], scanned: set[int]) -> list[tuple[str, str]]:
-        """Only names can tell which column of a copy is which."""
+        """Only names can tell which column of a copy is which, so a name must have one meaning."""
         if (copy := self._relation(oid)) is None:
             return []
-        is_weighted, kept = False, set[str | None]()
+        is_weighted, is_mixed, kept = False, False, set[str | None]()
         for source in filter(None, map(self._relation, locked)):
             for model in source.models:
                 try:
@@ -110,20 +110,19 @@ class Lineage:
                     is_weighted = True
                     continue
                 is_weighted |= weight is not None
+                is_mixed |= weight is None
                 if weight in copy.numbers or (not weight and source.default_weight and copy.default_weight):
                     kept.add(weight)
                 if weight and copy.default_weight and not source.default_weight:
                     kept.add(DEFAULT_WEIGHT)
         if kept == {DEFAULT_WEIGHT} or (not kept and (copy.default_weight or not is_weighted)):
             return []
-        if len(kept) != 1:
+        if kept == {None} and not is_weighted:
+            return [(model, "inherited unweighted") for model in copy.models]
+        others = filter(None, map(self._relation, scanned.difference(self._relations)))
+        if len(kept) != 1 or is_mixed or any(kept.intersection(other.numbers) for other in others):
             return [(model, "unknown weights") for model in copy.models]
-        [weight] = kept
-        return (
-            [(weight, "inherited voters")]
-            if weight
-            else [(model, "inherited unweighted") for model in copy.models]
-        )
+        return [(weight, "inherited voters") for weight in kept if weight]
 
     def _relation(self, oid: int) -> _Relation | None:
         if oid not in self._relations:
@@ -165,11 +164,11 @@ class Lineage:
             name: {(origin.scan, origin.column) for origin in view.origins(name) if origin.is_copy}
             for name in view.numbers
         }
-        needed, overruled = {}, set()
+        needed, overruled, unweighted = {}, set(), None
         origins = view.origins(model)
         for origin in origins:
             if (source := self._relation(origin.relation)) is None:
-                if origin.is_copy and not view.default_weight:
+                if not view.default_weight and _is_model(origin.type):
                     raise _Untraced(
                         f'"{view.name}" takes its models from a function, which may hide weights.'
                     )
@@ -182,25 +181,40 @@ class Lineage:
                 raise
             if weight:
                 needed[origin.scan, source.places[weight]] = f'"{weight}" of "{source.name}"'
+            elif origin.is_copy:
+                unweighted = source
             if source.models and source.default_weight not in (None, weight):
                 overruled.add((origin.scan, source.places[DEFAULT_WEIGHT]))
-        # A weight that goes into the model, as in a fit, is used up.
+        # A weight that is aggregated into the model, as in a fit, is used up.
+        row_by_row = {origin.scan for origin in origins if origin.change < Change.AGGREGATED}
         for origin in origins:
-            needed.pop((origin.scan, origin.column), None)
+            if origin.scan not in row_by_row:
+                needed.pop((origin.scan, origin.column), None)
         # A column named voters weighs the rows, unless it is one that pref.register has passed over.
         named = view.default_weight if overruled.isdisjoint(copies.get(DEFAULT_WEIGHT, ())) else None
+        if not (needed or view.models or view.has_ballots):
+            return None
         traced = [name for name, copied in copies.items() if needed and copied >= needed.keys()]
         if named and traced and named not in traced:
             raise _Untraced(f'In "{view.name}", both "{named}" and "{traced[0]}" could be the weight.')
         if needed and not named and not traced:
             missing = " and ".join(sorted(set(needed.values())))
             raise _Untraced(f'Its rows are weighed by {missing}, which no column of "{view.name}" copies.')
+        if needed and unweighted and not named:
+            raise _Untraced(
+                f'It mixes weighted rows with those of "{unweighted.name}", which have no weight.'
+            )
         return named or next(iter(traced), None)
 
     def _weight_of_origin(self, source: _Relation, origin: ColumnOrigin) -> str | None:
         read = [column for column in source.columns_at(origin.column) if column in source.models]
         if models := read or source.models:
             return self._weight(source, models[0], origin.with_children)
+        if source.definition and not source.weight_marks:
+            # A view without models may carry them in another form, or carry the ballots that they are made of.
+            for column in source.columns_at(origin.column):
+                if weight := self._weight(source, column):
+                    return weight
         # Other tables may have a column named voters that is about something else, such as a district.
         return source.default_weight if source.has_ballots else None
 
@@ -273,6 +287,13 @@ def _marked_weight(relation: _Relation) -> str | None:
     if (weight := weights.pop()) and weight not in relation.numbers:
         raise _Untraced(f'The column "{weight}" of "{relation.name}" no longer holds numbers.')
     return weight
+
+
+def _is_model(type_oid: int) -> bool:
+    sql = (
+        "SELECT pref._base_type($1) OPERATOR(pg_catalog.=) 'pref.model_text'::pg_catalog.regtype AS is_model"
+    )
+    return bool(spi.run(sql, ("oid",), type_oid)[0]["is_model"])
 
 
 def _row_type_of(type_oid: int) -> int:
