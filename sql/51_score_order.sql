@@ -1,9 +1,39 @@
 -- Scores and locations are equal if their bytes are, and sort by their means. Without these operators, the
 -- implicit cast would order them as bytes; it stays, since the dumps of older indexes need it. They are in
 -- pg_catalog so that every search_path finds them before bytea's.
-CREATE FUNCTION pref._compare_scores(pref.score_bytes, pref.score_bytes) RETURNS integer
+CREATE FUNCTION pref._compare_any_scores(pref.score_bytes, pref.score_bytes) RETURNS integer
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.compare $python$;
-COMMENT ON FUNCTION pref._compare_scores IS 'Internal: -1, 0 or 1, by mean and then by bytes.';
+COMMENT ON FUNCTION pref._compare_any_scores IS 'Internal: -1, 0 or 1, by mean and then by bytes.';
+
+-- A mean of -0 is left to Python, since it equals 0.
+CREATE FUNCTION pref._starts_with_mean(data bytea) RETURNS boolean
+    LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
+    RETURN octet_length(data) > 8 AND (
+        data > float8send($kind$ normal $kind$) AND data < float8send($kind$ normal $kind$) || E'\\xff'
+        OR data > float8send($kind$ certain $kind$) AND data < float8send($kind$ certain $kind$) || E'\\xff'
+    ) AND (get_byte(data, 8) <> 128 OR substr(data, 9, 8) <> float8send('-0'));
+COMMENT ON FUNCTION pref._starts_with_mean IS 'Internal: whether the first parameter of a score is its mean.';
+
+-- Floats sort as their bytes do, but in reverse if either is negative.
+CREATE FUNCTION pref._score_order(a pref.score_bytes, b pref.score_bytes) RETURNS integer
+    LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
+    RETURN CASE
+        WHEN NOT (pref._starts_with_mean(a) AND pref._starts_with_mean(b)) THEN pref._compare_any_scores(a, b)
+        ELSE coalesce(nullif(
+            CASE WHEN get_byte(a, 8) | get_byte(b, 8) < 128 THEN byteacmp(substr(a, 9, 8), substr(b, 9, 8))
+                ELSE byteacmp(substr(b, 9, 8), substr(a, 9, 8)) END, 0
+        ), byteacmp(a, b))
+    END;
+COMMENT ON FUNCTION pref._score_order IS 'Internal: the order of two scores, without Python for normal and certain ones.';
+
+-- A sort cannot inline a function, and calls PL/pgSQL several times as fast as SQL.
+CREATE FUNCTION pref._compare_scores(a pref.score_bytes, b pref.score_bytes) RETURNS integer
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+BEGIN
+    RETURN pref._score_order(a, b);
+END
+$$;
+COMMENT ON FUNCTION pref._compare_scores IS 'Internal: below, at or above 0, by mean and then by bytes.';
 
 CREATE FUNCTION pref._score_hash(pref.score_bytes) RETURNS integer
     LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'hashvarlena';
@@ -12,7 +42,7 @@ CREATE FUNCTION pref._score_long_hash(pref.score_bytes, bigint) RETURNS bigint
 COMMENT ON FUNCTION pref._score_hash IS 'Internal: the hash of the bytes.';
 COMMENT ON FUNCTION pref._score_long_hash IS 'Internal: the hash of the bytes, for partitions.';
 
--- A comparison calls Python, so = offers joins only hashing.
+-- A comparison may call Python, so = offers joins only hashing.
 DO $operators$
 DECLARE
     operator record;

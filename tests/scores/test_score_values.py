@@ -42,6 +42,18 @@ def test_they_sort_by_their_means(db, kind, rising):
         db.execute(f"INSERT INTO t VALUES (0, pref.{rising[1]})")
 
 
+def test_the_quick_order_is_the_general_one(db):
+    sizes = [0.0, 5e-324, 1e-300, 0.1, 1.0, 1 + 2**-52, 2.0, 1e299]
+    db.execute(
+        """CREATE TABLE t AS SELECT s FROM unnest(%s::float8[]) AS m, unnest(ARRAY[
+            pref.certain(m), pref.normal(m, 0), pref.normal(m, 1e-3), pref.normal(m, 1e9), pref.uniform(m, m)
+        ]) AS s""",
+        [[*sizes, *(-size for size in sizes)]],
+    )
+    same = "sign(pref._compare_scores(a.s, b.s)) = pref._compare_any_scores(a.s, b.s)"
+    assert value(db, f"SELECT count(*) FILTER (WHERE {same}) FROM t AS a, t AS b") == 80**2
+
+
 @pytest.mark.parametrize("without", ["hashagg", "sort", "nestloop", "hashjoin"])
 def test_equal_means_do_not_make_equal_scores(db, without):
     db.execute(f"""CREATE TABLE t (s pref.score) PARTITION BY HASH (s);
