@@ -6,24 +6,47 @@ CREATE FUNCTION pref._type_names(types oid[]) RETURNS text[]
     );
 COMMENT ON FUNCTION pref._type_names IS 'Internal: the qualified names of the types under any domains.';
 
--- pg_class is read under the caller's snapshot, and pg_relation_filenode gives what is true now.
-CREATE FUNCTION pref._rewritten_table() RETURNS regclass
+-- Catalogs are read under the caller's snapshot, while functions such as pg_relation_filenode give what is true now.
+CREATE FUNCTION pref._rewritten_tables() RETURNS SETOF regclass
     LANGUAGE plpgsql STABLE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN (
-        SELECT l.relation FROM pg_locks AS l
+    RETURN QUERY
+        SELECT DISTINCT l.relation::regclass FROM pg_locks AS l
         WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND pg_relation_filenode(l.relation) IS NOT NULL
           AND pg_index_has_property(l.relation, 'clusterable') IS NULL  -- it is no index
           AND NOT EXISTS (
               SELECT FROM pg_class AS c
               WHERE c.oid = l.relation AND c.relfilenode IN (0, pg_relation_filenode(l.relation)) OFFSET 0
-          )
-        LIMIT 1
-    );
+          );
 END
 $$;
-COMMENT ON FUNCTION pref._rewritten_table IS
-    'Internal: a table that this transaction has locked, and whose storage is newer than the snapshot.';
+COMMENT ON FUNCTION pref._rewritten_tables IS
+    'Internal: the tables that this transaction has locked, and whose storage is newer than the snapshot.';
+
+CREATE FUNCTION pref._keeps_old_rows(tbl regclass) RETURNS boolean
+    LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    root regclass := pg_partition_root(tbl);
+    has_rows boolean;
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_class WHERE oid = tbl) THEN
+        -- A new partition hides nothing, unless it has taken the place of another.
+        RETURN EXISTS (SELECT FROM pg_class WHERE oid = root) AND NOT EXISTS (
+            SELECT FROM pref._descendants(root) AS member WHERE pg_partition_root(member) IS DISTINCT FROM root
+        );
+    END IF;
+    -- TRUNCATE and ALTER TABLE leave no older row in sight. VACUUM FULL, CLUSTER and REFRESH do.
+    EXECUTE format('SELECT EXISTS (SELECT FROM ONLY %s WHERE age(xmin) > 0)', tbl) INTO has_rows;
+    RETURN has_rows;
+EXCEPTION WHEN insufficient_privilege OR object_not_in_prerequisite_state THEN
+    RETURN false;
+END
+$$;
+COMMENT ON FUNCTION pref._keeps_old_rows IS 'Internal: whether the snapshot can be shown to lose nothing by a table''s new storage.';
+
+CREATE FUNCTION pref._note_id(id text) RETURNS boolean
+    LANGUAGE plpython3u VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE AS $python$ score_sources.note_id $python$;
+COMMENT ON FUNCTION pref._note_id IS 'Internal: notes the row whose score is being built, where an error cannot undo it.';
 
 CREATE FUNCTION pref._equal_ids(ids text[], groups integer[], type oid, collation_of_ids regcollation) RETURNS text[]
     LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -53,14 +76,14 @@ END
 $$;
 COMMENT ON FUNCTION pref._raise_in_ascii IS 'Internal: raises an error in a form that Python can read in any encoding.';
 
-CREATE FUNCTION pref._open_cursor(statement text) RETURNS refcursor
+CREATE FUNCTION pref._open_cursor(statement text, arguments text[]) RETURNS refcursor
     LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE AS $$
 DECLARE
     opened pg_catalog.refcursor;
     detail pg_catalog.text;
     hint pg_catalog.text;
 BEGIN
-    OPEN opened NO SCROLL FOR EXECUTE statement;
+    OPEN opened NO SCROLL FOR EXECUTE statement USING arguments;
     RETURN opened;
 EXCEPTION WHEN OTHERS THEN
     GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;

@@ -176,6 +176,7 @@ def test_a_condition_on_some_item_of_a_kind(polls):
         ("WITH t AS (TABLE polls) SELECT * FROM t", "42601", "*", "pref.any_of(pref.above("),
         ("Q() :- polls(v, _), v IN ('Ann', 'Bob')", "42601", "IN", "pref.any_of(pref.above("),
         ("Q() :- polls(v, _), v not like 'A%'", "42601", "not", "pref.any_of(pref.above("),
+        ("Q() :- polls(v, _), lower(v) = 'ann'", "42601", "= 'ann'", "pref.any_of(pref.above("),
         ("Q() :- polls(voter: LIKE 'A%')", "42601", "LIKE", "pref.any_of(pref.above("),
         ("Q() :- polls(v, _), first('Trump') in (1, 2)", "42601", "in", "pref.any_of(pref.above("),
         ("Q() :- polls(v, _), 'Trump' > 'Rubio'", "42601", "'Trump'", "first('a') < first('b')"),

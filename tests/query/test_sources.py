@@ -71,16 +71,32 @@ def test_constants_are_read_at_each_call(db):
         assert first(db, source).rowcount == rows
 
 
-def test_wide_scores_count_against_the_budget(db):
+def test_a_bad_score_names_its_row(db):
+    db.execute(
+        "CREATE TABLE t AS SELECT 'row ' || n AS id, abs(n - 40) - 0.5 AS sd FROM generate_series(1, 99) n"
+    )
+    for source, ending in [
+        ("SELECT id, pref.normal(0, sd) FROM t", '(id "row 40")'),
+        ("SELECT id, pref.from_interval(0, -sd, sd), 1 FROM t", '(id "row 40")'),
+        ("SELECT id, pref.normal(0, sd) FROM t OFFSET 0", "-0.5"),
+    ]:
+        with pytest.raises(psycopg.errors.InvalidParameterValue) as raised:
+            first(db, source)
+        assert raised.value.diag.message_primary.endswith(ending)
+
+
+def test_wide_rows_count_against_the_budget(db):
     db.execute("SET pref.max_memory = '4MB'")
     wide = "pref.discrete(ARRAY(SELECT generate_series(1, 200)), array_fill(0.005, '{200}'))"
-    with pytest.raises(psycopg.errors.ProgramLimitExceeded):
-        first(db, f"SELECT n, (SELECT {wide}) FROM generate_series(1, 2000) AS n")
+    long = "repeat('x', 2000) || n"
+    for columns in (f"n, (SELECT {wide})", f"{long}, pref.certain(n)", f"n, pref.certain(n), {long}"):
+        with pytest.raises(psycopg.errors.ProgramLimitExceeded):
+            first(db, f"SELECT {columns} FROM generate_series(1, 2000) AS n")
 
 
 TABLES = """
     CREATE TABLE parts (id int, score pref.score, model pref.model) PARTITION BY LIST (id);
-    CREATE TABLE part PARTITION OF parts DEFAULT;
+    CREATE TABLE part PARTITION OF parts FOR VALUES IN (1);
     CREATE VIEW seen AS TABLE parts;
     INSERT INTO parts VALUES (1, pref.certain(1), pref.mallows('{a,b}', 0.25))
 """
@@ -90,6 +106,12 @@ READERS = {
     "top_k": "(SELECT 0.8 * sum(probability) FROM pref.top_k('SELECT id, score FROM {}', 1))",
     "confidence": "pref.confidence($$Q() :- {}(id: 1; 'a'; 'b')$$)",
     "expected_scores": "(SELECT max(score) FROM pref.expected_scores('{}', 'plurality'))",
+    "query": "(SELECT sum(probability) FROM pref.query($$Q(n) :- {}(id: n; 'a'; 'b')$$))",
+    "head_to_head": """(SELECT 0.4 * count(*)::float8 FROM pref.head_to_head(
+        $$SELECT pref.ballot(ARRAY['a', 'b'], 'last') FROM {}$$))""",
+    "tally": """(SELECT 0.8 * max(votes) FROM pref.tally(
+        $$SELECT pref.ballot(ARRAY['a', 'b'], 'last') FROM {}$$, 'plurality'))""",
+    "win_chances": "(SELECT count(*) / float8 '2.5' FROM pref.win_chances('SELECT model FROM {}', 'borda'))",
 }
 
 
@@ -137,6 +159,31 @@ def test_repeatable_read_fails_to_serialize(server, db, reader):
     assert value(db, "SELECT " + reader.format("parts")) == pytest.approx(0.8)
 
 
+@pytest.mark.parametrize("isolation", ["REPEATABLE READ", "SERIALIZABLE"])
+def test_an_old_snapshot_fails_only_where_it_would_lose_rows(server, db, isolation):
+    db.execute(f"{TABLES}; CREATE MATERIALIZED VIEW kept AS TABLE parts; CREATE TABLE whole AS TABLE parts")
+    swap = "CREATE TABLE new AS TABLE {0}; DROP TABLE {0}; ALTER TABLE new RENAME TO {0}"
+    with server.connect(db.info.dbname) as other:
+        for table, change, own, is_lost in [
+            ("parts", "VACUUM FULL part", "", False),
+            ("seen", "CREATE TABLE added PARTITION OF parts FOR VALUES IN (2)", "", False),
+            ("kept", "REFRESH MATERIALIZED VIEW kept", "", False),
+            ("parts", RELOAD, "INSERT INTO part (id) VALUES (1)", True),
+            ("parts", swap.format("part") + "; ALTER TABLE parts ATTACH PARTITION part DEFAULT", "", True),
+            ("whole", swap.format("whole"), "", True),
+        ]:
+            db.execute(f"BEGIN ISOLATION LEVEL {isolation}; SELECT 1")
+            other.execute(change)
+            db.execute(own)
+            statement = "SELECT " + READERS["top_k"].format(table)
+            if is_lost:
+                with pytest.raises(psycopg.errors.SerializationFailure):
+                    db.execute(statement)
+            else:
+                assert value(db, statement) == pytest.approx(0.8), change
+            db.execute("ROLLBACK")
+
+
 @pytest.mark.parametrize("encoding", ["LATIN1", "EUC_JP"])
 def test_names_and_constants_in_other_encodings(server, new_db, encoding):
     name = new_db(f"TEMPLATE template0 ENCODING {encoding} LOCALE 'C'").info.dbname
@@ -148,6 +195,7 @@ def test_names_and_constants_in_other_encodings(server, new_db, encoding):
                 SELECT 'thé' AS né, 10 AS pesé, pref.certain(1) AS score,
                     pref.mallows('{a,b}', 0.25) AS modèle;
             SELECT pref.register('café', voters => 'pesé');
+            CREATE TABLE plain AS SELECT 'thé' AS name, 0 AS n, 0 AS nés;
             CREATE VIEW cafés AS SELECT pesé AS à, modèle FROM café;
         """)
         assert first(db, "SELECT né, score, né FROM café WHERE né = 'thé'").fetchall() == [("thé", 1, "thé")]
@@ -156,7 +204,23 @@ def test_names_and_constants_in_other_encodings(server, new_db, encoding):
             ("SELECT né, scoré FROM café", "42703", "scoré"),
             ("SELECT né::int, score FROM café", "22P02", "thé"),
             ("SELECT né, pesé FROM café", "22023", "must be a pref.score, not int4"),
+            ("SELECT name::int, pref.certain(1) FROM plain", "22P02", "thé"),
+            ("SELECT name, pref.normal(0, -1 + n) FROM plain", "22023", 'id "thé"'),
+            ("SELECT nes, pref.certain(1) FROM plain", "42703", "nes"),
         ]:
             with pytest.raises(psycopg.Error, match=message) as raised:
                 first(db, source)
             assert raised.value.sqlstate == sqlstate
+        with pytest.raises(psycopg.errors.UndefinedTable) as raised:
+            first(db, "TABLE nothing")
+        assert raised.value.diag.internal_position == "7"
+        for call in [
+            "tally('SELECT pref.ballot(ARRAY[name], ''last''), name::int FROM plain', 'plurality')",
+            "query($$Q() :- broken(_; 'a'; 'b')$$)",
+            "query($$Q(n) :- broken(n; 'a'; 'b')$$)",
+            "expected_scores('broken', 'borda')",
+        ] * 2:
+            db.execute("""CREATE OR REPLACE VIEW broken AS
+                SELECT n, pref.mallows('{a,b}', name::float8) AS model FROM plain""")
+            with pytest.raises(psycopg.errors.InvalidTextRepresentation, match="thé"):
+                db.execute(f"SELECT * FROM pref.{call}")

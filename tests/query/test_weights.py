@@ -302,6 +302,37 @@ def test_one_row_is_never_two_sessions(db):
         )
 
 
+def test_views_of_different_rows_are_different_sessions(db):
+    db.execute("""
+        CREATE TABLE t AS
+            SELECT n AS id, n AS sex, pref.mallows('{a,b}', 0.25) AS model FROM generate_series(1, 2) AS n;
+        CREATE VIEW men AS SELECT * FROM t WHERE sex = 1;
+        CREATE VIEW others (m, n, s) AS SELECT model, id, sex FROM t WHERE sex > 1 OR id > 2;
+        CREATE VIEW women AS SELECT n, m FROM others;
+        CREATE VIEW rounded AS SELECT id::numeric(3, 1), model FROM men;
+        CREATE VIEW padded AS SELECT 7 AS id, model FROM men UNION ALL SELECT id, model FROM t WHERE false;
+        CREATE TABLE votes AS SELECT n % 2 AS year, pref.ballot(
+            CASE WHEN n <= 8 THEN ARRAY['a', 'b'] ELSE ARRAY['b', 'a'] END, 'last'
+        ) FROM generate_series(1, 10) AS n;
+        CREATE VIEW earlier AS SELECT pref.fit_mallows(ballot) FROM votes WHERE year = 0;
+        CREATE VIEW later AS SELECT pref.fit_mallows(ballot) FROM votes WHERE year = 1;
+    """)
+    either = "Q() :- {}(), first('a') = 1. Q() :- {}(), first('a') = 1.".format
+    confidence = "SELECT pref.confidence(%s)"
+    for pair in [("men", "women"), ("others", "men"), ("earlier", "later")] * 2:
+        assert value(db, confidence, [either(*pair)]) == pytest.approx(0.96, abs=1e-6)
+    for statement, pair in [
+        (confidence, ("men", "rounded")),
+        (confidence, ("men", "padded")),
+        ("SELECT pref.create_view('v', %s)", ("men", "women")),
+    ]:
+        with pytest.raises(psycopg.errors.FeatureNotSupported, match="same rows"):
+            db.execute(statement, [either(*pair)])
+    db.execute("INSERT INTO t SELECT 3, sex, model FROM men")
+    with pytest.raises(psycopg.errors.FeatureNotSupported, match="same rows"):
+        db.execute(confidence, [either("men", "women")])
+
+
 def test_dumps_of_some_tables(server, blocs, new_db):
     blocs.execute("""
         ALTER TABLE plain ADD PRIMARY KEY (id);

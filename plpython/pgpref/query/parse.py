@@ -32,10 +32,13 @@ _NAMES = ("name", "quoted_name")
 _TYPE_NAME = re.compile(r"[a-z_][a-z0-9_]*")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|--.*""")
 _SQL_WORD = re.compile(
-    r"^\W*(?:with|table|values)\b|\b(?:select|in|i?like|between)\b(?!\s*[:,;)])", re.IGNORECASE
+    r"^\W*(?:with|table|values)\b|\b(?:select|in|i?like|between)\b(?!\s*[:,;)])"
+    r"|\b(?!(?:first|last|not|and|or)\b)\w+\([^();]*\)\s*[<>=!]",
+    re.IGNORECASE,
 )
 _PLAIN_SQL_HINT = (
-    "This is the rule language, which has no SELECT, IN or LIKE. For all of SQL, ask with events: "
+    "This is the rule language, which has no SELECT, IN, LIKE or functions. "
+    "For all of SQL, ask with events: "
     "SELECT pref.prob(model, (SELECT pref.any_of(pref.above(a.item, b.item)) FROM ...)) FROM sessions."
 )
 _ASCII_LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")

@@ -63,7 +63,8 @@ class ViewColumns:
             limits.checkpoint()
             self._known[key] = frozenset()  # a recursive WITH adds nothing by reading itself
             if operation := query["setOperations"]:
-                parts = [self._of_range(scopes, number, column) for number in _branches(operation)]
+                branches = (self._of_range(scopes, number, column) for number in _branches(operation))
+                parts = [_changed(branch, Change.CAST) for branch in branches]  # to their common type
             else:
                 targets = [each for each in query["targetList"] or () if each["resjunk"] == "false"]
                 parts = [self._of(scopes, each["expr"]) for each in _pick(targets, column)]

@@ -7,7 +7,7 @@ from pgpref.errors import UnknownTable
 from pgpref.query.catalog import Column, Name, Table, Type
 from pgpref.query.resolve import did_you_mean
 from pgpref.query.tree import Query
-from pgpref.server.preference_tables import Layout, Lineage, require_separate
+from pgpref.server.preference_tables import Layout, Lineage
 from pgpref.server.spi import run
 
 _TABLE_KINDS = "rpvmf"
@@ -26,7 +26,6 @@ def version(names: list[str], lineage: list[int]) -> tuple[str, bool]:
 
 def tables(query: Query, lineage: Lineage) -> dict[tuple[str, ...], Table]:
     found: dict[tuple[str, ...], Table] = {}
-    layouts: list[Layout] = []
     for (name, position), sql_name in zip(query.tables.items(), sql_names(query), strict=True):
         row = run("SELECT pref._table_facts(pg_catalog.to_regclass($1)) AS facts", ("text",), sql_name)[0]
         facts = row["facts"] and json.loads(row["facts"])
@@ -36,9 +35,6 @@ def tables(query: Query, lineage: Lineage) -> dict[tuple[str, ...], Table]:
         # An ordinary table's layout is just its columns, so the version of its lineage need not be read.
         has_models = any(column[1:3] == ["pref", "model_text"] for column in facts["columns"] or ())
         layout = (lineage if has_models else Lineage()).layout(int(facts["oid"]))
-        for earlier in layouts:
-            require_separate(earlier, layout, query.source, position)
-        layouts.append(layout)
         found[name] = _table(facts, layout)
     return found
 

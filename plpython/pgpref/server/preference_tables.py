@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from pgpref import limits
-from pgpref.errors import BadValue, NotExact, PastLimit, UnknownTable
+from pgpref.errors import BadValue, PastLimit, UnknownTable
 from pgpref.query.view_columns import Change, ColumnOrigin, ViewColumns
 from pgpref.server import spi
 
@@ -20,13 +20,14 @@ class Layout(NamedTuple):
     session: tuple[str, ...]  # the columns that atoms see
     voters: str | None
     stored_in: frozenset[tuple[int, str]]  # the relations and columns that its models come from
+    copies: dict[tuple[int, str], str]  # for columns of the stored rows behind a model, those that show them
 
 
 class _Untraced(Exception):
     """Says why a relation's weights cannot be told."""
 
 
-class _Relation:
+class _Facts:
     def __init__(self, oid: int, facts: dict[str, Any]) -> None:
         self.oid = oid
         self.name: str = facts["name"]
@@ -59,7 +60,7 @@ class Lineage:
     """Answers from one reading of the catalog. They hold while `pref._lineage_version(consulted)` does."""
 
     def __init__(self) -> None:
-        self._relations: dict[int, _Relation | None] = {}
+        self._relations: dict[int, _Facts | None] = {}
         self._weights: dict[tuple[int, str, bool], str | None] = {}
 
     @property
@@ -79,10 +80,11 @@ class Lineage:
         session = relation.session if models else None
         if session is None:
             session = [name for name in relation.places if name not in hidden]
-        voters, stored_in = None, frozenset[tuple[int, str]]()
+        voters, stored_in, copies = None, frozenset[tuple[int, str]](), {}
         if len(models) == 1:
             try:
                 voters, stored_in = self._weight(relation, models[0]), self._stored_in(relation, models[0])
+                copies = self._copies(relation, models[0])
             except _Untraced as reason:
                 register = f"pref.register('{relation.sql_name}', voters => "
                 raise BadValue(
@@ -93,7 +95,9 @@ class Lineage:
                 ) from None
             except RecursionError:
                 raise PastLimit(f'the definition of "{relation.name}" is nested too deeply') from None
-        return Layout(relation.name, relation.sql_name, tuple(models), tuple(session), voters, stored_in)
+        return Layout(
+            relation.name, relation.sql_name, tuple(models), tuple(session), voters, stored_in, copies
+        )
 
     def marks_of_copy(self, oid: int, locked: list[int], scanned: set[int]) -> list[tuple[str, str]]:
         """Only names can tell which column of a copy is which, so a name must have one meaning."""
@@ -103,7 +107,7 @@ class Lineage:
         for source in filter(None, map(self._relation, locked)):
             for model in source.models:
                 try:
-                    if scanned.isdisjoint(table for table, _ in self._stored_in(source, model)):
+                    if scanned.isdisjoint(table for table, _ in self._stored_in(source, model, True)):
                         continue
                     weight = self._weight(source, model)
                 except (_Untraced, RecursionError):
@@ -124,17 +128,17 @@ class Lineage:
             return [(model, "unknown weights") for model in copy.models]
         return [(weight, "inherited voters") for weight in kept if weight]
 
-    def _relation(self, oid: int) -> _Relation | None:
+    def _relation(self, oid: int) -> _Facts | None:
         if oid not in self._relations:
             limits.checkpoint()
             facts = spi.run("SELECT pref._relation_facts($1) AS facts", ("oid",), oid)[0]["facts"]
-            self._relations[oid] = facts and _Relation(oid, json.loads(facts))
+            self._relations[oid] = facts and _Facts(oid, json.loads(facts))
         return self._relations[oid]
 
-    def _children(self, relation: _Relation) -> Iterable[_Relation]:
+    def _children(self, relation: _Facts) -> Iterable[_Facts]:
         return filter(None, map(self._relation, relation.children))
 
-    def _weight(self, relation: _Relation, model: str, with_children: bool = True) -> str | None:
+    def _weight(self, relation: _Facts, model: str, with_children: bool = True) -> str | None:
         if (key := (relation.oid, model, with_children)) not in self._weights:
             if relation.weight_marks:
                 self._weights[key] = _marked_weight(relation)
@@ -146,7 +150,7 @@ class Lineage:
                 self._weights[key] = relation.default_weight
         return self._weights[key]
 
-    def _weight_of_parent(self, parent: _Relation, model: str) -> str | None:
+    def _weight_of_parent(self, parent: _Facts, model: str) -> str | None:
         weights = {self._weight(child, model) for child in self._children(parent)}
         if parent.kind != "p":
             weights.add(parent.default_weight)
@@ -158,7 +162,7 @@ class Lineage:
             raise _Untraced(f'"{parent.name}" lacks the column "{weight}" of the tables under it.')
         return weight
 
-    def _weight_of_view(self, view: _Relation, model: str) -> str | None:
+    def _weight_of_view(self, view: _Facts, model: str) -> str | None:
         """The column that copies the weight of each row that the model comes from."""
         copies = {
             name: {(origin.scan, origin.column) for origin in view.origins(name) if origin.is_copy}
@@ -206,19 +210,22 @@ class Lineage:
             )
         return named or next(iter(traced), None)
 
-    def _weight_of_origin(self, source: _Relation, origin: ColumnOrigin) -> str | None:
+    def _weight_of_origin(self, source: _Facts, origin: ColumnOrigin) -> str | None:
         read = [column for column in source.columns_at(origin.column) if column in source.models]
         if models := read or source.models:
             return self._weight(source, models[0], origin.with_children)
         if source.definition and not source.weight_marks:
-            # A view without models may carry them in another form, or carry the ballots that they are made of.
+            # A view without models may carry them in another form, or carry their ballots.
             for column in source.columns_at(origin.column):
                 if weight := self._weight(source, column):
                     return weight
         # Other tables may have a column named voters that is about something else, such as a district.
         return source.default_weight if source.has_ballots else None
 
-    def _stored_in(self, relation: _Relation, column: str) -> frozenset[tuple[int, str]]:
+    def _stored_in(
+        self, relation: _Facts, column: str, through_fits: bool = False
+    ) -> frozenset[tuple[int, str]]:
+        """A model that is fitted to many rows is a session of its own, not one of theirs."""
         seen, pending = set(), [(relation, column, True)]
         while pending:
             relation, column, with_children = step = pending.pop()
@@ -230,9 +237,32 @@ class Lineage:
             for origin in relation.origins(column):
                 if source := self._relation(origin.relation):
                     pending += [
-                        (source, name, origin.with_children) for name in source.columns_at(origin.column)
+                        (source, name, origin.with_children)
+                        for name in source.columns_at(origin.column)
+                        if through_fits or origin.change < Change.AGGREGATED or name in source.models
                     ]
         return frozenset((relation.oid, column) for relation, column, _ in seen)
+
+    def _copies(self, relation: _Facts, column: str) -> dict[tuple[int, str], str]:
+        if relation.kind != "v":
+            return {(relation.oid, name): name for name in relation.places}
+        scans = {origin.scan: origin for origin in relation.origins(column)}
+        if len({origin.relation for origin in scans.values()}) < len(scans):
+            return {}
+        shown = {
+            (origin.scan, origin.column): name
+            for name in relation.places
+            for origin in relation.origins(name)
+            if origin.change is Change.NONE
+        }
+        return {
+            stored: shown[scan, source.places[name]]
+            for scan, origin in scans.items()
+            if origin.column > 0 and (source := self._relation(origin.relation))
+            for read in source.columns_at(origin.column)
+            for stored, name in self._copies(source, read).items()
+            if (scan, source.places[name]) in shown
+        }
 
 
 def sessions_query(sql_name: str) -> str:
@@ -248,26 +278,13 @@ def sessions_query(sql_name: str) -> str:
     if len(table.models) > 1:
         hint = f"Choose one with pref.register('{table.sql_name}', model => '{table.models[0]}')."
         raise BadValue(f'table "{table.name}" has several pref.model columns', hint=hint)
-    voters = f"pref._voters(r.{_quoted(table.voters)}::pg_catalog.float8)" if table.voters else "1"
-    model = f"r.{_quoted(table.models[0])}::pref.model"
+    voters = f"pref._voters(r.{quoted(table.voters)}::pg_catalog.float8)" if table.voters else "1"
+    model = f"r.{quoted(table.models[0])}::pref.model"
     return f"SELECT {model} AS model, {voters} AS voters FROM {table.sql_name} AS r"
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
-
-
-def require_separate(first: Layout, second: Layout, source: str, position: int) -> None:
-    """Two relations of one query must not show the same row, which would count as two sessions."""
-    if first.sql_name != second.sql_name and not first.stored_in.isdisjoint(second.stored_in):
-        raise NotExact(
-            f'"{first.name}" and "{second.name}" may show the same rows',
-            detail="A row that is read through both would count as two independent sessions.",
-            hint="Read one table or view that has all the rows, and put the conditions in the query. "
-            "If they are meant as different voters, copy one with CREATE TABLE AS.",
-            source=source,
-            position=position,
-        )
 
 
 def marks_of_copy(copy: Any, locked: list[Any], scanned: list[Any]) -> list[tuple[str, str]]:
@@ -276,7 +293,7 @@ def marks_of_copy(copy: Any, locked: list[Any], scanned: list[Any]) -> list[tupl
     return Lineage().marks_of_copy(copy, locked, set(scanned))
 
 
-def _marked_weight(relation: _Relation) -> str | None:
+def _marked_weight(relation: _Facts) -> str | None:
     weights = {name if mark == "voters" else None for name, mark in relation.weight_marks}
     if any(mark == "unknown weights" for _, mark in relation.weight_marks):
         raise _Untraced(

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -21,6 +20,7 @@ from pgpref.query.resolve import resolve
 from pgpref.query.slips import Check, checks_of
 from pgpref.query.tree import Query
 from pgpref.server import catalog, slips, snapshots, spi, statements
+from pgpref.server.overlaps import Overlap, overlaps_of
 from pgpref.server.preference_tables import Lineage
 from pgpref.server.statements import Evaluation, joining_as_written, plain_errors
 
@@ -39,13 +39,13 @@ class _Compiled:
         self._sampling = sampling
         self.names = catalog.sql_names(query)
         lineage = Lineage()
-        self.plans = _plans(query, lineage)
+        self.plans, self.overlaps = _plans(query, lineage)
         self.consulted = lineage.consulted
         self.version, _ = catalog.version(self.names, self.consulted)
         self.named_items = slips.named_items(self.plans)
         writer = Writer(source, _from_jsonb, self._types)
         self.sql = self._statement(writer)
-        self.is_plain = not (spi.needs_recoding(self.sql) or statements.has_many_joins(self.plans))
+        self.is_plain = not (spi.needs_recoding() or statements.has_many_joins(self.plans))
         self._casts = writer.casts
         self.check_constants(params)
 
@@ -119,6 +119,8 @@ def _run(
     warnings, arguments = slips.missing_quotes(compiled.query), [params, tolerance, seed]
     try:
         with plain_errors():
+            for overlap in compiled.overlaps:
+                overlap.require_none_now()
             if small and compiled.is_plain:
                 rows = compiled.prepared.execute(arguments)
             elif head and compiled.is_plain and not snapshots.is_renewed():
@@ -129,9 +131,7 @@ def _run(
             else:  # PL/Python's own plans are never parallel
                 with joining_as_written(compiled.plans):
                     types = ("text", *statements.ARGUMENT_TYPES)
-                    rows = spi.run(
-                        "SELECT * FROM pref._execute($1, $2, $3, $4)", types, compiled.sql, *arguments
-                    )
+                    rows = spi.call("pref._execute", types, compiled.sql, *arguments)
             warnings += compiled.warnings(params, bool(rows) and rows[0]["probability"] > 0)
     except PrefError as error:
         if error.sqlstate.startswith("22"):
@@ -156,7 +156,9 @@ def rewrite(source: str | None, params: str | None, for_view: bool = False) -> s
         if variable.name in ("probability", "expected_sessions")[: 1 + for_view]:
             message = f'a head variable cannot be named "{variable.name}"'
             raise BadValue(message, hint="Rename it.", source=source, position=variable.position)
-    plans = _plans(query, Lineage())
+    plans, overlaps = _plans(query, Lineage())
+    if overlaps:  # the statement will be run over other rows than today's
+        raise overlaps[0].refusal()
     if _compares_sessions(plans):
         raise _across_sessions(query, plans)
     slips.refuse_empty_names(query, slips.named_items(plans), values or [])
@@ -169,10 +171,13 @@ def rewrite(source: str | None, params: str | None, for_view: bool = False) -> s
     if values is not None or not query.parameters:
         _check_constants(query, writer.casts, "[]")
         # Its author may lack the right to read what its readers will.
-        with suppress(plpy.spiexceptions.InsufficientPrivilege):
+        try:
             slips.warn(
                 slips.found([(check, Evaluation(check.sql)) for check in checks_of(plans, writer)], "[]")
             )
+        except (PrefError, plpy.SPIError) as error:
+            if error.sqlstate != "42501":
+                raise
     return sql
 
 
@@ -187,7 +192,9 @@ def explain(source: str | None, params: str | None) -> list[str]:
 def _explain(source: str, params: str | None) -> Iterator[str]:
     values = None if params is None else _values_and_types(params)[0]
     query = parse_query(source, values)
-    plans = _plans(query, Lineage())
+    plans, overlaps = _plans(query, Lineage())
+    for overlap in overlaps:
+        overlap.require_none_now()
     slips.refuse_empty_names(query, slips.named_items(plans), values or [])
     yield from explanation.describe_rules(plans)
     if _compares_sessions(plans):
@@ -210,8 +217,10 @@ def _compares_sessions(plans: list[Plan]) -> bool:
     return any(len(plan.rule.sessions) > 1 for plan in plans)
 
 
-def _plans(query: Query, lineage: Lineage) -> list[Plan]:
-    return plan_rules(resolve(query, catalog.tables(query, lineage)))
+def _plans(query: Query, lineage: Lineage) -> tuple[list[Plan], list[Overlap]]:
+    tables = catalog.tables(query, lineage)
+    overlaps = overlaps_of(query, tables, lineage)
+    return plan_rules(resolve(query, tables)), overlaps
 
 
 def _rewriter(query: Query, plans: list[Plan], writer: Writer, in_steps: bool = False) -> Rewriter:
@@ -266,7 +275,7 @@ def _check_constants(query: Query, casts: dict[str, int], params: str) -> None:
     for sql, position in casts.items():
         try:
             Evaluation(f"SELECT ({sql} IS NULL)::pg_catalog.text").rows(params)
-        except plpy.SPIError as error:
+        except (PrefError, plpy.SPIError) as error:
             if not error.sqlstate.startswith(("22", "42")):
                 raise
             hint = "Check the value, and the order of the terms in its atom."

@@ -1,5 +1,6 @@
 """Read the rows to be ranked from a query or from arrays, and split them into groups."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import plpy
@@ -19,18 +20,28 @@ _COPIES = 4
 _MAX_ARRAY_BYTES = 900 << 20
 
 # Padding the source with NULL columns makes the group optional without a second look at the query.
-# The running size keeps a source that is too large out of memory.
+# The running size keeps a source that is too large out of memory, but for the row that shows it.
 _GATHER = """\
 SELECT pg_catalog.min(grp::pg_catalog.text COLLATE pg_catalog."C") AS name, pg_catalog.array_agg(id) AS ids, \
-pg_catalog.array_agg(score) FILTER (WHERE size OPERATOR(pg_catalog.>) %d IS NOT TRUE) AS scores, \
+pg_catalog.array_agg(score) AS scores, \
 pg_catalog.max(size) AS size, pg_catalog.count(surplus) AS surplus, pg_catalog.min(id_type) AS id_type, \
 pg_catalog.pg_collation_for(pg_catalog.array_agg(id)) AS id_collation, \
 pg_catalog.pg_typeof(grp)::pg_catalog.oid AS group_type \
-FROM (SELECT *, pg_catalog.sum(pg_catalog.octet_length(score)) OVER (ROWS UNBOUNDED PRECEDING) AS size \
+FROM (SELECT *, pg_catalog.sum(width) OVER (ROWS UNBOUNDED PRECEDING) AS size \
+FROM (SELECT *, coalesce(pg_catalog.octet_length(score), 0) \
+OPERATOR(pg_catalog.+) coalesce(pg_catalog.octet_length(id), 0) \
+OPERATOR(pg_catalog.+) coalesce(pg_catalog.octet_length(grp::pg_catalog.text), 0) AS width \
 FROM (SELECT id::pg_catalog.text, pg_catalog.pg_typeof(id)::pg_catalog.oid AS id_type, \
 pref._score_send(score) AS score, grp, surplus \
 FROM (SELECT *, NULL::pg_catalog.tid, NULL::pg_catalog.tid FROM {source} AS source) \
-AS padded (id, score, grp, surplus) LIMIT %d) AS limited) AS sized GROUP BY grp"""
+AS padded (id, score, grp, surplus) LIMIT %d) AS limited) AS measured) AS sized \
+WHERE size OPERATOR(pg_catalog.-) width OPERATOR(pg_catalog.<=) %d GROUP BY grp"""
+
+# An error between the two notes comes from that row's score.
+_TRACE = """\
+SELECT pref._note_id(id::pg_catalog.text) AS before, score IS NULL AS built, pref._note_id(NULL) AS after \
+FROM {source} AS source (id, score)"""
+_noted: list[str | None] = [None]
 
 # Booleans, names, integers, texts, the padding, dates, timestamps and UUIDs: equal values print alike.
 _PLAIN_TYPES = {16, 19, 20, 21, 23, 25, 27, 1043, 1082, 1114, 1184, 2950}
@@ -49,11 +60,15 @@ def from_query(text: str | None, kind: str = "score") -> list[Group]:
     budget = limits.Host.max_memory()
     max_size, max_rows = min(budget // _COPIES, _MAX_ARRAY_BYTES), min(MAX_ROWS, budget // BYTES_PER_ROW)
     try:
-        found = source.rows(_GATHER % (max_size, max_rows + 1))[:]
+        found = source.rows(_GATHER % (max_rows + 1, max_size))[:]
     except (PrefError, plpy.SPIError) as error:
         # Columns of the wrong number or type are the likely cause of these.
         if error.sqlstate in ("42883", "42P10", "42702"):
             _check_columns(source, kind)
+        if error.sqlstate == BadValue.sqlstate and (key := _failing_id(source)) is not None:
+            message = str(error).removeprefix("pgpref: ")
+            detail, hint = (error.detail, error.hint) if isinstance(error, PrefError) else error.spidata[1:3]
+            raise BadValue(f'{message} (id "{key}")', detail=detail, hint=hint) from None
         raise
     if any(group["surplus"] or group["group_type"] not in _PLAIN_TYPES for group in found):
         _check_columns(source, kind)
@@ -64,6 +79,19 @@ def from_query(text: str | None, kind: str = "score") -> list[Group]:
     found.sort(key=lambda group: (group["name"] is None, group["name"]))
     groups = [_checked(group["name"], group["ids"], group["scores"]) for group in found]
     return [group for group in groups if group.ids]
+
+
+def note_id(key: str | None) -> None:
+    _noted[:] = [key]
+
+
+def _failing_id(source: SourceText) -> str | None:
+    """Run a source that failed again. There is no id if it builds its scores before it returns rows."""
+    note_id(None)
+    with suppress(PrefError, plpy.SPIError):
+        for _ in source.batches(_TRACE):
+            pass
+    return _noted[0]
 
 
 def _check_columns(source: SourceText, kind: str) -> None:
@@ -119,7 +147,7 @@ def from_arrays(ids: list[Any] | None, scores: list[Any] | None, kind: str = "sc
 def _require_room(rows: int, size: int) -> None:
     limits.require_at_most(rows, MAX_ROWS, "or more rows")
     limits.require_memory(max(BYTES_PER_ROW * rows, _COPIES * size), f"ranking {rows:,} or more rows")
-    limits.require_at_most(size, _MAX_ARRAY_BYTES, "bytes of scores")
+    limits.require_at_most(size, _MAX_ARRAY_BYTES, "bytes of ids, scores and groups")
 
 
 def _notice_skipped(skipped: int, kind: str) -> None:

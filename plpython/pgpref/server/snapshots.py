@@ -59,5 +59,6 @@ def _rewritten_table() -> str | None:
     # Nearly always the snapshot sees every change to the catalog that this process has heard of.
     if (backend.oldest_unseen_transaction.value - _changes_end) % (1 << 32) < 1 << 31:
         return None
-    table: str | None = spi.run("SELECT pref._rewritten_table() AS name")[0]["name"]
-    return table
+    # Where a new snapshot can be had, it is cheaper to take one than to ask whether the old one would do.
+    sql = "SELECT tbl FROM pref._rewritten_tables() AS tbl WHERE $1 OR NOT pref._keeps_old_rows(tbl) LIMIT 1"
+    return next((row["tbl"] for row in spi.run(sql, ("bool",), backend.may_take_snapshot())), None)

@@ -28,7 +28,7 @@ class SourceText:
 
     def columns(self) -> list[tuple[str, str]]:
         """Each column's name, and its type under any domains, as in pg_catalog.int4. No row is read."""
-        if spi.needs_recoding(self._text):
+        if spi.needs_recoding():
             names, oids = self._columns_of_null_row()
         else:
             empty = self._run(plpy.execute, "SELECT * FROM {source} AS source WHERE false")

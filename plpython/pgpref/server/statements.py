@@ -25,7 +25,7 @@ class Evaluation:
 
     def __init__(self, sql: str, is_kept: bool = False) -> None:
         self._sql = sql
-        self._is_kept = is_kept and not spi.needs_recoding(sql)
+        self._is_kept = is_kept and not spi.needs_recoding()
         self._plan: Any = None
 
     def rows(self, params: str) -> list[str | None]:
@@ -33,7 +33,7 @@ class Evaluation:
             self._plan = self._plan or prepare(self._sql)
             rows = self._plan.execute([params, None, None])
         else:
-            rows = spi.run("SELECT * FROM pref._evaluate($1, $2)", ("text", "jsonb"), self._sql, params)
+            rows = spi.call("pref._evaluate", ("text", "jsonb"), self._sql, params)
         return [value for row in rows for value in row.values()]
 
 
