@@ -9,7 +9,8 @@ import pytest
 from psycopg import errors
 
 from tests.scores.score_cases import any_score, polynomial_score
-from tests.support import value
+from tests.server.test_upgrade import new_database, released  # noqa: F401
+from tests.support import psql, run, value
 
 RISING = [
     "truncated(pref.student_t(1, 0, 1), '-inf', 0)",
@@ -71,6 +72,20 @@ def test_what_a_dump_of_the_last_release_says_still_runs(db):
         CREATE VIEW v AS SELECT s FROM t WHERE (s)::bytea > (pref.certain(0))::bytea ORDER BY s USING <;
         INSERT INTO t VALUES (pref.certain(2)), (pref.certain(-1))""")
     assert value(db, "SELECT array_agg(pref.mean(s)) FROM v") == [-1, 2]
+
+
+def test_an_upgraded_exclusion_constraint_holds_and_can_be_restored(released):  # noqa: F811
+    server = released[0]
+    with new_database(server, "excluded", "VERSION '0.1.0'") as db:
+        db.execute("""CREATE TABLE t (n int, s pref.score, EXCLUDE (n WITH =, s WITH =));
+            INSERT INTO t SELECT 1, pref.certain(x) FROM generate_series(-9, 9) AS x""")
+    with server.connect("excluded") as db, new_database(server, "restored", None) as restored:
+        db.execute("ALTER EXTENSION pgpref UPDATE")
+        psql(server, restored, input=run(server, db, "pg_dump"))
+        for each in (db, restored):
+            each.execute("INSERT INTO t VALUES (2, pref.certain(-3))")
+            with pytest.raises(errors.ExclusionViolation):
+                each.execute("INSERT INTO t VALUES (1, pref.certain(-3))")
 
 
 def test_json_casts_back_exactly(db):
