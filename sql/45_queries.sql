@@ -83,6 +83,9 @@ COMMENT ON FUNCTION pref._view_definition IS 'Internal: the SQL of pref.rewrite,
 
 CREATE FUNCTION pref.create_view(name text, query text, params jsonb DEFAULT '[]') RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE AS $$
+DECLARE
+    -- An error here does not quote the statement below as its context.
+    definition pg_catalog.text := pref._view_definition(query, params);
 BEGIN
     EXECUTE pg_catalog.format(
         'CREATE VIEW %s %s AS %s',
@@ -90,7 +93,7 @@ BEGIN
          FROM pg_catalog.unnest(pg_catalog.parse_ident(name)) AS part),
         CASE WHEN pg_catalog.current_setting('server_version_num')::integer OPERATOR(pg_catalog.>=) 150000
             THEN 'WITH (security_invoker)' END,
-        pref._view_definition(query, params)
+        definition
     );
 END
 $$;

@@ -326,8 +326,9 @@ def test_views_of_different_rows_are_different_sessions(db):
         (confidence, ("men", "padded")),
         ("SELECT pref.create_view('v', %s)", ("men", "women")),
     ]:
-        with pytest.raises(psycopg.errors.FeatureNotSupported, match="same rows"):
+        with pytest.raises(psycopg.errors.FeatureNotSupported, match="same rows") as raised:
             db.execute(statement, [either(*pair)])
+        assert "CREATE VIEW" not in raised.value.diag.context
     db.execute("INSERT INTO t SELECT 3, sex, model FROM men")
     with pytest.raises(psycopg.errors.FeatureNotSupported, match="same rows"):
         db.execute(confidence, [either("men", "women")])
