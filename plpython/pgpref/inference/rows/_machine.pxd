@@ -24,15 +24,21 @@ ctypedef struct PlaneState:
 ctypedef struct Entry:
     int target, source, block, is_pin, skipped
 
+# One for all the entries from one state to another.
+ctypedef struct Link:
+    int target, source
+
 cdef class Machine:
     cdef int letters, state_count, template_count, most_cuts
     cdef Numbering* numberings
     cdef PlaneState* states
     cdef int* first_entry  # per letter. Its entries are in the order of their targets
     cdef Entry* entries
+    cdef int* first_link  # likewise
+    cdef Link* links
     cdef int* is_idle  # per letter: it changes nothing, wherever it goes
     cdef list cases
-    cdef Buffer numbering_memory, state_memory, entry_memory
+    cdef Buffer numbering_memory, state_memory, entry_memory, link_memory
 
     cdef bint _number(self, Numbering* numbering, int* template) noexcept
     cdef void _list_states(self, Numbering* numbering, PlaneState* states) except *

@@ -13,6 +13,7 @@ from cython.cimports.pgpref.inference.rows._machine import (
     MOST_CUTS,
     MOST_STAGES,
     Entry,
+    Link,
     Numbering,
     PlaneState,
 )
@@ -76,8 +77,8 @@ class Machine:
         return True
 
     def build(self) -> cython.void:
-        self.state_memory, self.entry_memory = Buffer(True), Buffer(True)
-        ints: cython.Py_ssize_t = 2 * self.letters + 1
+        self.state_memory, self.entry_memory, self.link_memory = Buffer(True), Buffer(True), Buffer(True)
+        ints: cython.Py_ssize_t = 3 * self.letters + 2
         for n in range(self.template_count):
             for clause in self.cases[self.numberings[n].case][0].clauses:
                 ints += 1 + 3 * len(clause)
@@ -85,18 +86,17 @@ class Machine:
         self.states = cython.cast(cython.pointer[PlaneState], room)
         self.is_idle = cython.cast(cython.p_int, self.states + self.state_count + 1)
         self.first_entry = self.is_idle + self.letters
-        self.states.clauses = self.first_entry + self.letters + 1
+        self.first_link = self.first_entry + self.letters + 1
+        self.states.clauses = self.first_link + self.letters + 1
         first: cython.int = 0
         for n in range(self.template_count):
             self._list_states(self.numberings + n, self.states + first)
             first += self.numberings[n].states
         is_ranked: cython.bint = sum([len(case.marks) for case, _ in self.cases]) > 0
         for letter in range(self.letters):
-            self.first_entry[letter + 1], self.is_idle[letter], first = (
-                self.first_entry[letter],
-                not is_ranked,
-                0,
-            )
+            self.first_entry[letter + 1] = self.first_entry[letter]
+            self.first_link[letter + 1] = self.first_link[letter]
+            self.is_idle[letter], first = not is_ranked, 0
             for n in range(self.template_count):
                 self._list_entries(self.numberings + n, first, letter)
                 first += self.numberings[n].states
@@ -150,6 +150,14 @@ class Machine:
             cython.pointer[Entry], self.entry_memory.reserve(cython.sizeof(Entry) * count)
         )
         self.entries[count - 1], self.first_entry[letter + 1] = entry, count
+        count = self.first_link[letter + 1]
+        for known in range(count - 1, self.first_link[letter] - 1, -1):
+            if self.links[known].target != entry.target:
+                break
+            if self.links[known].source == entry.source:
+                return
+        self.links = cython.cast(cython.pointer[Link], self.link_memory.reserve(8 * count + 8))
+        self.links[count], self.first_link[letter + 1] = Link(entry.target, entry.source), count + 1
 
 
 @cython.cfunc

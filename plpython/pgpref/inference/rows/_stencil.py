@@ -4,12 +4,12 @@
 
 That is more arithmetic than the template engine's, but in tighter loops and with nothing to plan for a row.
 Each state of the `Machine` has a *plane*, with a cell for each c1 <= c2 <= ..., the numbers of items above
-the cuts. Cells are in colexicographic order, so a *line* is a run of c1. Two zeros follow each line.
+the cuts. Cells are in colexicographic order, so a *line* is a run of c1. Zeros follow each line, and
+begin the plane, for the loops that read past an end.
 """
 
 import cython
 from cython.cimports.libc.math import INFINITY
-from cython.cimports.libc.string import memset
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.inference.rows._kernel import RowKernel
 from cython.cimports.pgpref.inference.rows._machine import Entry, Machine, PlaneState
@@ -27,9 +27,7 @@ _LINE_SECONDS = cython.declare(cython.double, 2e-9)
 _PLANE_SECONDS = cython.declare(cython.double, 1e-8)
 _ITEM_SECONDS = cython.declare(cython.double, 5e-8)
 _SPARE_BYTES = cython.declare(cython.Py_ssize_t, 4 << 20)
-# Lines read past the cells that matter, with a weight of 0, so these hold nothing but finite doubles.
-_spare_planes = cython.declare(Buffer, Buffer(True))
-_spare_weights = cython.declare(Buffer, Buffer(True))
+_spare_cells = cython.declare(Buffer, Buffer(True))
 _flag_memory = cython.declare(Buffer, Buffer(True))
 # Cells go two at a time. Given a constant, a compiler would check each short line for overlaps first.
 _PAIR = cython.declare(cython.Py_ssize_t, int("2"))
@@ -74,7 +72,7 @@ def _lay_lines(
         at = starts + count * (4 * block + 2)
         lines.blocks[block] = _Lookup(at, at + count, at + 2 * count, at + 3 * count)
         place[block] = valid[block] = 0
-    lines.cuts, lines.cells, place[cuts + 1] = cuts, 2, size
+    lines.cuts, lines.cells, place[cuts + 1] = cuts, 4, size
     for line in range(count):
         starts[line] = lines.cells
         lines.cells += (place[2] + 4) // 2 * 2
@@ -82,7 +80,7 @@ def _lay_lines(
             lookup, top, end = lines.blocks[block], place[block], place[max(block, 1) + 1]
             # Adding an item to a block keeps the order of the lines, and reaches all where it has one.
             has_source = end > top or block == cuts
-            lookup.cut[line], lookup.source[line] = top, starts[valid[block] if has_source else 0]
+            lookup.cut[line], lookup.source[line] = top, starts[valid[block]] if has_source else 2
             lookup.slots[line] = top + (_ranges_at(end) if 0 < block < cuts else 0)
             lookup.pin[line] = top if has_source else -1
             valid[block] += has_source
@@ -91,14 +89,6 @@ def _lay_lines(
                 place[block] += 1
                 break
             place[block] = 0
-
-
-@cython.cfunc
-def _finite(spare: Buffer, count: cython.Py_ssize_t) -> cython.p_double:
-    if 8 * count >= spare.size:
-        spare.reserve(8 * count)
-        spare.zeros(spare.size - 1)
-    return cython.cast(cython.p_double, spare.data)
 
 
 @cython.final
@@ -166,29 +156,20 @@ class Stencil:
             size, word = size - 1, word + 1
         live = self.live_states(word, size)
         is_small = self.memory < _SPARE_BYTES
-        planes: Buffer = _spare_planes if is_small else Buffer()
-        weights: Buffer = _spare_weights if is_small else Buffer()
-        old = _finite(planes, 2 * self.layer)
+        ranges, stride = _ranges_at(size + 1) if machine.most_cuts > 1 else 0, (size + 7) // 2 * 2
+        memory: Buffer = _spare_cells if is_small else Buffer()
+        old = cython.cast(cython.p_double, memory.zeros(8 * (2 * self.layer + ranges + 5 * stride + 2)))
         new = old + self.layer
-        ranges = _ranges_at(size + 1) if machine.most_cuts > 1 else 0
-        stride = (size + 7) // 2 * 2
-        self.ranges = _finite(weights, ranges + 5 * stride + 2)
-        memset(self.ranges, 0, 8 * (ranges + 5 * stride + 2))
+        self.ranges = new + self.layer
         self.chances = self.ranges + ranges + 2
-        self.heads, self.tails, self.zeros = (
-            self.chances + stride,
-            self.chances + 2 * stride,
-            self.chances + 4 * stride,
-        )
+        self.heads, self.tails = self.chances + stride, self.chances + 2 * stride
+        self.zeros = self.chances + 4 * stride
         for state in range(count):
-            first = old + self.planes[state] + 2
-            first[0], first[1], first[2] = 1, 0, 0
+            old[self.planes[state] + 4] = 1
         for item in range(size):
             self.weigh(law, item)
-            entry, end = (
-                machine.entries + machine.first_entry[word[item]],
-                machine.entries + machine.first_entry[word[item] + 1],
-            )
+            entry = machine.entries + machine.first_entry[word[item]]
+            end = machine.entries + machine.first_entry[word[item] + 1]
             while entry < end:
                 stop = entry + 1
                 while stop < end and stop.target == entry.target:
@@ -213,13 +194,13 @@ class Stencil:
         count: cython.Py_ssize_t = self.machine.state_count
         live = cython.cast(cython.p_char, _flag_memory.zeros(2 * count * (size + 1)))
         reached = live + count * (size + 1)
-        entries, first = self.machine.entries, self.machine.first_entry
+        links, first = self.machine.links, self.machine.first_link
         for state in range(count):
             reached[state] = self.machine.states[state].is_start
         for item in range(size):
             before = reached + count * item
             for n in range(first[word[item]], first[word[item] + 1]):
-                before[count + entries[n].target] |= before[entries[n].source]
+                before[count + links[n].target] |= before[links[n].source]
         for state in range(count):
             live[count * size + state] = (
                 reached[count * size + state] and self.machine.states[state].clause_length > 0
@@ -227,7 +208,7 @@ class Stencil:
         for item in range(size - 1, -1, -1):
             before, now = reached + count * item, live + count * item
             for n in range(first[word[item]], first[word[item] + 1]):
-                now[entries[n].source] |= before[entries[n].source] & now[count + entries[n].target]
+                now[links[n].source] |= before[links[n].source] & now[count + links[n].target]
         return live
 
     @cython.cfunc
@@ -269,7 +250,7 @@ class Stencil:
         nothing = _Addend(old, lines.zeros, self.zeros, lines.zeros)
         # The weights of the first two vary along a line. The others have one weight for it.
         addends = cython.declare(_Addend[4])
-        addends[2] = nothing
+        addends[2] = addends[3] = nothing
         varying: cython.int = 0
         level: cython.int = 2
         while True:
@@ -291,7 +272,13 @@ class Stencil:
                             self.tails if entry.block == state.cuts else self.ranges
                         ) + entry.skipped
                 entry += 1
-            _add_lines(lines, plane, addends, level == 4, size)
+            # Each constant gives a loop of its own.
+            if level == 2:
+                _add_lines(lines, plane, addends, 2, size)
+            elif level == 3:
+                _add_lines(lines, plane, addends, 3, size)
+            else:
+                _add_lines(lines, plane, addends, 4, size)
             if entry == stop:
                 return
             addends[2] = _Addend(plane, lines.starts, self.zeros - 1, lines.zeros)
@@ -316,12 +303,13 @@ class Stencil:
 
 
 @cython.cfunc
+@cython.inline
 @cython.exceptval(check=False)
 def _add_lines(
     lines: cython.pointer[_Lines],
     plane: cython.p_double,
     addends: cython.pointer[_Addend],
-    has_four: cython.bint,
+    count: cython.int,
     size: cython.int,
 ) -> cython.void:
     a, b, c, d = addends[0], addends[1], addends[2], addends[3]
@@ -331,24 +319,25 @@ def _add_lines(
         out = plane + starts[line]
         cells_a, weights_a = a.cells + a.cells_at[line], a.weights + a.weights_at[line]
         cells_b, weights_b = b.cells + b.cells_at[line], b.weights + b.weights_at[line]
-        cells_c, weight_c = c.cells + c.cells_at[line], c.weights[c.weights_at[line]]
         last: cython.Py_ssize_t = ends[line]
-        i: cython.Py_ssize_t = 0
-        if has_four:
+        cells_c, weight_c, cells_d, weight_d = out, 0.0, out, 0.0
+        if count > 2:
+            cells_c, weight_c = c.cells + c.cells_at[line], c.weights[c.weights_at[line]]
+        if count > 3:
             cells_d, weight_d = d.cells + d.cells_at[line], d.weights[d.weights_at[line]]
-            while i <= last:
-                j = i + 1
-                x = cells_a[i] * weights_a[i] + cells_b[i] * weights_b[i] + cells_c[i] * weight_c
-                y = cells_a[j] * weights_a[j] + cells_b[j] * weights_b[j] + cells_c[j] * weight_c
-                out[i], out[j] = x + cells_d[i] * weight_d, y + cells_d[j] * weight_d
-                i += pair
-        while i <= last:
+        i: cython.Py_ssize_t = 0
+        while True:
             j = i + 1
-            x = cells_a[i] * weights_a[i] + cells_b[i] * weights_b[i] + cells_c[i] * weight_c
-            y = cells_a[j] * weights_a[j] + cells_b[j] * weights_b[j] + cells_c[j] * weight_c
+            x = cells_a[i] * weights_a[i] + cells_b[i] * weights_b[i]
+            y = cells_a[j] * weights_a[j] + cells_b[j] * weights_b[j]
+            if count > 2:
+                x, y = x + cells_c[i] * weight_c, y + cells_c[j] * weight_c
+            if count > 3:
+                x, y = x + cells_d[i] * weight_d, y + cells_d[j] * weight_d
             out[i], out[j] = x, y
             i += pair
-        out[last + 1] = out[last + 2] = 0
+            if i > last:
+                break
 
 
 @cython.final
