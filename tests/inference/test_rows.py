@@ -155,6 +155,7 @@ def test_names_with_escapes():
     for size in (4, 5):
         model = mallows(items[:size][::-1], 0.3)
         expected = by_planner(model, "x > y", labels)
+        assert stored.item_set(stored.dump(model)) == {*items[:size]}
         assert path_of("x > y", labels)(stored.dump(model)) == (close(expected) if size == 4 else -1)
     respelled = stored.dump(mallows(items[:4][::-1], 0.3)).replace("é", "\\u00e9")
     assert Question([(parse_event("x > y"), labels)]).probability(respelled) == close(

@@ -47,6 +47,7 @@ cdef class StoredModel:
     cdef double* free_number
     cdef bint is_indexed, has_ranking
     cdef NameIndex index
+    cdef frozenset known_items
     cdef Buffer text_memory, prior_memory, pair_memory
 
     cpdef bint read(self, str model) except -1

@@ -6,6 +6,8 @@ It takes insertion models, Plackett-Luce and mixtures of those, given one ranked
 `stored.dump` writes them. Any other text, valid or not, is left to the JSON parser.
 """
 
+import json
+
 import cython
 from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize
 from cython.cimports.libc.stdint import uint64_t
@@ -78,6 +80,7 @@ class StoredModel:
 
     def __init__(self) -> None:
         self.index, self.is_indexed = NameIndex(), False
+        self.known_items: frozenset[str] | None = None
         self.size = self.prior_length = self.prior_number = 0
         self.text_memory, self.prior_memory, self.pair_memory = Buffer(True), Buffer(True), Buffer(True)
 
@@ -109,6 +112,14 @@ class StoredModel:
         """More evidence for a model that has been read. If it gives False, read the model again."""
         self.at = PyUnicode_AsUTF8AndSize(ballot, cython.NULL)
         return self.prior_length and len(ballot) <= _MOST_BYTES and self._ballot() and not self.at[0]
+
+    def item_set(self) -> frozenset[str]:
+        if self.known_items is None:
+            names = [self.names[i].text[: self.names[i].length].decode("utf-8") for i in range(self.size)]
+            self.known_items = frozenset(
+                [json.loads(f'"{name}"', strict=False) if "\\" in name else name for name in names]
+            )
+        return self.known_items
 
     def _take(self, expected: cython.p_const_char) -> cython.bint:
         at = self.at
@@ -236,6 +247,7 @@ class StoredModel:
         self.leaders, self.free_order = self.tiers + items, self.tiers + 2 * items
         self.at, self.prior_length, self.part_count, self.is_indexed = text, 0, 0, False
         self.prior_number += 1
+        self.known_items = None
         if self._take(b'{"kind":"mixture","weights":['):
             while self._number(1e300) and self._take(b","):
                 pass

@@ -8,6 +8,7 @@ from typing import Any
 from pgpref import limits
 from pgpref.caches import SizedCache
 from pgpref.errors import BadValue
+from pgpref.models._stored_model import StoredModel
 from pgpref.models.conditioned import Conditioned
 from pgpref.models.mallows import generalized_mallows, mallows
 from pgpref.models.mixture import mixture
@@ -19,6 +20,7 @@ MAX_NESTING = 20
 
 LARGE = 10_000  # characters
 _large_models: SizedCache[str, Model] = SizedCache(8 << 20)
+_last_read = StoredModel()
 
 
 def _later(module: str, name: str) -> Callable[..., Model]:
@@ -83,6 +85,11 @@ def load(text: str) -> Model:
     if len(text) < LARGE:
         return from_json(decode(text, "model"))
     return _large_models.get(text) or keep(text, from_json(decode(text, "model")))
+
+
+def item_set(text: str) -> frozenset[str]:
+    """Quick enough for every row."""
+    return _last_read.item_set() if _last_read.read(text) else frozenset(load(text).items)
 
 
 def keep(text: str, model: Model) -> Model:

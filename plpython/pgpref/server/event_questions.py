@@ -44,7 +44,7 @@ class _ReadEvent:
         return Narrower(self._value)
 
     def for_model(self, model: str) -> Question:
-        items = frozenset(models.items(model))
+        items = stored.item_set(model)
         key = self._serial_number, items
         if (question := _narrowed_questions.get(key)) is None:
             value = self._narrower.within(items)

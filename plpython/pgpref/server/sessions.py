@@ -37,7 +37,7 @@ class _Solver:
     def question(self, model: str) -> Question:
         if self.asked.for_any_items:
             return self.asked.for_any_items
-        key = self.serial_number, frozenset(stored.load(model).items)
+        key = self.serial_number, stored.item_set(model)
         if (question := _by_items.get(key)) is None:
             question, size = self.asked.for_items(key[1])
             _by_items.keep(key, question, _BYTES_PER_ITEM * (size + len(key[1])))

@@ -13,7 +13,7 @@ from pgpref.inference.axis.trees import label_tree, tree_plan
 _SECONDS_PER_JUMP = 5.5e-9
 # Finding a jump takes about this many times as long as following it.
 _SEARCH_RATIO = 30
-_MOST_SEARCH_SECONDS = 0.03
+_MOST_SEARCH_SECONDS = 0.1
 # For a row that takes more, planning adds little.
 _MOST_SECONDS, _MOST_BYTES = 0.01, 4 << 20
 

@@ -156,7 +156,9 @@ class Machine:
                 break
             if self.links[known].source == entry.source:
                 return
-        self.links = cython.cast(cython.pointer[Link], self.link_memory.reserve(8 * count + 8))
+        self.links: cython.pointer[Link] = cython.cast(
+            cython.pointer[Link], self.link_memory.reserve(8 * count + 8)
+        )
         self.links[count], self.first_link[letter + 1] = Link(entry.target, entry.source), count + 1
 
 

@@ -22,7 +22,7 @@ from pgpref.models.insertion import Insertion
 
 # Past these, an event is too large for its plan to pay.
 _MOST_PARTS, _MOST_CASES = 200, 20
-_MOST_SECONDS = 1.0
+_MOST_SECONDS, _MOST_KEPT_BYTES = 1.0, 8 << 20
 # A row this quick is not worth the search for a quicker plan.
 _QUICK = 1e-6
 # About the least that the planner takes for an event that has no quick stencil.
@@ -81,7 +81,8 @@ def _kernel(
     formula: Formula, counts: list[int], alphabet: Alphabet, is_luce: bool, has_order: bool
 ) -> RowKernel | None:
     if has_order:
-        return _by_sets(formula, counts, True, _MOST_SEARCH) if sum(counts) <= _MOST_ITEMS_IN_ORDER else None
+        is_small = sum(counts) <= _MOST_ITEMS_IN_ORDER
+        return _by_sets(formula, counts, True, 3 * _MOST_SEARCH) if is_small else None
     if isinstance(formula, bool):
         return ConstantKernel(formula)
     if is_luce:
@@ -94,16 +95,11 @@ def _kernel(
 def _for_insertion(formula: Formula, counts: list[int], alphabet: Alphabet) -> RowKernel | None:
     _, sole, size, _ = alphabet
     # Stencils do not depend on the counts.
-    kernel = _kept(
-        (formula, "stencils", len(counts), sole, size), lambda: _by_stencils(formula, len(counts), sole, size)
-    )
-    if (
-        kernel
-        and kernel.seconds > 3 * _PLANNED
-        and kernel.seconds > _planned_seconds(formula, counts, alphabet)
-    ):
-        kernel = None
+    key = formula, "stencils", len(counts), sole, size
+    kernel = _kept(key, lambda: _by_stencils(formula, len(counts), sole, size))
     seconds = kernel.seconds if kernel else math.inf
+    if 3 * _PLANNED < seconds < math.inf and _planned_seconds(formula, counts, alphabet) < seconds:
+        kernel, seconds = None, math.inf
     if seconds < 4 * _QUICK or size > _MOST_ITEMS_IN_SETS:
         return kernel
     # A single pattern is seldom decided early, so its graph has nearly all the sets.
@@ -160,4 +156,5 @@ def _stencil(
             return None
         found.append((case, templates))
     stencil = Stencil(Machine(found, letters), size)
-    return stencil if stencil.seconds < min(most_seconds, _MOST_SECONDS) else None
+    is_worth_it = stencil.seconds < min(most_seconds, _MOST_SECONDS) and stencil.kept_bytes < _MOST_KEPT_BYTES
+    return stencil if is_worth_it else None
