@@ -7,8 +7,9 @@ from random import Random
 from bench.harness import best_time
 
 ELECTIONS = {"Dublin West": "preflib/00001-00000002.soi", "Dublin North": "preflib/00001-00000001.soi"}
-PARTY_QUERY = "Q() :- posterior(v; a; b), parties(a, 'F.F.'), parties(b, 'F.G.')"
+PARTY_QUERY = "Q() :- posterior(v, _; a; b), parties(a, 'F.F.'), parties(b, 'F.G.')"
 RUNOFF = "SELECT * FROM pref.win_chances('SELECT model, voters FROM posterior', 'instant-runoff')"
+COPY = "CREATE TABLE copied AS SELECT model::text || '' AS model FROM posterior; DROP TABLE copied"
 
 
 def run(bench):
@@ -138,9 +139,12 @@ def election(bench, db, name, path):
             "Borda scores": "SELECT * FROM pref.expected_scores('posterior', 'borda')",
             "3-approval scores": "SELECT * FROM pref.expected_scores('posterior', '3-approval')",
             "a party query": f"SELECT * FROM pref.query($${PARTY_QUERY}$$)",
-            "chances in a runoff": RUNOFF,
         }.items():
             times[work] = bench.time(db, sql, repeats=1)
+        if name == "Dublin West":
+            times["chances in a runoff"] = bench.time(db, RUNOFF, repeats=1)
+        copy = best_time(lambda: db.execute(COPY), 1)
+        bench.note(f"{name}, 20 of {kind}: storing the same texts afresh takes {copy / floor:.2g} loads")
         for work, seconds in times.items():
             target = None if "runoff" in work else 6
             bench.costs(f"{name}, 20 of {kind}: {work}", seconds, "pgpref load", floor, target)

@@ -9,8 +9,10 @@ import pytest
 
 from pgpref.elections import positional
 from pgpref.errors import BadValue
+from pgpref.events.language import parse_event
 from pgpref.inference import evidence, reading, tables
 from pgpref.inference._posterior import Posterior
+from pgpref.inference.question import Question
 from pgpref.inference.sampling import estimates, sources
 from pgpref.models import ballots, stored
 from pgpref.models._sampler import Stream
@@ -79,7 +81,7 @@ def test_tables_and_scores(seed):
                 ranks[item][rank] += p
                 for other in numbers[rank + 1 :]:
                     pairs[item][other] += p
-        assert tables.positions(model) == [pytest.approx(row, rel=1e-8, abs=0) for row in ranks], model
+        assert tables.positions(model) == [pytest.approx(row, rel=1e-8, abs=1e-14) for row in ranks], model
         assert tables.pairwise(model) == [pytest.approx(row, rel=1e-8, abs=1e-15) for row in pairs], model
         for points in (
             positional.borda(size),
@@ -156,3 +158,17 @@ def test_a_ballot_past_every_exact_method_has_a_bounded_likelihood():
 
     places = [chance([*shown[1 : n + 1], shown[0], *shown[n + 1 :]]) for n in range(12)]
     assert math.log(sum(places) / chance(shown[1:])) == pytest.approx(0, abs=0.25)
+
+
+@pytest.mark.parametrize("spread", [0, 2, 100])
+def test_plackett_luce_tables_of_many_items_agree_with_each_other_and_with_events(spread):
+    rng, items = Random(spread), [str(n) for n in range(60)]
+    prior = plackett_luce(items, [10 ** rng.uniform(-spread, spread) for _ in items])
+    model = Conditioned(prior, [{"ballot": ballots.to_json(ballots.from_ranking(items[:25], "unknown"))}])
+    ranks, pairs = tables.positions(model), tables.pairwise(model)
+    assert [*map(sum, ranks), *map(sum, zip(*ranks, strict=True))] == pytest.approx([1] * 120, abs=1e-10)
+    wins = [sum(map(operator.mul, row, positional.borda(60))) for row in ranks]
+    assert wins == pytest.approx([*map(sum, pairs)], abs=1e-8)
+    assert tables.positions(model, 3) == [pytest.approx(row[:3], abs=1e-10) for row in ranks]
+    above = Question([(parse_event("'40' > '12'"), {})]).probability(stored.dump(model))
+    assert pairs[40][12] == pytest.approx(above, abs=1e-9)

@@ -247,3 +247,13 @@ def test_tables_reach_sql_bit_for_bit(db):
     rows = db.execute("SELECT probability FROM pref.positions(pref.mallows('{a,b,c}', 1e-160))")
     expected = [p for row in tables.positions(mallows([*"abc"], 1e-160)) for p in row]
     assert [p for (p,) in rows] == expected and 0 < min(expected) < 1e-310
+
+
+def test_a_tolerance_opens_likelihoods_and_expected_scores_to_correlated_normals(db):
+    db.execute(f"CREATE TABLE arms AS SELECT {ARMS} AS model, 2 AS voters")
+    first = dict(db.execute("SELECT item, probability FROM arms, pref.top_k(model, 1, 0.003)"))
+    scores = dict(db.execute("SELECT * FROM pref.expected_scores('arms', 'plurality', 0.01)"))
+    assert scores == pytest.approx({item: 2 * chance for item, chance in first.items()}, abs=0.026)
+    best = max(first, key=first.get)
+    sql = "SELECT exp(pref.log_likelihood(model, pref.ballot(ARRAY[%s], 'last'), 0.02)) FROM arms"
+    assert db.execute(sql, [best]).fetchone()[0] == pytest.approx(first[best], rel=0.03)

@@ -40,6 +40,7 @@ CALLS = [
     call("items", MIXTURE),
     *[call("describe", value) for value in (GIVEN, BALLOT, MIXED_SCORE)],
     call("log_likelihood", MIXTURE, BALLOT),
+    *[call("log_likelihood", model, BALLOT, *reals(0.5), "1::bigint") for model in (MIXTURE, NORMALS)],
     *[
         each
         for model in (MALLOWS, RIM, GIVEN)
@@ -93,6 +94,12 @@ LONG = {
     "pairwise": """SELECT count(*) FROM pref.pairwise(
         pref.generalized_mallows(names(1000), array_fill(0.9, '{1000}')))""",
     "sample": "SELECT count(*) FROM pref.sample(mallows(1000), 100000, 1)",
+    "attempts": """SELECT pref.log_likelihood(
+        pref.mallows(names(300), 0.99), pref.ballot('{290,9,200,50,250,120,80,160,30}', 'unknown'), 0.005)""",
+    "runs": """SELECT count(*) FROM pref.pairwise(
+        pref.given(mallows(100), pref.ballot('{50,10,90,30,70}', 'unknown')))""",
+    "ranks given an order": """SELECT count(*) FROM pref.positions(pref.given(
+        pref.plackett_luce(names(1000), array_fill(1, '{1000}')), pref.pairs('{5,7}', '{1,2}')))""",
     "parsing": """SELECT pref.prob(mallows(2), repeat('size > 1 or ', 8000) || 'size = ' || n)
         FROM generate_series(1, 10000) AS n""",
 }
@@ -105,6 +112,8 @@ TOO_MUCH = {
     "subsets": f"""SELECT pref.prob(
         pref.plackett_luce(names(600), names(600)::float8[]), '{CYCLE}', labels(600, 12))""",
     "tolerance": f"SELECT count(*) FROM pref.positions({WALK}, tolerance => 1e-6)",
+    "likelihood": """SELECT pref.log_likelihood(pref.mallows(names(300), 0.99),
+        pref.ballot('{290,9,200,50,250,120,80,160,30,270,100,220,140,180}', 'unknown'), 1e-6)""",
     "correlated items": "SELECT pref.joint_normal(names(2001), array_fill(0, '{2001}'), '{}')",
     "scored items": "SELECT pref.model_agg(n::text, pref.normal(n, 1)) FROM generate_series(1, 1000000) AS n",
     "positions": "SELECT count(*) FROM pref.positions(mallows(10000))",

@@ -26,7 +26,8 @@ from pgpref.models.protocol import Items
 
 _BYTES_AT_ONCE = 1 << 25
 _BYTES_PER_CHARACTER = 40  # of a stored model, once it is ready to draw
-_BYTES_PER_SHARED_CHARACTER = 15  # the same, for one of those that `Posterior` reads
+_BYTES_PER_SHARED_CHARACTER = 3  # the same, for one that `Posterior` reads, without its samplers
+_BYTES_PER_SAMPLER = 2500
 _MOST_LISTED_ITEMS = 8
 _VOTERS_PER_LISTED_RANKING = 2
 _MOST_KEPT_SHARES = 4_000_000
@@ -156,5 +157,7 @@ def _blocs(batches: Iterable[Batch]) -> list[Bloc]:
     for key in sorted(voters):
         limits.checkpoint()
         blocs.append(Bloc(*key, voters[key], posterior))
-        limits.require_memory(memory := memory + blocs[-1].bytes, f"drawing from {len(voters):,} models")
+        memory += blocs[-1].bytes + _BYTES_PER_SAMPLER
+        shared = _BYTES_PER_SAMPLER * len(posterior.samplers)
+        limits.require_memory(memory + shared, f"drawing from {len(voters):,} models")
     return blocs

@@ -31,7 +31,7 @@ class VotingRule(NamedTuple):
 
     def new_count(self, size: int, seed: int) -> Count:
         if self.seats > size:
-            raise BadValue(f"there are {self.seats:,} seats but only {size:,} candidates")
+            raise BadValue(f"there are {self.seats:,} seats but only {size:,} candidate{'s' * (size != 1)}")
         lot: Callable[[], float] = Random(seed % (1 << 64)).random
         if self.points:
             return PositionalCount(size, self.seats, lot, self.points(size))

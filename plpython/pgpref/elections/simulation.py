@@ -12,7 +12,7 @@ from pgpref import limits
 from pgpref.elections._box import BallotBox
 from pgpref.elections._count import Count
 from pgpref.elections.rules import VotingRule
-from pgpref.errors import NotExact
+from pgpref.errors import NotExact, OverBudget
 from pgpref.inference.sampling.estimates import FAILURE_CHANCE
 
 LEVEL = 0.95
@@ -77,7 +77,13 @@ def chances(count: Count, elections: Elections, tolerance: float, subject: str) 
     elected, done = np.zeros(count.size), 0
     for due in looks(tolerance):
         task = f"simulating {due:,} elections of {subject}, for a tolerance of {tolerance:g},"
-        limits.require_seconds(due * elections.seconds, task)
+        try:
+            limits.require_seconds(due * elections.seconds, task)
+        except OverBudget as refusal:
+            refusal.hint = (
+                "Raise pref.max_seconds, or the tolerance: twice as much takes a quarter of the time."
+            )
+            raise
         while done < due:
             limits.checkpoint()
             batch = min(elections.at_once, due - done)

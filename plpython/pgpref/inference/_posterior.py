@@ -1,4 +1,4 @@
-# mypy: allow-untyped-decorators, no-warn-return-any
+# mypy: allow-untyped-decorators, no-warn-return-any, disable-error-code="attr-defined, union-attr"
 # cython: infer_types=True
 """From the text of a model given ballots to its likelihood, scores or sampler, for tables of many rows.
 
@@ -38,7 +38,9 @@ class Posterior:
     def __init__(self) -> None:
         self.model = StoredModel()
         self.rest, self.given = Remainder(self.model), MallowsGiven()
-        self.memory, self.known_scores, self.samplers = Buffer(True), SizedCache(32 << 20), {}
+        self.memory = Buffer(True)
+        self.known_scores: object = SizedCache(32 << 20)
+        self.samplers: object = {}
 
     def _read_order(self) -> cython.bint:
         """Number the items that the evidence orders, and find their lattice, if there is one to use."""

@@ -71,9 +71,10 @@ def _rank_plans(component: Component, limit: int, most_seconds: float) -> Iterat
         yield own
         return
     by_events = partial(_ranks_by_events, component, limit, most_seconds)
-    if by_runs := orders.table(component.order(), 1, lambda given: given.rank_chances(limit)):
-        yield by_runs
-        yield by_events() if by_runs.seconds > len(law.items) * _LEAST_EVENT_SECONDS else None
+    if by_order := orders.rank_chances(component.order(), limit):
+        yield by_order
+        events = len(law.items) * (1 if law.insertion() else limit)
+        yield by_events() if by_order.seconds > events * _LEAST_EVENT_SECONDS else None
         return
     for plan in _lattice_or(by_events, component, False, most_seconds):
         yield _then(plan, lambda row: row[:limit])
@@ -106,10 +107,9 @@ def _pair_plans(component: Component, most_seconds: float) -> Iterator[Work[Tabl
     def plan() -> Work[Table] | None:
         return _by_events(component, math.comb(size, 2), lambda n: above(*pair_at(n)), table_of, most_seconds)
 
-    order = component.order()
-    if order and (by_runs := orders.table(order, 2 * len(order.places), lambda given: given.pair_chances())):
-        yield by_runs
-        yield plan() if by_runs.seconds > math.comb(size, 2) * _LEAST_EVENT_SECONDS else None
+    if by_order := orders.pair_chances(component.order()):
+        yield by_order
+        yield plan() if by_order.seconds > math.comb(size, 2) * _LEAST_EVENT_SECONDS else None
     else:
         yield from _lattice_or(plan, component, True, most_seconds)
 
@@ -130,11 +130,11 @@ def _point_plans(
     if not component.evidence and _has_sweep(law):
         yield Work(_sweep_seconds(size, limit), partial(_points_by_sweep, law, extra, least))
         return
-    if by_runs := orders.table(component.order(), 1, lambda given: given.expected_points(points)):
-        yield by_runs
-        if by_runs.seconds < size * _LEAST_EVENT_SECONDS:
+    if by_order := orders.expected_points(component.order(), points):
+        yield by_order
+        if by_order.seconds < size * _LEAST_EVENT_SECONDS:
             return
-    if len(set(extra)) == 1 and (size > _FEW_ITEMS or not law.steps()):
+    if len(set(extra)) == 1 and not _is_small(law) and not (law.worths and component.order()):
         top = RankComparison(_RANK, "<=", Operand("zero", offset=len(component.prefix) + limit))
         yield _by_events(
             component,
@@ -151,11 +151,16 @@ def _point_plans(
             yield _then(plan, lambda chances: least + math.fsum(map(mul, chances, extra)))
 
 
+def _is_small(law: Law) -> bool:
+    """Events of Plackett-Luce take longer to plan than those of insertion models."""
+    return len(law.items) <= _FEW_ITEMS + 4 * bool(law.worths) and bool(law.steps())
+
+
 def _lattice_or(
     by_events: Callable[[], Work[Table] | None], component: Component, want_pairs: bool, most_seconds: float
 ) -> Iterator[Work[Table] | None]:
     law = component.law
-    is_small = len(law.items) <= _FEW_ITEMS and law.steps()
+    is_small = _is_small(law)
     rival = None if is_small else by_events()
     lattice = lattice_plan(
         component.problem(), law, min(rival.seconds, most_seconds) if rival else most_seconds

@@ -27,7 +27,7 @@ _NORMAL = stored.from_description({"kind": "normal", "mean": 0, "sd": 1})[:8]
 
 
 class IndependentScores(Model, Law):
-    cause = "the event is no chain or tree, and labels too many items for an exact answer"
+    cause = "the event labels too many items, or names too many ranks, for an exact answer"
 
     def __init__(self, items: Items, scores: list[bytes], ascending: bool) -> None:
         self.items, self._scores = items, Scores(scores, ascending)

@@ -32,7 +32,7 @@ _FEWEST_RACED_ITEMS = 8  # with fewer, the lattice is quick and has every digit
 
 class PlackettLuce(Model, Law):
     worths: tuple[float, ...]
-    cause = "the event is no chain or tree, and labels too many items for an exact answer"
+    cause = "the event labels too many items, or names too many ranks, for an exact answer"
 
     def __init__(self, items: Items, worths: tuple[float, ...]) -> None:
         self.items, self.worths = items, worths

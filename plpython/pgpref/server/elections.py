@@ -121,7 +121,7 @@ def _roles(columns: list[tuple[str, str]], takes_models: bool) -> tuple[str, dic
         if place == found[0] or name in _IGNORED:
             continue
         is_count = name == "voters" or (found[0], place) == (0, 1)
-        role = "weight" if name == "weight" else "voters" if is_count else None
+        role = "weight" if name in ("weight", "weights", "survey_weight") else "voters" if is_count else None
         if role is None or role in places:
             raise BadValue(f'the source\'s column "{name}" has no part in a count', hint=hint)
         if type_name not in _NUMBERS:

@@ -1,4 +1,4 @@
-# mypy: allow-untyped-decorators, no-warn-return-any
+# mypy: allow-untyped-decorators, no-warn-return-any, disable-error-code="union-attr"
 # cython: infer_types=True
 """Exact draws given a partial order, however unlikely it is.
 
@@ -8,6 +8,7 @@ masses: it attempts its components in proportion to weight times bound.
 
 import math
 from array import array
+from bisect import bisect_left
 from collections.abc import Sequence
 
 import cython
@@ -21,7 +22,7 @@ from pgpref.inference.orders._downsets import Downsets
 
 # Arithmetic on subnormal long doubles is a hundred times slower.
 _NEGLIGIBLE = cython.declare(cython.longdouble, ldexpl(1, -16300))
-_GUIDES_PER_ITEM = cython.declare(cython.int, 16)
+_GUIDES_PER_ITEM = cython.declare(cython.int, 32)
 
 
 @cython.cclass
@@ -66,7 +67,8 @@ class Anchors(Walk):
         self, downsets: Downsets, members: Sequence[int], size: cython.int, phi: cython.double
     ) -> None:
         Walk.__init__(self, downsets, members, size)
-        self.slots = slots = size - self.count + 2
+        slots: cython.Py_ssize_t = size - self.count + 2
+        self.slots = slots
         self.power = cython.cast(cython.p_longdouble, self.memory.zeros(16 * (size + 1 + self.nodes * slots)))
         self.finish, self.ahead = self.power + size + 1, array("i", downsets.edge_item)
         power: cython.longdouble = 1
@@ -92,8 +94,10 @@ class Anchors(Walk):
                 for other in range(self.count):
                     is_earlier = self.members[other] < self.members[self.edge_item[edge]]
                     self.ahead[edge] += is_earlier and self.left[node] >> other & 1
+                onward, home = self.finish + self.edge_target[edge] * slots, self.homes[self.edge_item[edge]]
+                powers = self.power + self.ahead[edge]
                 for slot in range(slots - 1):
-                    row[slot] += self.weight(edge, slot)
+                    row[slot] += powers[slot - home if slot > home else home - slot] * onward[slot]
             for slot in range(slots - 2, -1, -1):
                 row[slot] += row[slot + 1]
         self.log_mass += logl(self.finish[0])
@@ -129,16 +133,22 @@ class Anchors(Walk):
 @cython.final
 @cython.cclass
 class MallowsAttempts(Sampler):  # type: ignore[misc]
-    """Builds a ranking from the top, around its anchors, and gives up at the first item that is too early."""
+    """Builds a ranking from the top, around its anchors, and gives up at the first item that is too early.
+
+    An attempt follows only the named items. Each has a key: twice the free items that are left before it in
+    the reference, less one for an anchor, which no free draw may hit.
+    """
 
     anchors: Anchors | None
     log_phi: cython.double
-    free: cython.int
-    named: cython.ulonglong
-    bits: cython.ulonglong[::1]  # of each item, if it is named, and then of its betters
+    named: cython.int
+    betters: cython.ulonglong[64]
+    first_keys: cython.short[64]
+    numbers: cython.int[64]  # among the named, of each anchor
     masses: cython.double[::1]  # the sum of the first n powers of phi
-    guide: cython.int[::1]  # where to start the search of `masses`
+    guide: cython.short[::1]  # where to start the search of `masses`
     scale: cython.double
+    free: cython.int
     lists: cython.int[::1]  # the free items, and then those that are left
     log_bound = cython.declare(cython.double, visibility="readonly")
 
@@ -146,25 +156,28 @@ class MallowsAttempts(Sampler):  # type: ignore[misc]
         self,
         size: cython.int,
         phi: cython.double,
-        places: Sequence[int],
+        places: list[int],
         betters: Sequence[int],
         anchors: Anchors | None,
     ) -> None:
-        Sampler.__init__(self, size, 8e-9 * size + 5e-8 * len(places))
-        self.anchors, self.log_phi, self.named = (
-            anchors,
-            log(phi),
-            (1 << cython.cast(object, len(places))) - 1,
-        )
+        if len(places) > 64 or size > 16_000 or not 0 <= min(places) <= max(places) < size:
+            raise ValueError("the places do not fit the model")
+        Sampler.__init__(self, size, 5e-9 * size + 4e-8 * len(places))
+        self.anchors, self.log_phi, self.named = anchors, log(phi), len(places)
         self.log_bound = anchors.log_mass if anchors else 0
-        bits = array("Q", [0]) * (2 * size)
-        for number, (place, above) in enumerate(zip(places, betters, strict=True)):
-            bits[2 * place], bits[2 * place + 1] = 1 << cython.cast(object, number), above
-        free = sorted(set(range(size)).difference(anchors.members if anchors else ()))
-        self.bits, self.free, self.lists = bits, len(free), array("i", [*free, *free, 0])
+        anchored = [anchors.members[n] for n in range(anchors.count)] if anchors else []
+        free = sorted(set(range(size)).difference(anchored))
+        self.free, self.lists = len(free), array("i", [*free, *free, 0])
+        for number in range(64):
+            self.first_keys[number] = -1
+        for number, place in enumerate(places):
+            self.betters[number] = betters[number]
+            self.first_keys[number] = 2 * bisect_left(free, place) - (place in anchored)
+        for number, place in enumerate(anchored):
+            self.numbers[number] = places.index(place)
         self.masses, self.guide = (
             array("d", [0]) * (size + 1),
-            array("i", [0]) * (_GUIDES_PER_ITEM * size + 1),
+            array("h", [0]) * (_GUIDES_PER_ITEM * size + 1),
         )
         for n in range(size):
             self.masses[n + 1] = 1 + phi * self.masses[n]
@@ -178,47 +191,69 @@ class MallowsAttempts(Sampler):  # type: ignore[misc]
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
-        left, masses = cython.address(self.lists[self.free]), cython.address(self.masses[0])
-        memcpy(left, cython.address(self.lists[0]), 4 * self.free)
-        waiting, count = self.named, self.free
+        masses, guide, scale = cython.address(self.masses[0]), cython.address(self.guide[0]), self.scale
+        keys = cython.declare(cython.short[64])
+        memcpy(keys, self.first_keys, 128)
+        one: cython.ulonglong = 1
+        waiting, count, lanes = (one << self.named - 1) * 2 - 1, self.free, (self.named + 7) & 120
         slot: cython.int = self.size
         edge: cython.int = 0
         spare: cython.double = 0  # how many inversions above the least this attempt can afford
         if self.anchors is not None:
             slot, spare = 0, log(stream.uniform()) / self.log_phi if self.log_phi else 1e300
             edge = self.anchors.step(stream, 0, cython.address(slot))
-        item: cython.int
+        number: cython.int
+        # `ranking` first takes each free item's place among those left, and each anchor's complement.
         for rank in range(self.size):
             if not waiting and rank >= self.depth:
                 break
             if self.free - count == slot:
-                item, home = (
-                    self.anchors.members[self.anchors.edge_item[edge]],
-                    self.anchors.homes[self.anchors.edge_item[edge]],
-                )
-                earlier: cython.int = 0
-                while earlier < count and left[earlier] < item:
-                    earlier += 1
-                spare -= 2 * min(earlier, earlier + slot - home)
+                anchor, node = self.anchors.edge_item[edge], self.anchors.edge_target[edge]
+                number, ranking[rank] = self.numbers[anchor], ~self.anchors.members[anchor]
+                spare -= keys[number] + 1 + 2 * min(slot - self.anchors.homes[anchor], 0)
                 if spare < 0:
                     return 1
-                if self.anchors.edge_target[edge] + 1 < self.anchors.nodes:
-                    edge = self.anchors.step(stream, self.anchors.edge_target[edge], cython.address(slot))
+                if node + 1 < self.anchors.nodes:
+                    edge = self.anchors.step(stream, node, cython.address(slot))
                 else:
                     slot = self.size
             else:
-                point = stream.uniform() * masses[count]
-                index = self.guide[cython.cast(cython.int, point * self.scale)]
+                point = cython.cast(cython.longlong, stream.bits() >> 11) * 2.0**-53 * masses[count]
+                index = guide[cython.cast(cython.int, point * scale)]
                 while masses[index + 1] < point:
                     index += 1
-                item = left[index]
-                memmove(left + 1, left, 4 * index)
-                left, count = left + 1, count - 1
-            if waiting & self.bits[2 * item + 1]:
+                ranking[rank], count, number = index, count - 1, _take(keys, lanes, 2 * index)
+                if number < 0:
+                    continue
+                keys[number] = -1
+            if waiting & self.betters[number]:
                 return 1
-            waiting &= ~self.bits[2 * item]
-            ranking[rank] = item
+            waiting ^= one << number
+        left = cython.address(self.lists[self.free])
+        memcpy(left, cython.address(self.lists[0]), 4 * self.free)
+        for rank in range(self.depth):
+            if (place := ranking[rank]) < 0:
+                ranking[rank] = ~place
+            else:
+                ranking[rank] = left[place]
+                memmove(left + 1, left, 4 * place)
+                left += 1
         return 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _take(keys: cython.p_short, lanes: cython.int, taken: cython.short) -> cython.short:
+    """Move up the keys that follow this one, and give its number, or -1. The loop becomes vector code."""
+    hit: cython.short = 0
+    number: cython.short = 0
+    lane: cython.int
+    for lane in range(lanes):
+        number += 1
+        hit |= number & -cython.cast(cython.short, keys[lane] == taken)
+        keys[lane] -= 2 * (keys[lane] > taken)
+    return hit - 1
 
 
 @cython.final
@@ -248,6 +283,16 @@ class LuceWalk(Walk):
     @cython.exceptval(check=False)
     def weight(self, edge: cython.int) -> cython.longdouble:
         return self.worths[self.edge_item[edge]] * self.finish[self.edge_target[edge]]
+
+    def chain(self) -> tuple[Sequence[float], Sequence[float]]:
+        """Given the order: the chance of each edge from its node, and the log of each node's rate."""
+        jumps, log_pools = array("d"), array("d")
+        for node in range(self.nodes - 1):
+            total = self.finish[node] * self.pools[node]
+            log_pools.append(logl(self.pools[node]))
+            for edge in range(self.first_edge[node], self.first_edge[node + 1]):
+                jumps.append(self.weight(edge) / total if total else 0)
+        return jumps, log_pools
 
     @cython.cfunc
     @cython.exceptval(check=False)

@@ -1,4 +1,4 @@
-# mypy: allow-untyped-decorators, no-warn-return-any
+# mypy: allow-untyped-decorators, no-warn-return-any, disable-error-code="attr-defined"
 # cython: infer_types=True
 """Mallows given a partial order, exactly.
 

@@ -10,8 +10,9 @@ from pgpref.caches import SizedCache
 from pgpref.events.formula import bits
 from pgpref.inference.orders._attempts import Anchors, LuceDraws, LuceWalk, MallowsAttempts
 from pgpref.inference.orders._downsets import MAX_NAMED, Downsets
+from pgpref.inference.orders._luce_tables import LuceGiven
 from pgpref.inference.orders._runs import MallowsGiven
-from pgpref.models.protocol import Items, Law, T, Work
+from pgpref.models.protocol import Items, Law, T, Table, Work
 
 # Each item on the left of a link is above each item on its right.
 Links = tuple[tuple[Sequence[str], Sequence[str]], ...]
@@ -84,8 +85,30 @@ def log_mass(order: Order) -> Work[float] | None:
     return draws and Work(0, lambda: draws.log_bound)
 
 
-def table(order: Order | None, columns: int, read: Callable[[MallowsGiven], T]) -> Work[T] | None:
-    """For one of the tables of `MallowsGiven`, into so many columns of which each move goes."""
+def rank_chances(order: Order | None, limit: int) -> Work[Table] | None:
+    if luce := _luce_given(order):
+        return Work(luce.rank_seconds(limit), lambda: luce.rank_chances(limit))
+    return _mallows_table(order, 1, lambda given: given.rank_chances(limit))
+
+
+def pair_chances(order: Order | None) -> Work[Table] | None:
+    if luce := _luce_given(order):
+        return Work(luce.pair_seconds(), luce.pair_chances)
+    return _mallows_table(order, 2 * len(order.places), MallowsGiven.pair_chances) if order else None
+
+
+def expected_points(order: Order | None, points: Sequence[float]) -> Work[list[float]] | None:
+    return _mallows_table(order, 1, lambda given: given.expected_points(points))
+
+
+def _luce_given(order: Order | None) -> LuceGiven | None:
+    if order and order.law.worths and (downsets := downsets_of(order.betters)):
+        return LuceGiven(downsets, order.places, order.law.worths)
+    return None
+
+
+def _mallows_table(order: Order | None, columns: int, read: Callable[[MallowsGiven], T]) -> Work[T] | None:
+    """Each move of the lattice is added to so many columns."""
 
     def run(given: MallowsGiven) -> T:
         given.log_mass()
@@ -98,7 +121,7 @@ def _by_runs(order: Order, is_whole: bool, passes: float, run: Callable[[Mallows
     downsets, given, size = downsets_of(order.betters), MallowsGiven(), len(order.law.items)
     if downsets is None:
         return None
-    steps = given.steps(downsets, order.places, size, order.law.phi, is_whole)
+    steps = given.steps(downsets, order.places, size, order.law.phi or 0.0, is_whole)
     return Work(_SECONDS_PER_STEP * steps * passes, lambda: run(given))
 
 

@@ -88,8 +88,8 @@ def attempts_given(prior: Model, evidence: Sequence[Evidence]) -> tuple[Sampler,
         log = component.log_weight - component.mass.log
         if not component.evidence:
             part = component.law.sampler()
-        elif (order := component.order()) and (part := orders.attempts(order)):
-            log += part.log_bound
+        elif (order := component.order()) and (own := orders.attempts(order)):
+            part, log = own, log + own.log_bound
         else:
             return None
         if log > -math.inf:
