@@ -12,14 +12,19 @@ from pgpref.errors import BadValue
 from pgpref.events.language import parse_event
 from pgpref.inference import evidence, reading, tables
 from pgpref.inference._posterior import Posterior
+from pgpref.inference.counting import judge_for
+from pgpref.inference.orders import boxes
 from pgpref.inference.question import Question
 from pgpref.inference.sampling import estimates, sources
+from pgpref.inference.sampling._draws import RejectingSampler
 from pgpref.models import ballots, stored
 from pgpref.models._sampler import Stream
 from pgpref.models.conditioned import Conditioned
+from pgpref.models.independent_scores import independent_scores
 from pgpref.models.mallows import mallows
 from pgpref.models.mixture import mixture
 from pgpref.models.plackett_luce import plackett_luce
+from pgpref.scores.stored import from_description
 from tests.inference import random_cases as cases
 from tests.oracles import enumeration
 
@@ -172,3 +177,41 @@ def test_plackett_luce_tables_of_many_items_agree_with_each_other_and_with_event
     assert tables.positions(model, 3) == [pytest.approx(row[:3], abs=1e-10) for row in ranks]
     above = Question([(parse_event("'40' > '12'"), {})]).probability(stored.dump(model))
     assert pairs[40][12] == pytest.approx(above, abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_cover_of_tied_scores_loses_nothing(seed):
+    rng = Random(seed)
+    for _ in range(25):
+        items = cases.some_items(rng, 3, 4)
+        prior, distribution = cases.some_model(rng, items, 0, ["scores"] * 99)
+        ballot, agrees = cases.some_ballot(rng, items)
+        component = evidence.after_ballot(evidence.Component(prior.law), ballot)
+        if prior.law.scores() and component.links and (chance := enumeration.chance(distribution, agrees)):
+            cover, log_bound = boxes.covering_sampler(prior.items, prior.scores(), component.links)
+            sampler = RejectingSampler(cover, judge_for(component.problem()), 1)
+            hits, attempts = sampler.successes(Stream(seed), 5000, 10**6)
+            assert math.exp(log_bound) * hits / attempts == pytest.approx(chance, rel=0.06), prior
+            assert_follows(
+                sampler, prior.items, enumeration.conditioned(distribution, agrees), len(items), seed
+            )
+
+
+@pytest.mark.parametrize("ascending", [True, False])
+def test_a_league_given_unlikely_leaders(ascending):
+    items = [str(n) for n in range(30)]
+    means = [(n if ascending else -n) / 3 for n in range(30)]
+    scores = [from_description({"kind": "normal", "mean": mean, "sd": 1}) for mean in means]
+    prior, ballot = (
+        independent_scores(items, scores, ascending),
+        ballots.from_ranking(["25", "3", "12"], "last"),
+    )
+    sampler, log_bound = sources.attempts_given(prior, [ballot])
+    hits, attempts = sampler.successes(Stream(1), 5000, 100_000)
+    exact = evidence.log_likelihood(evidence.components_of(prior), ballot)
+    assert exact < -20 and log_bound + math.log(hits / attempts) == pytest.approx(exact, abs=0.06)
+    model = Conditioned(prior, [{"ballot": ballots.to_json(ballot)}])
+    fourth = Question([(parse_event("first('0') = 4"), {})]).probability(stored.dump(model))
+    assert sum(ranking[3] == "0" for ranking in sources.sample(model, 5000, 1)) == pytest.approx(
+        5000 * fourth, abs=130
+    )

@@ -12,7 +12,7 @@ cdef class Posterior:
     cdef int members[64]
     cdef Buffer memory
     cdef object known_scores
-    cdef readonly object samplers
+    cdef readonly dict samplers
 
     cdef bint _read_order(self) except -1
     cdef double _weigh(self, int part, bint is_whole) except? 2

@@ -40,7 +40,7 @@ class Posterior:
         self.rest, self.given = Remainder(self.model), MallowsGiven()
         self.memory = Buffer(True)
         self.known_scores: object = SizedCache(32 << 20)
-        self.samplers: object = {}
+        self.samplers: dict[object, object] = {}
 
     def _read_order(self) -> cython.bint:
         """Number the items that the evidence orders, and find their lattice, if there is one to use."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from operator import mul
@@ -179,18 +180,23 @@ def _by_events(
 ) -> Work[T] | None:
     """Ask `count` events. A few give the estimate, which the plans of all may then exceed only by so much."""
     allowed = min(limits.Host.max_seconds(), 2 * most_seconds)
+    # Unlikely evidence on scores takes passes deeper into their tails, which no method foresees.
+    passes = 1 - component.mass.log / 2 if component.law.scores() else 1
 
     def methods_of(number: int, seconds: float) -> tuple[list[Method], float]:
         problem = component.problem(event_of(number))
         methods = planned(problem, component.law, max(seconds, _QUICK_SECONDS))
-        return methods, methods[0].seconds + planning_seconds(problem)
+        return methods, passes * methods[0].seconds + planning_seconds(problem)
 
     def run() -> T:
-        left, chances = allowed, []
+        left, chances, start = allowed, [], time.monotonic()
         for number in range(count):
             methods, seconds = methods_of(number, min(left, 20 * allowed / count))
             if (left := left - seconds) < 0 and count > _TRIED_EVENTS:
                 raise _too_slow((allowed - left) * count / (number + 1))
+            # Estimates can be low. Only a refusal may rest on the clock, never a choice of method.
+            if most_seconds == math.inf and (spent := time.monotonic() - start) > allowed:
+                raise _too_slow(spent * count / max(number, 1))
             chances.append(component.given_evidence(run_first(methods, bool(component.evidence))))
         return finish(chances)
 

@@ -63,8 +63,11 @@ def check(model: Model) -> None:
     is_one_ballot = len(model.evidence) == 1 and "ballot" in model.evidence[0]
     prior = model.parts[0][1] if is_one_ballot else model
     if evidence.has_evidence(prior) or (is_one_ballot and not _allows_all(prior)):
-        with suppress(OverBudget):
-            sources.meet_evidence(model)
+        try:
+            evidence.components_of(model, sources.QUICK_SECONDS)
+        except OverBudget:
+            with suppress(OverBudget):
+                sources.meet_evidence(model)
 
 
 @contextmanager

@@ -41,7 +41,8 @@ class RunLattice:
     """A state is a node of the downsets and a way: how many are taken of each run, in mixed radix."""
 
     def __init__(self) -> None:
-        self.cells, self.downsets = Buffer(), None
+        self.cells = Buffer()
+        self.downsets: object = None
 
     def use(self, downsets: Downsets) -> cython.int:
         if downsets is not self.downsets:

@@ -90,6 +90,8 @@ def attempts_given(prior: Model, evidence: Sequence[Evidence]) -> tuple[Sampler,
             part = component.law.sampler()
         elif (order := component.order()) and (own := orders.attempts(order)):
             part, log = own, log + own.log_bound
+        elif covered := _within_cover(component):
+            part, log = covered[0], log + covered[1]
         else:
             return None
         if log > -math.inf:
@@ -100,6 +102,21 @@ def attempts_given(prior: Model, evidence: Sequence[Evidence]) -> tuple[Sampler,
         return None
     total = log_sum(logs)
     return _mixed([math.exp(log - total) for log in logs], parts, lists, prior.items, True), total
+
+
+def _within_cover(component: Component) -> tuple[Sampler, float] | None:
+    """Attempts for independent scores, and the log of their bound."""
+    law, scores = component.law, component.law.scores()
+    if not (scores and component.links and not component.prefix):
+        return None
+    judge = judge_for(component.problem())
+    plain = RejectingSampler(law.sampler(), judge, 1)
+    if plain.successes(Stream(_PILOT_SEED), 3, 100)[0] == 3:
+        return RejectingSampler(law.sampler(), judge, 1), 0.0
+    from pgpref.inference.orders.boxes import covering_sampler
+
+    found = covering_sampler(law.items, scores, component.links)
+    return found and (RejectingSampler(found[0], judge, 1), found[1])
 
 
 def _is_likely(sampler: Sampler, most: int, wanted: int) -> bool:
