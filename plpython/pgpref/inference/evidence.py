@@ -43,7 +43,7 @@ class Component(NamedTuple):
     def items(self) -> Items:
         return self.prefix + self.law.items
 
-    def order(self) -> orders.Order | None:
+    def order(self) -> orders.PartialOrder | None:
         return orders.order_of(self.links, self.law, self.prefix) if self.links else None
 
     def with_evidence(self, evidence: Condition, links: orders.Links | None) -> Component:

@@ -2,7 +2,6 @@
 # cython: infer_types=True
 """The chance that some scores all lie in an interval, which keeps its digits in either tail."""
 
-import cython
 from cython.cimports.libc.math import INFINITY, log
 from cython.cimports.pgpref.scores._pieces import split_at
 from cython.cimports.pgpref.scores._score_table import ScoreTable

@@ -24,22 +24,22 @@ _SECONDS_PER_STEP = 1.5e-9
 _lattices: SizedCache[tuple[tuple[int, ...], int], Downsets] = SizedCache(16 << 20)
 
 
-class Order(NamedTuple):
+class PartialOrder(NamedTuple):
     """Some of a law's items, by their places in it, with the bits of all those that are above each."""
 
     law: Law
     places: list[int]
     betters: tuple[int, ...]
 
-    def among(self, numbers: Sequence[int]) -> Order:
+    def among(self, numbers: Sequence[int]) -> PartialOrder:
         betters = [
             sum([(self.betters[number] >> old & 1) << new for new, old in enumerate(numbers)])
             for number in numbers
         ]
-        return Order(self.law, [self.places[number] for number in numbers], tuple(betters))
+        return PartialOrder(self.law, [self.places[number] for number in numbers], tuple(betters))
 
 
-def order_of(links: Links, law: Law, prefix: Items) -> Order | None:
+def order_of(links: Links, law: Law, prefix: Items) -> PartialOrder | None:
     """None leaves it to the engines for events: another law, too many items, or a contradiction."""
     if not links or (law.phi is None and not law.worths):
         return None
@@ -65,7 +65,7 @@ def order_of(links: Links, law: Law, prefix: Items) -> Order | None:
         betters = [above | own if above >> middle & 1 else above for above in betters] if own else betters
     if not betters or any(above >> number & 1 for number, above in enumerate(betters)):
         return None
-    return Order(law, [*map(law.items.index, number_of)], tuple(betters))
+    return PartialOrder(law, [*map(law.items.index, number_of)], tuple(betters))
 
 
 def downsets_of(betters: tuple[int, ...], max_edges: int = _MAX_EDGES) -> Downsets | None:
@@ -78,36 +78,38 @@ def downsets_of(betters: tuple[int, ...], max_edges: int = _MAX_EDGES) -> Downse
     return downsets if downsets.left and not downsets.left[-1] else None
 
 
-def log_mass(order: Order) -> Work[float] | None:
+def log_mass(order: PartialOrder) -> Work[float] | None:
     if not order.law.worths:
         return _by_runs(order, False, 1, MallowsGiven.log_mass)
     draws = _luce_draws(order, order.law.worths)
     return draws and Work(0, lambda: draws.log_bound)
 
 
-def rank_chances(order: Order | None, limit: int) -> Work[Table] | None:
+def rank_chances(order: PartialOrder | None, limit: int) -> Work[Table] | None:
     if luce := _luce_given(order):
         return Work(luce.rank_seconds(limit), lambda: luce.rank_chances(limit))
     return _mallows_table(order, 1, lambda given: given.rank_chances(limit))
 
 
-def pair_chances(order: Order | None) -> Work[Table] | None:
+def pair_chances(order: PartialOrder | None) -> Work[Table] | None:
     if luce := _luce_given(order):
         return Work(luce.pair_seconds(), luce.pair_chances)
     return _mallows_table(order, 2 * len(order.places), MallowsGiven.pair_chances) if order else None
 
 
-def expected_points(order: Order | None, points: Sequence[float]) -> Work[list[float]] | None:
+def expected_points(order: PartialOrder | None, points: Sequence[float]) -> Work[list[float]] | None:
     return _mallows_table(order, 1, lambda given: given.expected_points(points))
 
 
-def _luce_given(order: Order | None) -> LuceGiven | None:
+def _luce_given(order: PartialOrder | None) -> LuceGiven | None:
     if order and order.law.worths and (downsets := downsets_of(order.betters)):
         return LuceGiven(downsets, order.places, order.law.worths)
     return None
 
 
-def _mallows_table(order: Order | None, columns: int, read: Callable[[MallowsGiven], T]) -> Work[T] | None:
+def _mallows_table(
+    order: PartialOrder | None, columns: int, read: Callable[[MallowsGiven], T]
+) -> Work[T] | None:
     """Each move of the lattice is added to so many columns."""
 
     def run(given: MallowsGiven) -> T:
@@ -117,7 +119,9 @@ def _mallows_table(order: Order | None, columns: int, read: Callable[[MallowsGiv
     return _by_runs(order, True, 2 + columns / 3, run) if order and not order.law.worths else None
 
 
-def _by_runs(order: Order, is_whole: bool, passes: float, run: Callable[[MallowsGiven], T]) -> Work[T] | None:
+def _by_runs(
+    order: PartialOrder, is_whole: bool, passes: float, run: Callable[[MallowsGiven], T]
+) -> Work[T] | None:
     downsets, given, size = downsets_of(order.betters), MallowsGiven(), len(order.law.items)
     if downsets is None:
         return None
@@ -125,14 +129,14 @@ def _by_runs(order: Order, is_whole: bool, passes: float, run: Callable[[Mallows
     return Work(_SECONDS_PER_STEP * steps * passes, lambda: run(given))
 
 
-def attempts(order: Order) -> MallowsAttempts | LuceDraws | None:
+def attempts(order: PartialOrder) -> MallowsAttempts | LuceDraws | None:
     law = order.law
     if law.worths:
         return _luce_draws(order, law.worths)
     return MallowsAttempts(len(law.items), law.phi, order.places, order.betters, _best_anchors(order))
 
 
-def _best_anchors(order: Order) -> Anchors | None:
+def _best_anchors(order: PartialOrder) -> Anchors | None:
     """Those with the least bound. Items join in the order of how far their pairs go against the reference."""
     law, places = order.law, order.places
     pairs = [(better, worse) for worse, above in enumerate(order.betters) for better in bits(above)]
@@ -151,7 +155,7 @@ def _best_anchors(order: Order) -> Anchors | None:
     return best
 
 
-def _luce_draws(order: Order, worths: Sequence[float]) -> LuceDraws | None:
+def _luce_draws(order: PartialOrder, worths: Sequence[float]) -> LuceDraws | None:
     groups: list[int] = []
     for number, above in enumerate(order.betters):
         own = above | 1 << number
