@@ -79,8 +79,7 @@ def kernels(request, monkeypatch):
             plans._stencil(each, len(counts), alphabet.sole, sum(counts), plans.QUICK)
             for each in (formula, plans.negate(formula))
         )
-        opposite = opposite if request.param == "opposites" else None
-        return plans.StencilKernel(event, opposite) if event or opposite else None
+        return plans.OppositeKernel(opposite, event) if opposite and request.param == "opposites" else event
 
     if request.param != "as planned":
         monkeypatch.setattr(plans, "_for_insertion", forced)

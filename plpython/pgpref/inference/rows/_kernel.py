@@ -4,11 +4,14 @@
 import cython
 from cython.cimports.pgpref.models._remainder import Remainder
 
+# Past this, one less the chance of the opposite event would lose more than two digits.
+_MOST_OPPOSITE = cython.declare(cython.double, 0.99)
+
 
 @cython.cclass
 class RowKernel:
     def __cinit__(self) -> None:
-        self.seconds = self.memory = self.kept_bytes = 0.0
+        self.name, self.seconds, self.memory, self.kept_bytes = "", 0.0, 0.0, 0.0
 
     def chance(self, law: Remainder, word: cython.p_const_int) -> float:
         """`word` has each entrant's letter. -1 leaves this row to the planner."""
@@ -27,3 +30,25 @@ class ConstantKernel(RowKernel):
     @cython.exceptval(-2, check=True)
     def chance(self, law: Remainder, word: cython.p_const_int) -> float:
         return self.holds
+
+
+@cython.final
+@cython.cclass
+class OppositeKernel(RowKernel):
+    """Goes by the opposite event, unless the event itself is rare."""
+
+    opposite: RowKernel
+    event: RowKernel | None
+
+    def __init__(self, opposite: RowKernel, event: RowKernel | None) -> None:
+        self.name, self.opposite, self.event, self.seconds = opposite.name, opposite, event, opposite.seconds
+        self.memory = max(opposite.memory, event.memory if event else 0)
+        self.kept_bytes = opposite.kept_bytes + (event.kept_bytes if event else 0)
+
+    @cython.cfunc
+    @cython.exceptval(-2, check=True)
+    def chance(self, law: Remainder, word: cython.p_const_int) -> float:
+        failure = self.opposite.chance(law, word)
+        if 0 <= failure <= _MOST_OPPOSITE:
+            return 1 - failure
+        return -1 if self.event is None else self.event.chance(law, word)

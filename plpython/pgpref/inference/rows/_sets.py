@@ -19,22 +19,22 @@ from cython.cimports.pgpref.models._stored_model import PLACKETT_LUCE
 
 _SECONDS_PER_JUMP = 1.5e-9
 _values = cython.declare(Buffer, Buffer(True))
-_BITS = cython.declare(cython.uchar[1024])
-for _mask in range(1, 1024):
+_BITS = cython.declare(cython.uchar[4096])
+for _mask in range(1, 4096):
     _BITS[_mask] = _BITS[_mask >> 1] + (_mask & 1)
 
 # An item, by its place among the letters. Its sets are of such places.
 _Place = cython.struct(
-    earlier=cython.uint, below=cython.uint, chances=cython.double[20], tails=cython.double[20]
+    earlier=cython.uint, below=cython.uint, chances=cython.double[24], tails=cython.double[24]
 )
-_places = cython.declare(_Place[20])
+_places = cython.declare(_Place[24])
 
 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
 def _count(mask: cython.uint) -> cython.int:
-    return _BITS[mask & 1023] + _BITS[mask >> 10]
+    return _BITS[mask & 4095] + _BITS[mask >> 12]
 
 
 @cython.cfunc
@@ -58,25 +58,25 @@ class SetKernel(RowKernel):  # type: ignore[misc]
 
     graph: StateGraph
     has_order: cython.bint
-    starts: cython.int[20]  # the first place of each letter
+    starts: cython.int[24]  # the first place of each letter
     lefts: cython.p_uint  # per vertex
     table_memory: Buffer
 
     def __init__(self, graph: StateGraph, counts: Sequence[int], has_order: bool) -> None:
         size = sum(counts)
-        if size > 20:
+        if size > 24:
             raise ValueError("too many items for their sets")
         self.graph, self.has_order, self.table_memory = graph, has_order, Buffer(True)
         for letter in range(len(counts)):
             self.starts[letter] = sum(counts[:letter])
         self.lefts = cython.cast(cython.p_uint, self.table_memory.zeros(4 * graph.vertex_count))
+        products: cython.int = 0
         for v in range(1, graph.vertex_count):
             jump = graph.jumps[graph.vertices[v].first]
+            products += graph.vertices[v].level == HOLDS and not has_order
             self.lefts[v] = self.lefts[jump.target] | cython.cast(cython.uint, 1) << jump.cohort
         self.name, sets = "subsets", has_order << size
-        self.seconds = _SECONDS_PER_JUMP * (
-            graph.jump_count + size * (size + (sets + graph.vertex_count) / 4)
-        )
+        self.seconds = _SECONDS_PER_JUMP * (graph.jump_count + size * (size + (sets + products) / 3))
         self.kept_bytes = 24 * (graph.vertex_count + graph.jump_count)
 
     @cython.cfunc
@@ -112,8 +112,8 @@ class SetKernel(RowKernel):  # type: ignore[misc]
     @cython.exceptval(check=False)
     def place(self, law: Remainder, word: cython.p_const_int) -> cython.bint:
         """False if a product of weights might leave the range of doubles, or the order is not of entrants."""
-        cursors = cython.declare(cython.int[20])
-        places = cython.declare(cython.int[20])
+        cursors = cython.declare(cython.int[24])
+        places = cython.declare(cython.int[24])
         memcpy(cursors, self.starts, cython.sizeof(cursors))
         earlier: cython.uint = 0
         for i in range(law.size):

@@ -20,8 +20,6 @@ from cython.cimports.pgpref.models._stored_model import MALLOWS
 
 from pgpref import limits
 
-# Past this share, one less the chance of the opposite event would lose more than two digits.
-_MOST_OPPOSITE = cython.declare(cython.double, 0.99)
 _CELL_SECONDS = cython.declare(cython.double, 0.3e-9)
 _LINE_SECONDS = cython.declare(cython.double, 2e-9)
 _PLANE_SECONDS = cython.declare(cython.double, 1e-8)
@@ -93,7 +91,7 @@ def _lay_lines(
 
 @cython.final
 @cython.cclass
-class Stencil:
+class Stencil(RowKernel):  # type: ignore[misc]
     """A machine's planes for so many items."""
 
     machine: Machine
@@ -109,12 +107,10 @@ class Stencil:
     ranges: cython.p_double
     zeros: cython.p_double  # ones come before them
     tables: list[Buffer]
-    seconds = cython.declare(cython.double, visibility="readonly")
-    memory = cython.declare(cython.double, visibility="readonly")
-    kept_bytes = cython.declare(cython.double, visibility="readonly")
 
     def __init__(self, machine: Machine, size: cython.int) -> None:
-        self.machine, self.size, self.kept_bytes = machine, size, 100 * machine.state_count * machine.letters
+        self.name, self.machine, self.size = "templates", machine, size
+        self.kept_bytes = 100 * machine.state_count * machine.letters
         self.seconds = _ITEM_SECONDS * size if machine.state_count >= 0 else INFINITY
         self.memory = 4.0 * size * size * (machine.most_cuts > 1)
         for n in range(machine.template_count):
@@ -144,7 +140,8 @@ class Stencil:
         self.tables = tables
 
     @cython.cfunc
-    def run(self, law: Remainder, word: cython.p_const_int) -> float:
+    @cython.exceptval(-2, check=True)
+    def chance(self, law: Remainder, word: cython.p_const_int) -> float:
         if self.tables is None:
             self.lay_out()
         machine, size, count = self.machine, self.size, self.machine.state_count
@@ -338,26 +335,3 @@ def _add_lines(
             i += pair
             if i > last:
                 break
-
-
-@cython.final
-@cython.cclass
-class StencilKernel(RowKernel):  # type: ignore[misc]
-    """The opposite event is tried first if it is given. An event must have one of the two."""
-
-    event: Stencil | None
-    opposite: Stencil | None
-
-    def __init__(self, event: Stencil | None, opposite: Stencil | None) -> None:
-        self.name, self.event, self.opposite = "templates", event, opposite
-        stencils = [stencil for stencil in (opposite, event) if stencil]
-        self.seconds = stencils[0].seconds
-        self.memory = max([stencil.memory for stencil in stencils])
-        self.kept_bytes = sum([stencil.kept_bytes for stencil in stencils])
-
-    @cython.cfunc
-    @cython.exceptval(-2, check=True)
-    def chance(self, law: Remainder, word: cython.p_const_int) -> float:
-        if self.opposite is not None and (failure := self.opposite.run(law, word)) <= _MOST_OPPOSITE:
-            return 1 - failure
-        return -1 if self.event is None else self.event.run(law, word)

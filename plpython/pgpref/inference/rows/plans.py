@@ -11,11 +11,11 @@ from typing import Any
 from pgpref._memory import for_cache
 from pgpref.caches import SizedCache
 from pgpref.events.binding import Alphabet, Condition, Problem, Union, alphabet_of, formula_of
-from pgpref.events.formula import Formula, Match, gate, negate, size_of
-from pgpref.inference.rows._kernel import ConstantKernel, RowKernel
+from pgpref.events.formula import Formula, Gate, Match, Negation, gate, negate, size_of
+from pgpref.inference.rows._kernel import ConstantKernel, OppositeKernel, RowKernel
 from pgpref.inference.rows._machine import Machine
 from pgpref.inference.rows._path import RowPath
-from pgpref.inference.rows._stencil import Stencil, StencilKernel
+from pgpref.inference.rows._stencil import Stencil
 from pgpref.inference.templates.cases import cases_of
 from pgpref.inference.templates.engine import QUICK, plan_templates, quick_templates
 from pgpref.models.insertion import Insertion
@@ -30,7 +30,7 @@ _PLANNED = 3e-4
 # The search for a graph of sets takes about 20 times as long as a row does on it.
 _SEARCH_RATIO, _MOST_SEARCH = 20, 0.01
 # Given an order, every set has a mass. Without one, only an early verdict keeps the graph small.
-_MOST_ITEMS_IN_ORDER, _MOST_ITEMS_IN_SETS = 15, 18
+_MOST_ITEMS_IN_ORDER, _MOST_ITEMS_IN_SETS = 15, 24
 
 # By shape, and by what shapes share. It also numbers the alphabets, for the keys of shapes.
 _kernels: SizedCache[Any, Any] = SizedCache(32 << 20)
@@ -93,20 +93,51 @@ def _kernel(
 
 
 def _for_insertion(formula: Formula, counts: list[int], alphabet: Alphabet) -> RowKernel | None:
-    _, sole, size, _ = alphabet
-    # Stencils do not depend on the counts.
-    key = formula, "stencils", len(counts), sole, size
-    kernel = _kept(key, lambda: _by_stencils(formula, len(counts), sole, size))
-    seconds = kernel.seconds if kernel else math.inf
-    if 3 * _PLANNED < seconds < math.inf and _planned_seconds(formula, counts, alphabet) < seconds:
-        kernel, seconds = None, math.inf
-    if seconds < 4 * _QUICK or size > _MOST_ITEMS_IN_SETS:
-        return kernel
-    # A single pattern is seldom decided early, so its graph has nearly all the sets.
-    if isinstance(formula, Match) and min(seconds, _PLANNED) < 2e-9 * size * 2**size:
-        return kernel
-    rival = _by_sets(formula, counts, False, min(_SEARCH_RATIO * seconds, _MOST_SEARCH))
-    return rival if rival and rival.seconds < seconds else kernel
+    kernel = event = _quickest(formula, counts, alphabet, QUICK, math.inf)
+    seconds = event.seconds if event else math.inf
+    # A chain fails in a template of half as many states, and few sets leave a union undecided.
+    if seconds > _QUICK and (not isinstance(formula, Match) or _is_chain(formula)):
+        opposite = _quickest(negate(formula), counts, alphabet, QUICK // 10, 0.7 * seconds)
+        # The event may be needed after all, and a row must not take far longer than was said.
+        kernel = (
+            OppositeKernel(opposite, event if seconds < 10 * opposite.seconds + _PLANNED else None)
+            if opposite
+            else event
+        )
+    if (
+        kernel
+        and kernel.seconds > 3 * _PLANNED
+        and kernel.seconds > _planned_seconds(formula, counts, alphabet)
+    ):
+        return None
+    return kernel
+
+
+def _is_chain(pattern: Match) -> bool:
+    return all(parents == 1 << node >> 1 for node, parents in enumerate(pattern.parents))
+
+
+def _quickest(
+    formula: Formula, counts: list[int], alphabet: Alphabet, effort: int, most_seconds: float
+) -> RowKernel | None:
+    # A stencil does not depend on the counts.
+    arguments = formula, len(counts), alphabet.sole, alphabet.size, effort
+    kernel = _kept((_stencil, *arguments), lambda: _stencil(*arguments))
+    seconds = min(kernel.seconds if kernel else math.inf, most_seconds)
+    if max(2 * _QUICK, _guess_by_sets(formula, counts, alphabet)) < min(seconds, _PLANNED):
+        by_sets = _by_sets(formula, counts, False, min(_SEARCH_RATIO * seconds, _MOST_SEARCH))
+        kernel = by_sets if by_sets and by_sets.seconds < seconds else kernel
+    return kernel if kernel and kernel.seconds < most_seconds else None
+
+
+def _guess_by_sets(formula: Formula, counts: list[int], alphabet: Alphabet) -> float:
+    """Most events leave nearly all the sets undecided. One that forbids several patterns leaves few."""
+    size, unlabelled = alphabet.size, 0 if alphabet.signatures[0] else counts[0]
+    forbids = isinstance(formula, Negation) and isinstance(formula.part, Gate)
+    if isinstance(formula, Gate) and formula.is_and:
+        forbids = any(isinstance(part, Negation) for part in formula.parts)
+    doublings = (size + unlabelled) // 2 if forbids else size
+    return 2e-9 * (size << doublings) if size <= _MOST_ITEMS_IN_SETS else math.inf
 
 
 def _planned_seconds(formula: Formula, counts: list[int], alphabet: Alphabet) -> float:
@@ -127,23 +158,7 @@ def _by_sets(formula: Formula, counts: list[int], has_order: bool, most_seconds:
     return SetKernel(graph, counts, has_order) if graph else None
 
 
-def _by_stencils(formula: Formula, letters: int, sole: int, size: int) -> RowKernel | None:
-    event = _stencil(formula, letters, sole, size, QUICK)
-    seconds = event.seconds if event else math.inf
-    opposite = None
-    # A chain fails in a template of half as many states, and a union's failure needs no first match.
-    if seconds > _QUICK and (not isinstance(formula, Match) or _is_chain(formula)):
-        opposite = _stencil(negate(formula), letters, sole, size, QUICK // 10, 0.7 * seconds)
-    return StencilKernel(event, opposite) if event or opposite else None
-
-
-def _is_chain(pattern: Match) -> bool:
-    return all(parents == 1 << node >> 1 for node, parents in enumerate(pattern.parents))
-
-
-def _stencil(
-    formula: Formula, letters: int, sole: int, size: int, effort: int, most_seconds: float = math.inf
-) -> Stencil | None:
+def _stencil(formula: Formula, letters: int, sole: int, size: int, effort: int) -> RowKernel | None:
     """The templates are those that the planner would ask for first, so a stencil that fails costs little."""
     cases = cases_of(formula, ())
     if cases is None or len(cases) > _MOST_CASES:
@@ -156,5 +171,5 @@ def _stencil(
             return None
         found.append((case, templates))
     stencil = Stencil(Machine(found, letters), size)
-    is_worth_it = stencil.seconds < min(most_seconds, _MOST_SECONDS) and stencil.kept_bytes < _MOST_KEPT_BYTES
+    is_worth_it = stencil.seconds < _MOST_SECONDS and stencil.kept_bytes < _MOST_KEPT_BYTES
     return stencil if is_worth_it else None
