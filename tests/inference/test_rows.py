@@ -210,3 +210,26 @@ def test_a_large_row_keeps_to_the_budgets(monkeypatch):
         with monkeypatch.context() as patch, pytest.raises(OverBudget, match=budget):
             patch.setattr(limits.Host, budget, lambda low=low: low)
             Question([(parse_event("x > y > z"), labels)]).probability(model)
+
+
+@pytest.mark.parametrize("tiny", [1e-9, 1e-30, 1e-100, 1e-300])
+@pytest.mark.parametrize(
+    "ballot",
+    [
+        {"pairs": [["f", "a"], ["e", "b"]]},
+        {"ranking": ["f", "e"], "unranked": "last"},
+        {"ranking": [["e", "f"], "d"], "unranked": "last"},
+    ],
+)
+def test_evidence_too_unlikely_for_a_double(ballot, tiny):
+    items, labels = [*"abcdef"], {"x": "ce", "y": "d", "z": "ab"}
+    laws = [
+        mallows(items, tiny),
+        generalized_mallows(items, [tiny, 0.5] * 3),
+        plackett_luce(items, [1, 2, 3, 4, tiny, 3 * tiny]),
+    ]
+    question = Question([(parse_event("x > y > z"), labels)])
+    for prior in (*laws, mixture(laws, [1, 1, 1])):
+        model = given(prior, {"ballot": ballot})
+        expected = by_planner(model, "x > y > z", labels)
+        assert question.probability(stored.dump(model)) == pytest.approx(expected, rel=1e-10, abs=1e-280)

@@ -28,7 +28,7 @@ _QUICK = 1e-6
 # About the least that the planner takes for an event that has no quick stencil.
 _PLANNED = 3e-4
 # The search for a graph of sets takes about 20 times as long as a row does on it.
-_SEARCH_RATIO, _MOST_SEARCH = 20, 0.01
+_SEARCH_RATIO, _MOST_SEARCH = 20, 0.025
 # Given an order, every set has a mass. Without one, only an early verdict keeps the graph small.
 _MOST_ITEMS_IN_ORDER, _MOST_ITEMS_IN_SETS = 15, 24
 
@@ -82,7 +82,7 @@ def _kernel(
 ) -> RowKernel | None:
     if has_order:
         is_small = sum(counts) <= _MOST_ITEMS_IN_ORDER
-        return _by_sets(formula, counts, True, 3 * _MOST_SEARCH) if is_small else None
+        return _by_sets(formula, counts, True, _MOST_SEARCH) if is_small else None
     if isinstance(formula, bool):
         return ConstantKernel(formula)
     if is_luce:
