@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import suppress
 from functools import partial
 from random import Random
 
@@ -233,3 +234,34 @@ def test_evidence_too_unlikely_for_a_double(ballot, tiny):
         model = given(prior, {"ballot": ballot})
         expected = by_planner(model, "x > y > z", labels)
         assert question.probability(stored.dump(model)) == pytest.approx(expected, rel=1e-10, abs=1e-280)
+
+
+def test_a_large_row_looks_for_a_cancel_after_each_item(monkeypatch):
+    items, polls = [str(n) for n in range(400)], []
+    known = path_of("x > y > z", {name: items[n::3] for n, name in enumerate("xyz")})
+    known(stored.dump(mallows(items, 0.5)))
+    model = stored.dump(mallows(items, 0.9))
+    monkeypatch.setattr(limits.Host, "poll", lambda: polls.append(1))
+    assert known(model) > 0
+    assert len(polls) >= len(items)
+
+
+def test_plans_that_are_kept_count_against_no_budget(monkeypatch):
+    def least_budget():
+        """The least budget, in MB, within which the large row is answered."""
+        return next(size for size in range(1, 2000) if fits(size))
+
+    def fits(megabytes):
+        with monkeypatch.context() as patch, suppress(OverBudget):
+            patch.setattr(limits.Host, "max_memory", lambda: megabytes << 20)
+            return known(large) > 0
+        return False
+
+    items = [str(n) for n in range(450)]
+    labels = {name: items[n::4] for n, name in enumerate("xyz")}
+    known, large = path_of("x > y > z", labels), stored.dump(mallows(items, 0.9))
+    before = least_budget()
+    assert before > 1
+    for size in 12, 13, 14:
+        assert known(stored.dump(given(mallows(items[:size], 0.5), {"ballot": {"pairs": [["3", "0"]]}}))) > 0
+    assert least_budget() == before
