@@ -144,17 +144,23 @@ def _point_plans(
             lambda chances: [least + extra[0] * chance for chance in chances],
             most_seconds,
         )
-    if is_evenly_spaced(points) and size <= _MAX_PAIRED_ITEMS:
-        for plan in _pair_plans(component, most_seconds):
-            yield _then(plan, lambda wins: least + extra[-1] * math.fsum(wins))
+    ways: list[tuple[Callable[[float], Iterator[Work[Table] | None]], Callable[[list[float]], float]]] = []
+    if is_evenly_spaced(points) and size <= _MAX_PAIRED_ITEMS and not _is_small(law):
+        ways.append((partial(_pair_plans, component), lambda wins: least + extra[-1] * math.fsum(wins)))
     if size * limit <= _MAX_PAIRED_ITEMS**2:
-        for plan in _rank_plans(component, limit, most_seconds):
-            yield _then(plan, lambda chances: least + math.fsum(map(mul, chances, extra)))
+        ways.append(
+            (partial(_rank_plans, component, limit), lambda row: least + math.fsum(map(mul, row, extra)))
+        )
+    # The way that is likelier to be cheap goes first, so that little is spent on planning the other.
+    for plans, finish in reversed(ways) if law.insertion() else ways:
+        for plan in filter(None, plans(most_seconds)):
+            yield _then(plan, finish)
+            most_seconds = min(most_seconds, plan.seconds)
 
 
 def _is_small(law: Law) -> bool:
     """Events of Plackett-Luce take longer to plan than those of insertion models."""
-    return len(law.items) <= _FEW_ITEMS + 4 * bool(law.worths) and bool(law.steps())
+    return len(law.items) <= _FEW_ITEMS + 3 * bool(law.worths) and bool(law.steps())
 
 
 def _lattice_or(
