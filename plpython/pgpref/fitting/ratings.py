@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pgpref import limits
+from pgpref.arguments import checked_level
 from pgpref.errors import BadValue
 from pgpref.fitting import covariance
 from pgpref.fitting.profile import Floats
@@ -106,6 +107,4 @@ class Leaderboard:
 
 def _reach(level: float) -> float:
     """How many standard errors an interval reaches to either side."""
-    if not 0 < level < 1:
-        raise BadValue(f"level must be between 0 and 1, not {level:g}")
-    return -NormalDist().inv_cdf((1 - level) / 2)
+    return -NormalDist().inv_cdf((1 - checked_level(level)) / 2)

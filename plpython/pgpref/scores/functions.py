@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pgpref import limits
+from pgpref.arguments import checked_count, checked_level
 from pgpref.errors import BadValue
 from pgpref.scores._score_format import read_scores
 from pgpref.scores._score_table import ScoreTable
@@ -41,7 +41,7 @@ class RankingOptions(NamedTuple):
         if self.ascending is None or self.seed is None:
             raise BadValue("ascending and seed must not be NULL")
         if self.samples is not None:
-            limits.require_at_most(checked_count(self.samples, "samples"), MAX_SAMPLES, "samples")
+            checked_count(self.samples, "samples", MAX_SAMPLES)
         return self
 
     def engine(self, scores: list[bytes], negligible: float = NEGLIGIBLE_TAIL) -> "ExactRanking | Sampled":
@@ -53,12 +53,6 @@ class RankingOptions(NamedTuple):
         from pgpref.scores.sampled import Sampled
 
         return Sampled(table, self.samples, self.seed)
-
-
-def checked_count(count: int | None, name: str) -> int:
-    if count is None or count < 1:
-        raise BadValue(f"{name} must be at least 1, not {'NULL' if count is None else count}")
-    return count
 
 
 def checked_numbers(values: Sequence[Any] | None, name: str, largest: float = 1e300) -> list[float]:
@@ -151,13 +145,11 @@ def rank_distribution(max_rank: int | None, method: RankingOptions) -> Ranker:
 
 
 def rank_summary(level: float | None, method: RankingOptions) -> Ranker:
-    if level is None or not 0 < level < 1:
-        shown = "NULL" if level is None else level
-        raise BadValue(f"level must be above 0 and below 1, not {shown}", hint="For 95%, write 0.95.")
+    checked = checked_level(level)
 
     def rank(scores: list[bytes]) -> Ranking:
         engine, count = method.engine(scores), len(scores)
-        result = engine.summaries(level)
+        result = engine.summaries(checked)
         means = result.mean_ranks()
 
         def sucra(row: int) -> float:

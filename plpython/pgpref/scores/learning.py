@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.optimize import least_squares, nnls
 
 from pgpref import limits
+from pgpref.arguments import checked_count
 from pgpref.errors import BadValue
 from pgpref.scores import functions
 from pgpref.scores.functions import RankingOptions
@@ -54,9 +55,7 @@ def fit_weights(
     scores: list[bytes], preferred: list[int], max_rank: int | None, method: RankingOptions
 ) -> tuple[list[float], float]:
     """Weights that fall from 1 towards 0, as a sum of top-k steps found by a ranking SVM."""
-    last = (
-        len(scores) if max_rank is None else min(functions.checked_count(max_rank, "max_rank"), len(scores))
-    )
+    last = len(scores) if max_rank is None else min(checked_count(max_rank, "max_rank"), len(scores))
     result, steps = method.engine(scores).chances(last), _spread(last, MAX_STEPS)
     top_k = np.array([result.top_chances(row, steps.tolist()) for row in preferred])
     # Pairs 1, 2, 4, ... places apart pin the order down, and weigh a far reversal more than a near one.
@@ -126,10 +125,9 @@ def approximate(
     """
     limits.require_at_most(len(weights or ()), MAX_WEIGHTS, "weights")
     given = np.array(functions.checked_numbers(weights, "weights", 1e290))
-    count = functions.checked_count(terms, "terms")
-    limits.require_at_most(count, MAX_TERMS, "terms")
+    count = checked_count(terms, "terms", MAX_TERMS)
     # With no last rank, every term must die out: the slowest falls by e^-60 within the ranks checked.
-    last = 600 * len(given) if max_rank is None else functions.checked_count(max_rank, "max_rank")
+    last = 600 * len(given) if max_rank is None else checked_count(max_rank, "max_rank")
     slowest = math.log(0.1 / len(given)) if max_rank is None else -math.log(last) - 14
     given = given[:last]
     scale = np.abs(given).max() or 1.0

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pgpref import limits
+from pgpref.arguments import checked_level
 from pgpref.errors import BadValue
 from pgpref.scores._score_format import KINDS
 
@@ -55,8 +56,7 @@ def piecewise(breaks: Sequence[float], coefficients: Sequence[Any]) -> bytes:
 def from_interval(estimate: float, low: float, high: float, level: float) -> bytes:
     from statistics import NormalDist
 
-    if not 1e-9 <= level < 1:
-        raise BadValue(f"level must be above 0 and below 1, not {level}", hint="For 95%, write 0.95.")
+    checked_level(level, least=1e-9)
     if not (low <= estimate <= high and math.isfinite(high - low)):
         raise BadValue(f"the estimate {estimate} must lie in a finite interval, not in [{low}, {high}]")
     z = -NormalDist().inv_cdf((1 - level) / 2)

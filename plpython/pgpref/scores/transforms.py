@@ -5,18 +5,11 @@ from collections import defaultdict
 from itertools import pairwise
 from statistics import NormalDist
 
-from pgpref import limits
-from pgpref.errors import BadValue
+from pgpref.arguments import checked_count
 from pgpref.scores import stored
 from pgpref.scores._distribution import ATOM, POLYNOMIAL, Distribution
 
 MAX_PARTS = 10_000
-
-
-def _check_count(count: int, what: str) -> None:
-    if count < 1:
-        raise BadValue(f"{what} must be at least 1, not {count}")
-    limits.require_at_most(count, MAX_PARTS, what)
 
 
 def _keeping_presence(score: bytes, source: Distribution) -> bytes:
@@ -25,7 +18,7 @@ def _keeping_presence(score: bytes, source: Distribution) -> bytes:
 
 def discretize(score: bytes, points: int) -> bytes:
     """Equally likely points, each at the median of its slice of the distribution."""
-    _check_count(points, "points")
+    checked_count(points, "points", MAX_PARTS)
     source = Distribution(score)
     counts: dict[float, int] = defaultdict(int)
     for index in range(points):
@@ -35,7 +28,7 @@ def discretize(score: bytes, points: int) -> bytes:
 
 def spline(score: bytes, pieces: int) -> bytes:
     """A piecewise cubic density. Atoms stay, and a score that is piecewise polynomial is its own spline."""
-    _check_count(pieces, "pieces")
+    checked_count(pieces, "pieces", MAX_PARTS)
     source = Distribution(score)
     parts = source.pieces()
     if all(family <= POLYNOMIAL for family, *_ in parts):

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import plpy
 
 from pgpref import limits
+from pgpref.arguments import checked_count
 from pgpref.errors import BadValue
 from pgpref.fitting._games import DistinctGames
 from pgpref.fitting._resample import KeyedRows
@@ -58,7 +59,7 @@ def step(
     if ballot is None or voters is None:
         return handle
     if handle is None:
-        components = _checked_count(components, MAX_COMPONENTS, "components")
+        components = checked_count(components, "components", MAX_COMPONENTS)
         handle = _ballot_groups.start(_Group(DistinctBallots(), components))
     group = _ballot_groups.find(handle)
     if group.rows is None:
@@ -68,13 +69,6 @@ def step(
     if added := group.rows.add(ballot, voters):
         _ballot_groups.grow(handle, added)
     return handle
-
-
-def _checked_count(count: int | None, limit: int, what: str) -> int:
-    if count is None or count < 1:
-        raise BadValue(f"{what} must be at least 1, not {'NULL' if count is None else count}")
-    limits.require_at_most(count, limit, what)
-    return count
 
 
 def bootstrap_step(
@@ -88,7 +82,7 @@ def bootstrap_step(
     features: Sequence[Any] | None = (),
 ) -> int:
     if handle is None:
-        replicates = _checked_count(replicates, MAX_REPLICATES, "replicates")
+        replicates = checked_count(replicates, "replicates", MAX_REPLICATES)
         handle = _bootstraps.start(_Bootstrap(replicates, (DistinctGames(), KeyedRows())))
     group = _bootstraps.find(handle)
     if group.rows is None:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from pgpref import limits
-from pgpref.errors import BadValue
+from pgpref.arguments import checked_count
 from pgpref.models.checks import checked_numbers
 
 MAX_VALUES = 2_000_000
@@ -16,8 +16,8 @@ _BARS = "▁▂▃▄▅▆▇█"
 def sparkline(values: list[Any] | None, width: int | None) -> str | None:
     if values is None:
         return None
-    if width is not None and width < 1:
-        raise BadValue(f"width must be at least 1, not {width}")
+    if width is not None:
+        checked_count(width, "width")
     limits.require_at_most(len(values), MAX_VALUES, "values")
     heights = checked_numbers(values, len(values), "the values")
     limits.checkpoint()

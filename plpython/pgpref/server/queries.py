@@ -8,6 +8,7 @@ from typing import Any
 import plpy
 
 from pgpref import limits
+from pgpref.arguments import checked_tolerance
 from pgpref.caches import SizedCache
 from pgpref.errors import BadValue, NotExact, PrefError
 from pgpref.query import explain as explanation
@@ -100,8 +101,7 @@ def _compile(source: str, params: str, sampling: bool) -> tuple[_Compiled, bool]
 
 def run(source: str, params: str, tolerance: float, seed: int, boolean: bool) -> list[tuple[Any, ...]]:
     """The answers of a query. If they may be many, then instead one row with the SQL to execute."""
-    if not 0 <= tolerance < 1:
-        raise BadValue(f"tolerance must be at least 0 and below 1, not {tolerance}")
+    checked_tolerance(tolerance)
     rows, warnings = snapshots.read(lambda: _run(source, params, tolerance, seed, boolean))
     slips.warn(warnings)
     return rows
