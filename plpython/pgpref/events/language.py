@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain, pairwise
 from typing import NamedTuple, TypeVar
@@ -12,6 +13,7 @@ from pgpref.syntax import Tokens
 OPERATORS = ("<", "<=", "=", "<>", "!=", ">=", ">")
 
 _KEYWORDS = ("and", "or", "not")
+_PLAIN_LABEL = r"(?i)(?!(?:and|or|not|size)$)[^\W\d]\w*"
 
 T = TypeVar("T")
 
@@ -93,23 +95,27 @@ def relabelled(event: Event, new: Mapping[Label, Label]) -> Event:
     return Junction(event.operator, tuple([relabelled(part, new) for part in event.parts]))
 
 
-def text_of(event: Event) -> str:
-    """A text that parses to the same event."""
+def text_of(event: Event, in_chains: bool = True) -> str:
+    """A text that parses to the same event. Without `in_chains`, "a > b > c" is "a > b, b > c"."""
     match event:
         case Pattern(edges):
             text, previous = "", None
             for better, worse in edges:
-                text += "" if better == previous else f", {_label_text(better)}"
+                text += "" if in_chains and better == previous else f", {_label_text(better)}"
                 text, previous = f"{text} > {_label_text(worse)}", worse
             return text[2:]
         case RankComparison(left, operator, right):
             return f"{_operand_text(left)} {operator} {_operand_text(right)}"
         case Not(part):
-            return f"not ({text_of(part)})"
+            text = _part_text(part, in_chains)
+            return f"not ({text})" if isinstance(part, Pattern) else f"not {text}"
     if not event.parts:
         return "size > 0" if event.operator == "and" else "size < 0"
-    texts = [f"({text_of(part)})" if isinstance(part, Junction) else text_of(part) for part in event.parts]
-    return f" {event.operator} ".join(texts)
+    return f" {event.operator} ".join([_part_text(part, in_chains) for part in event.parts])
+
+
+def _part_text(part: Event, in_chains: bool) -> str:
+    return f"({text_of(part, in_chains)})" if isinstance(part, Junction) else text_of(part, in_chains)
 
 
 def quoted_item(name: str) -> str:
@@ -119,16 +125,15 @@ def quoted_item(name: str) -> str:
 def _label_text(label: Label) -> str:
     if label.is_item:
         return quoted_item(label.name)
-    # No keyword ends in a digit.
-    is_plain = label.name.isascii() and label.name.isidentifier() and label.name[-1].isdigit()
-    return label.name if is_plain else '"' + label.name.replace('"', '""') + '"'
+    return label.name if re.fullmatch(_PLAIN_LABEL, label.name) else '"' + label.name.replace('"', '""') + '"'
 
 
 def _operand_text(operand: Operand) -> str:
     base, label, offset = operand
     if base == "zero":
         return str(offset)
-    return base + (f"({_label_text(label)})" if label else "") + (f" {offset:+}" if offset else "")
+    text = f"{base}({_label_text(label)})" if label else base
+    return f"{text} {'-' if offset < 0 else '+'} {abs(offset)}" if offset else text
 
 
 def parse_event(text: str, is_strict: bool = False) -> Event:
@@ -141,8 +146,7 @@ def parse_event(text: str, is_strict: bool = False) -> Event:
             "this text is a pref.event, but was passed as text in the event language",
             hint="Cast it, as in pref.prob(model, $1::pref.event).",
         )
-    label_reader = _read_strict_label if is_strict else read_label
-    return _parse_whole(text, lambda tokens: _junction(tokens, label_reader))
+    return _parse_whole(text, _junction, is_strict)
 
 
 def is_stored_value(text: str) -> bool:
@@ -152,9 +156,7 @@ def is_stored_value(text: str) -> bool:
 
 
 def parse_operand(text: str, is_strict: bool = False) -> Operand:
-    return _parse_whole(
-        text, lambda tokens: _operand(tokens, _read_strict_label if is_strict else read_label)
-    )
+    return _parse_whole(text, _operand, is_strict)
 
 
 def read_label(tokens: Tokens) -> Label:
@@ -192,18 +194,18 @@ def read_comparison(tokens: Tokens, label_reader: LabelReader = read_label) -> E
             raise tokens.error("both sides of this comparison are constants", operator, hint=hint)
         links.append(RankComparison(left, operator.text.replace("!=", "<>"), right))
         left = right
-    return _joined("and", links)
+    return junction_of("and", links)
 
 
-def _parse_whole(text: str, read: Callable[[Tokens], T]) -> T:
+def _parse_whole(text: str, read: Callable[[Tokens, LabelReader], T], is_strict: bool) -> T:
     tokens = Tokens(text)
-    result = read(tokens)
+    result = read(tokens, _read_strict_label if is_strict else read_label)
     if tokens.peek().kind != "end":
         raise tokens.expected("the end")
     return result
 
 
-def _joined(operator: str, parts: list[Event]) -> Event:
+def junction_of(operator: str, parts: list[Event]) -> Event:
     return parts[0] if len(parts) == 1 else Junction(operator, tuple(parts))
 
 
@@ -213,7 +215,7 @@ def _junction(tokens: Tokens, label_reader: LabelReader, operator: str = "or") -
         parts.append(
             _junction(tokens, label_reader, "and") if operator == "or" else _negation(tokens, label_reader)
         )
-    return _joined(operator, parts)
+    return junction_of(operator, parts)
 
 
 def _negation(tokens: Tokens, label_reader: LabelReader) -> Event:
@@ -237,7 +239,7 @@ def _comma_list(tokens: Tokens, label_reader: LabelReader) -> Event:
             parts.append(read_comparison(tokens, label_reader))
         else:
             edges += _chain(tokens, label_reader)
-    return _joined("and", [Pattern(tuple(edges)), *parts] if edges else parts)
+    return junction_of("and", [Pattern(tuple(edges)), *parts] if edges else parts)
 
 
 def _chain(tokens: Tokens, label_reader: LabelReader) -> Iterator[tuple[Label, Label]]:

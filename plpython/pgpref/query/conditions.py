@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pgpref.events.language import Event, Junction, Label, Not, Operand, Pattern, RankComparison, labels_of
+from pgpref.events.language import (
+    Event,
+    Junction,
+    Label,
+    Not,
+    Operand,
+    Pattern,
+    RankComparison,
+    junction_of,
+    labels_of,
+    text_of,
+)
 from pgpref.query.format import is_ranked
 from pgpref.query.plan import Plan, unique
 from pgpref.query.resolve import ResolvedSet, Session
 from pgpref.query.tree import Constant, Term, Variable
 
-_PLAIN_LABEL = re.compile(r"(?!(?:and|or|not|size)$)[^\W\d]\w*", re.IGNORECASE)
 _ENDS = ("first", "last")
 _EXTREMES = (Operand("zero", offset=1), Operand("size"))
 
@@ -40,10 +49,8 @@ def conditions_of(plan: Plan) -> RuleEvents:
             if ends.get(name) and Variable(name) not in nodes
         ]
         if session.edges:
-            parts.insert(
-                0, Pattern(tuple((_label(better), _label(worse)) for better, worse in session.edges))
-            )
-        events.append(" and ".join(_text(part, len(parts) > 1) for part in parts))
+            parts.insert(0, Pattern(tuple((_label(a), _label(b)) for a, b in session.edges)))
+        events.append(text_of(junction_of("and", parts), in_chains=False) if parts else "")
     terms = [term for term in rule.item_terms if not _label(term).is_item]
     terms += [term for pair in plan.distinct for term in pair]
     pinned = {written(term): term for term in terms if written(term) not in plan.free_items}
@@ -130,30 +137,3 @@ def _relabelled(event: Event, plan: Plan, ends: dict[str, str | None]) -> Event:
         case RankComparison(left, symbol, right):
             return RankComparison(relabel(left), symbol, relabel(right))
     return event
-
-
-def _text(event: Event, is_part: bool = True) -> str:
-    match event:
-        case RankComparison(left, symbol, right):
-            return f"{_operand_text(left)} {symbol} {_operand_text(right)}"
-        case Pattern(edges):
-            return ", ".join(f"{_label_text(better)} > {_label_text(worse)}" for better, worse in edges)
-        case Not(part):
-            return f"not {_text(part)}"
-        case Junction(word, parts):
-            text = f" {word} ".join(map(_text, parts))
-            return f"({text})" if is_part else text
-
-
-def _operand_text(operand: Operand) -> str:
-    if operand.base == "zero":
-        return str(operand.offset)
-    base = f"{operand.base}({_label_text(operand.label)})" if operand.label else operand.base
-    return f"{base} {'-' if operand.offset < 0 else '+'} {abs(operand.offset)}" if operand.offset else base
-
-
-def _label_text(label: Label) -> str:
-    if not label.is_item and _PLAIN_LABEL.fullmatch(label.name):
-        return label.name
-    quote = "'" if label.is_item else '"'
-    return quote + label.name.replace(quote, quote * 2) + quote
