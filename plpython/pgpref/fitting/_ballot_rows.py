@@ -3,21 +3,20 @@
 
 import cython
 from cython.cimports.libc.math import exp, log
+from cython.cimports.pgpref.fitting._paced import Paced
 
 from pgpref import limits
 
-_POLL_EVERY = cython.declare(cython.longlong, 200_000)
 MAX_REACH = 12
 
 
 @cython.final
 @cython.cclass
-class BallotScanner:
+class BallotScanner(Paced):  # type: ignore[misc]
     starts: cython.longlong[::1]
     members: cython.int[::1]
     below: cython.int[::1]
     pairwise: cython.uchar[::1]
-    work: cython.longlong
 
     def __init__(
         self,
@@ -27,22 +26,12 @@ class BallotScanner:
         pairwise: cython.uchar[::1],
     ) -> None:
         self.starts, self.members, self.below, self.pairwise = starts, members, below, pairwise
-        self.work = 0
-
-    @cython.cfunc
-    @cython.inline
-    def _spend(self, steps: cython.longlong) -> cython.int:
-        self.work += steps
-        if self.work > _POLL_EVERY:
-            self.work = 0
-            limits.checkpoint()
-        return 0
 
     @cython.cfunc
     @cython.inline
     def _stop(self, row: cython.Py_ssize_t, entry: cython.Py_ssize_t) -> cython.Py_ssize_t:
         """The end of the entries that `entry` beats. They begin `below[entry]` places after it."""
-        self._spend(4 if self.pairwise[row] else 4 + self.starts[row + 1] - entry)
+        self.spend(4 if self.pairwise[row] else 4 + self.starts[row + 1] - entry)
         if self.pairwise[row]:
             return entry + 1 + ((entry - self.starts[row]) % 2 == 0)
         return self.starts[row + 1]
@@ -132,7 +121,7 @@ class BallotScanner:
         for shift in range(2 * reach + 1):
             factor[shift] = exp(theta * (shift - reach))
         for row in range(voters.shape[0]):
-            self._spend(size * reach)
+            self.spend(size * reach)
             for shift in range(2 * reach + 1):
                 gain[shift] = voters[row] * log(max(1 - parts[row], 0.0) + parts[row] * factor[shift])
             for place in range(size):

@@ -4,6 +4,7 @@
 import cython
 from cython.cimports.libc.math import exp, expm1, log, sqrt
 from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref.fitting._paced import Paced
 
 from pgpref import limits
 
@@ -73,7 +74,7 @@ def _tie(
 
 @cython.final
 @cython.cclass
-class LuceRankings:
+class LuceRankings(Paced):  # type: ignore[misc]
     """Rankings, laid out as `fitting.profile.BallotRows` describes, under given worths.
 
     A ballot's log-likelihood has a term for each tier: the log of the chance that the tier comes before the
@@ -86,7 +87,6 @@ class LuceRankings:
     rest_is_last: cython.bint
     worths: cython.double[::1]
     everything: cython.double
-    work: cython.longlong
     memory: Buffer
     tie_memory: Buffer
 
@@ -115,7 +115,7 @@ class LuceRankings:
         self.rest_is_last, self.worths = rest_is_last, worths
         size: cython.Py_ssize_t = worths.shape[0]
         item: cython.Py_ssize_t
-        self.everything, self.work = 0, 0
+        self.everything = 0
         for item in range(size):
             self.everything += worths[item]
         self.memory, self.tie_memory = Buffer(), Buffer()
@@ -126,15 +126,6 @@ class LuceRankings:
         self.scratch = self.bends + size
         self.items = cython.cast(cython.p_int, self.scratch + 2 * size)
         self.is_ranked = self.items + size
-
-    @cython.cfunc
-    @cython.inline
-    def _spend(self, steps: cython.longlong) -> cython.int:
-        self.work += steps
-        if self.work > 200_000:
-            self.work = 0
-            limits.checkpoint()
-        return 0
 
     @cython.cfunc
     @cython.inline
@@ -163,7 +154,7 @@ class LuceRankings:
                     self.count += 1
                     pool += self.worths[item]
                 self.is_ranked[item] = 0
-        self._spend(1 + self.count)
+        self.spend(1 + self.count)
         return pool
 
     @cython.cfunc
@@ -217,7 +208,7 @@ class LuceRankings:
         for a in range(size):
             self.scratch[a] = self.worths[self.items[begin + a]] / pool
         value: cython.double = _tie(size, self.scratch, self.pulls + begin, self.scratch + size, within)
-        self._spend(100 * size)
+        self.spend(100 * size)
         for a in range(size):
             self.rates[end - 1] += self.pulls[begin + a] / pool
         # The term depends on ratios to the pool, so its derivatives in the pool follow from these.
@@ -296,7 +287,7 @@ class LuceRankings:
 
             bend = -rest_bend
             for a in range(self.count):
-                self._spend(self.count - a)
+                self.spend(self.count - a)
                 item: cython.int = self.items[a]
                 worth = self.worths[item]
                 entry: cython.Py_ssize_t = self.starts[row] + a

@@ -7,24 +7,14 @@ import cython
 from cython.cimports.libc.math import floor, log, log10, pow, sqrt
 from cython.cimports.libc.stdint import uint32_t, uint64_t
 from cython.cimports.libc.string import memcpy
+from cython.cimports.pgpref.models._sampler import scrambled
 
 from pgpref import limits
 from pgpref.errors import BadValue
 
 _MAX_VOTERS = cython.declare(cython.double, 1e15)
 _STRIDE = cython.declare(uint64_t, 0x9E3779B97F4A7C15)
-_FIRST_MULTIPLIER = cython.declare(uint64_t, 0xBF58476D1CE4E5B9)
-_SECOND_MULTIPLIER = cython.declare(uint64_t, 0x94D049BB133111EB)
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _mixed(bits: uint64_t) -> uint64_t:
-    """The output function of SplitMix64."""
-    bits = (bits ^ bits >> 30) * _FIRST_MULTIPLIER
-    bits = (bits ^ bits >> 27) * _SECOND_MULTIPLIER
-    return bits ^ bits >> 31
+_MULTIPLIER = cython.declare(uint64_t, 0xBF58476D1CE4E5B9)
 
 
 @cython.cfunc
@@ -33,7 +23,7 @@ def _mixed(bits: uint64_t) -> uint64_t:
 def _uniform(state: cython.pointer[uint64_t]) -> cython.double:
     """Never 0, 1/2 or 1."""
     state[0] += _STRIDE
-    return ((_mixed(state[0]) >> 12) + 0.5) / 4503599627370496.0
+    return ((scrambled(state[0]) >> 12) + 0.5) / 4503599627370496.0
 
 
 def weight(voters: cython.double, key: str, replicate: cython.longlong) -> str:
@@ -101,10 +91,10 @@ class KeyedRows:
 def _weight(
     voters: cython.double, key: cython.p_uchar, length: cython.Py_ssize_t, replicate: cython.longlong
 ) -> cython.double:
-    state: uint64_t = _mixed(cython.cast(uint64_t, replicate) + _STRIDE)
+    state: uint64_t = scrambled(cython.cast(uint64_t, replicate) + _STRIDE)
     place: cython.Py_ssize_t
     for place in range(length):
-        state = (state ^ state >> 32 ^ key[place]) * _FIRST_MULTIPLIER + _STRIDE
+        state = (state ^ state >> 32 ^ key[place]) * _MULTIPLIER + _STRIDE
     return _gamma(voters, cython.address(state)) if voters else 0
 
 

@@ -1,0 +1,14 @@
+# mypy: allow-untyped-decorators, no-warn-return-any
+"""The base of kernels whose loops `spend` their steps, and so look for a cancel now and then."""
+
+import cython
+
+from pgpref import limits
+
+
+@cython.cclass
+class Paced:
+    def poll(self) -> cython.int:
+        self.work = 0
+        limits.checkpoint()
+        return 0
