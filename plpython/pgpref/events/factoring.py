@@ -5,8 +5,6 @@ are written as products, and each product becomes one formula over sets. "All" i
 is an equivalence on any ranking, whichever of the items it holds.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter

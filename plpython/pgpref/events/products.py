@@ -4,8 +4,6 @@ A row is a witness: one value for each of its variables. A product holds a set i
 for every row that can be chosen from it. No step depends on the order of the rows.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple

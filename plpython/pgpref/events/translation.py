@@ -1,7 +1,5 @@
 """Turn an event value into an event of the language with its labels, for all models or for one."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 

@@ -74,9 +74,8 @@ class Covering:
 
     def best_theta(self, order: Order, weights: Floats) -> float:
         distance, slots = self._statistics(order, weights)
-        slots[np.abs(slots) < 1e-13 * weights.sum()] = (
-            0  # what rounding leaves of ballots that are all one tie
-        )
+        # This is what rounding leaves of ballots that are all one tie.
+        slots[np.abs(slots) < 1e-13 * weights.sum()] = 0
         return _consensus.solve_theta(distance, slots, MAX_THETA)
 
     def margins(self, weights: Floats) -> Floats:

@@ -1,7 +1,5 @@
 """What the query path knows about tables, as plain data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What a rule asks of each session's ranking, written in the event language."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ A balanced product of polynomials, each cut to the band of counts that a double 
 The products are direct, not by FFT, so that the tails keep their relative accuracy.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

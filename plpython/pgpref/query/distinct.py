@@ -1,7 +1,5 @@
 """Keep item variables apart: by ordering them in the pattern if that takes few cases, else item by item."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 

@@ -5,8 +5,6 @@ than the grouping, a session would be counted twice; were it finer, a group woul
 columns of a variable are read as the type that PostgreSQL would compare them in.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 
 from pgpref.query.catalog import DOUBLE, TEXT, TIMESTAMPTZ, Type

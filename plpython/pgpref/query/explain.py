@@ -1,7 +1,5 @@
 """Say how a query is classified, why, and how it would be answered."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from pgpref.models import stored

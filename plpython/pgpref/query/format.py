@@ -13,8 +13,6 @@ items of a, the items of b and the place #1. A number may follow, to tell two su
 A label whose name ends like "x#1" is a set in first or last.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import Any

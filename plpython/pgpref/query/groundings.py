@@ -4,8 +4,6 @@ A *place* is the position of a value in SQL's order of all the values that it is
 Places let attributes of any type be compared here, for a few items, and not in SQL, for the whole catalogue.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The parser of the query language."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -17,6 +15,7 @@ from pgpref.events.language import (
     Not,
     RankComparison,
     at_rank_function,
+    junction_of,
     read_comparison,
 )
 from pgpref.query.tree import Argument, Atom, Body, Comparison, Constant, ItemSet, Query, Rule, Term, Variable
@@ -165,7 +164,7 @@ class _Parser(Tokens):
         parts = [read()]
         while self.accept(word):
             parts.append(read())
-        return parts[0] if len(parts) == 1 else Junction("or" if word == "or" else "and", tuple(parts))
+        return junction_of("or" if word == "or" else "and", parts)
 
     def _negation(self, rule: Rule) -> Event:
         self.descend()

@@ -1,7 +1,5 @@
 """Tie a query's names to tables and columns, and find the preference atoms that read one row."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches

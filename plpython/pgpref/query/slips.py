@@ -1,7 +1,5 @@
 """Look for the slips that make a query answer 0% or 100% without an error, such as a misspelt name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

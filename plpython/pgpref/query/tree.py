@@ -1,7 +1,5 @@
 """A query as it was written. Positions are offsets into its text, and take no part in equality."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from pgpref.events.language import Event, Label

@@ -4,8 +4,6 @@ An answer holds when any of its clauses does, and a clause when each of its even
 The worlds in which an event holds are the bits of one integer, so clauses cost an AND each.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Sequence

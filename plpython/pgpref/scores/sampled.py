@@ -18,13 +18,6 @@ SECONDS_PER_DRAW = 5e-8
 Integers = NDArray[np.int64]
 
 
-def draw_orders(table: ScoreTable, count: int, random: np.random.Generator | int) -> NDArray[np.int32]:
-    """`count` orders of an arranged table's rows, best first, from a generator or a seed."""
-    orders = np.empty((count, table.rows), np.int32)
-    ScoreDraws(table, np.random.default_rng(random)).fill(orders)
-    return orders
-
-
 class Sampled:
     """Estimates of what `ExactRanking` computes."""
 

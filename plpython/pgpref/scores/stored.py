@@ -102,12 +102,8 @@ def centre(data: bytes) -> list[float] | None:
     return words[1:] if kind == "point" else words[:2] if kind in ("disc", "round_gaussian") else None
 
 
-def from_description(description: Any) -> bytes:
+def from_description(description: Any, depth: int = 0) -> bytes:
     """The inverse of `describe`. The values are still to be checked."""
-    return _from_description(description, 0)
-
-
-def _from_description(description: Any, depth: int) -> bytes:
     limits.require_at_most(depth, 32, "levels of nesting in a score")
     kind = description.get("kind") if isinstance(description, dict) else None
     if not isinstance(kind, str) or kind not in KINDS:
@@ -127,10 +123,10 @@ def _from_description(description: Any, depth: int) -> bytes:
     if kind == "mixture":
         if not isinstance(fields["scores"], list):
             raise BadValue('"scores" must be a list')
-        return mixture([_from_description(part, depth + 1) for part in fields["scores"]], fields["weights"])
+        return mixture([from_description(part, depth + 1) for part in fields["scores"]], fields["weights"])
     if build := _BUILDERS.get(kind):
         return build(*(fields[key] for key in rest))
-    inner = _from_description(fields["score"], depth + 1) if rest else b""
+    inner = from_description(fields["score"], depth + 1) if rest else b""
     return _stored(kind, *(fields[key] for key in numbers)) + inner
 
 

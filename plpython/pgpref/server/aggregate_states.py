@@ -19,9 +19,19 @@ from pgpref.server import backend
 
 T = TypeVar("T")
 
+NOT_IN_PROGRESS = "no aggregate is in progress with this state"
+
 _BYTES_PER_STATE = 500
 _BYTES_BETWEEN_CHECKS = 1 << 18
 _MAX_FINISHED_BYTES = 32 << 20
+
+
+def handle_of(digits: str) -> int:
+    """For states that are text."""
+    try:
+        return int(digits)
+    except ValueError:
+        raise BadValue(NOT_IN_PROGRESS) from None
 
 
 @dataclass(slots=True)
@@ -100,7 +110,7 @@ class AggregateStates(Generic[T]):
                 f"{self._task} has dropped a finished group for lack of room, and is asked for it again",
                 hint="Compute the groups once, in WITH ... AS MATERIALIZED, or raise pref.max_memory.",
             )
-        raise BadValue("no aggregate is in progress with this state")
+        raise BadValue(NOT_IN_PROGRESS)
 
     def _make_room(self) -> None:
         self._unchecked_size = 0

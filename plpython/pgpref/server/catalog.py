@@ -7,14 +7,14 @@ from pgpref.errors import UnknownTable
 from pgpref.query.catalog import Column, Name, Table, Type
 from pgpref.query.resolve import did_you_mean
 from pgpref.query.tree import Query
-from pgpref.server.preference_tables import Layout, Lineage
+from pgpref.server.preference_tables import Layout, Lineage, quoted
 from pgpref.server.spi import run
 
 _TABLE_KINDS = "rpvmf"
 
 
 def sql_names(query: Query) -> list[str]:
-    return [".".join('"' + part.replace('"', '""') + '"' for part in name) for name in query.tables]
+    return [".".join(map(quoted, name)) for name in query.tables]
 
 
 def version(names: list[str], lineage: list[int]) -> tuple[str, bool]:

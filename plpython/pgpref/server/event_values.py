@@ -9,8 +9,8 @@ from pgpref.events import values
 from pgpref.events.factoring import Witnesses
 from pgpref.events.labels import read_labels
 from pgpref.events.language import is_stored_value
-from pgpref.events.values import SEPARATOR, EventValue, Fact
-from pgpref.server.aggregate_states import AggregateStates
+from pgpref.events.values import SEPARATOR, Fact
+from pgpref.server.aggregate_states import AggregateStates, handle_of
 from pgpref.server.events import pointing_into
 
 MAX_WITNESSES = 2_000_000
@@ -118,16 +118,9 @@ class _WitnessState:
 _states = AggregateStates[_WitnessState]("gathering the witnesses of an event")
 
 
-def _handle(digits: str) -> int:
-    try:
-        return int(digits)
-    except ValueError:
-        raise BadValue("no aggregate is in progress with this state") from None
-
-
 def flush(state: str) -> str:
     digits, *texts = state.split(SEPARATOR)
-    handle = _handle(digits) if digits else _states.start(_WitnessState())
+    handle = handle_of(digits) if digits else _states.start(_WitnessState())
     _states.grow(handle, _states.find(handle).add(texts))
     return str(handle)
 
@@ -145,8 +138,7 @@ def _result(state: str, is_and: bool) -> str:
     if known := _small_results.get((state, is_and)):
         return known
     digits, *texts = state.split(SEPARATOR)
-    gathered = _states.finish(_handle(digits)) if digits else _WitnessState()
+    gathered = _states.finish(handle_of(digits)) if digits else _WitnessState()
     gathered.add(texts)
-    value: EventValue = gathered.witnesses.joined(is_and)
-    text = values.dump(value)
+    text = values.dump(gathered.witnesses.joined(is_and))
     return text if digits else _small_results.keep((state, is_and), text, len(state) + len(text))

@@ -20,7 +20,7 @@ from pgpref.fitting.reports import Fitted, Notice, Progress, as_count, checked_t
 from pgpref.models import ballots
 from pgpref.models.distinct_ballots import DistinctBallots
 from pgpref.server import backend, bridge
-from pgpref.server.aggregate_states import AggregateStates
+from pgpref.server.aggregate_states import NOT_IN_PROGRESS, AggregateStates, handle_of
 
 if TYPE_CHECKING:
     from pgpref.fitting.profile import Profile
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 MAX_COMPONENTS = 100
 MAX_REPLICATES = 10_000
 _MAX_NOTICES = 10
-_FINISHED = "no aggregate is in progress with this state"
 
 Rows = TypeVar("Rows", DistinctBallots, DistinctGames)
 
@@ -63,7 +62,7 @@ def step(
         handle = _ballot_groups.start(_Group(DistinctBallots(), components))
     group = _ballot_groups.find(handle)
     if group.rows is None:
-        raise BadValue(_FINISHED)
+        raise BadValue(NOT_IN_PROGRESS)
     if components != group.components:
         raise BadValue("components must be the same in every row of a group")
     if added := group.rows.add(ballot, voters):
@@ -86,7 +85,7 @@ def bootstrap_step(
         handle = _bootstraps.start(_Bootstrap(replicates, (DistinctGames(), KeyedRows())))
     group = _bootstraps.find(handle)
     if group.rows is None:
-        raise BadValue(_FINISHED)
+        raise BadValue(NOT_IN_PROGRESS)
     if replicates != group.replicates:
         raise BadValue("replicates must be the same in every row of a group")
     distinct, keyed = group.rows
@@ -107,7 +106,7 @@ def send_games(
 ) -> str:
     handle, rows = _receive_games(state or "")
     if rows is None:
-        raise BadValue(_FINISHED)
+        raise BadValue(NOT_IN_PROGRESS)
     if added := rows.add(a, b, outcome, games, features):
         _game_groups.grow(handle, added)
     return str(handle)
@@ -116,10 +115,7 @@ def send_games(
 def _receive_games(state: str) -> tuple[int, DistinctGames | None]:
     """The state's first line is its handle, or empty if no games were sent yet."""
     first, _, waiting = state.partition("\n")
-    try:
-        handle = int(first) if first else _game_groups.start(_Group(DistinctGames()))
-    except ValueError:
-        raise BadValue(_FINISHED) from None
+    handle = handle_of(first) if first else _game_groups.start(_Group(DistinctGames()))
     rows = _game_groups.find(handle).rows
     if waiting and rows is not None and (added := rows.add_lines(waiting)):
         _game_groups.grow(handle, added)

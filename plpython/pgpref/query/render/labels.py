@@ -5,8 +5,6 @@ The others go into each row's *binding*: short ones as they are, long ones as a 
 question lists them. So no row is as wide as a catalogue, unless its label is its own.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter

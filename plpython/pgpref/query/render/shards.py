@@ -5,8 +5,6 @@ So the ordinary tables are joined here, without the sessions, into a few *groups
 keys of the sessions that have it. For each group, all the shards run at once under UNION ALL.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Whole statements: join each session to its labels, infer, and combine the sessions of each answer."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

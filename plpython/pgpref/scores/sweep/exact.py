@@ -1,4 +1,4 @@
-"""ExactRanking rankings: run a sweep, check the sums that its results must have, and refine or refuse."""
+"""Exact rankings: run a sweep, check the sums that its results must have, and refine or refuse."""
 
 from collections.abc import Callable
 from typing import Any
