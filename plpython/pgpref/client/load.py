@@ -7,7 +7,7 @@ from psycopg.sql import SQL, Identifier
 
 from pgpref.client.database import Connection, require_extension, transaction
 from pgpref.client.errors import CommandError
-from pgpref.client.preflib import FormatError, Order, PreflibFile, read_profile
+from pgpref.client.preflib import FormatError, OrderLine, PreflibFile, read_profile
 from pgpref.client.progress import progress
 from pgpref.models import ballots
 
@@ -83,7 +83,7 @@ def _copy_orders(db: Connection, table: Identifier, profile: PreflibFile, unrank
     ranked = {item for order in profile.orders for item in order.items}
     ignored = sorted(set(profile.names.values()) - ranked) if unranked == "last" else []
 
-    def stored_ballot(order: Order) -> str:
+    def stored_ballot(order: OrderLine) -> str:
         if order.tiers or ignored:
             return ballots.dump(ballots.from_tiers(order.tiers or [*zip(order.items)], unranked, ignored))
         return ballots.dump(ballots.from_ranking(order.items, unranked))

@@ -24,7 +24,7 @@ class FormatError(CommandError):
         super().__init__(f"line {line}: {message}")
 
 
-class Order(NamedTuple):
+class OrderLine(NamedTuple):
     """`items` run from best to worst. `tiers` groups them, and is None unless some are tied.
 
     `categories` holds the items of each of a categorical file's categories, the empty ones too.
@@ -39,7 +39,7 @@ class Order(NamedTuple):
 
 class PreflibFile(NamedTuple):
     names: dict[int, str]
-    orders: list[Order]
+    orders: list[OrderLine]
     categories: list[str]
 
 
@@ -168,7 +168,7 @@ def _old_header(first: _Line, lines: Iterator[_Line]) -> _Header:
     raise FormatError(line.number, "the file ends within its header")
 
 
-def _order(line: _Line, separator: str, name_of: dict[str, str], categories: list[str]) -> Order:
+def _order(line: _Line, separator: str, name_of: dict[str, str], categories: list[str]) -> OrderLine:
     count, found, ranks = line.text.partition(separator)
     if not found and separator == ":":
         raise FormatError(line.number, f'expected an order such as "12: 3,1,2", found "{_excerpt(count)}"')
@@ -193,7 +193,9 @@ def _order(line: _Line, separator: str, name_of: dict[str, str], categories: lis
             )
         by_category = {name: [] for name in categories} | dict(zip(categories, places, strict=False))
     filled = [tier for tier in tiers or () if tier]
-    return Order(line.number, voters, items, filled if 0 < len(filled) < len(items) else None, by_category)
+    return OrderLine(
+        line.number, voters, items, filled if 0 < len(filled) < len(items) else None, by_category
+    )
 
 
 def _tiers(line: int, ranks: str, name_of: dict[str, str]) -> list[list[str]]:

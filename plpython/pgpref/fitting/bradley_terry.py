@@ -17,7 +17,7 @@ from pgpref.fitting.covariance import inverse, model_shares
 from pgpref.fitting.links import PRIOR_SD, Links, Numbers
 from pgpref.fitting.profile import Flags, Floats, square_of_zeros
 from pgpref.fitting.reports import Fitted, Progress, as_count, checked_total
-from pgpref.fitting.worths import WorthFit
+from pgpref.fitting.worth_fit import WorthFit
 
 # A feature of which less than this share is new, beside the items and earlier features, has no coefficient.
 _LEAST_NOVELTY = 1e-6

@@ -16,7 +16,7 @@ _SECONDS_PER_PAIR = 2e-9
 
 
 class BallotLikelihood:
-    """Items that a ballot does not mention drop out of it, and unconnected sets of pairs are independent.
+    """Items that a ballot does not mention drop out of it, and unconnected clusters of pairs are independent.
 
     `voters` runs over the covering ballots, the other rankings, and then the ballots of several pairs.
     """
@@ -36,18 +36,18 @@ class BallotLikelihood:
         self.scales: Floats = covering + others + np.full(len(self.items), 1e-9 * self.voters.sum())
         self._appearances = self.scales - covering + profile.covering.voters.sum()
 
-        self._pieces, self.split_ballots = LatticeSet(), 0
+        self._clusters, self.split_ballots = LatticeSet(), 0
         owners: list[int] = []
         for ballot, (members, _, _) in enumerate(pairwise.each()):
             is_split = False
-            for piece in _connected_pieces(members):
-                if not self._pieces.add(piece, [], True):
+            for cluster in _clusters_of(members):
+                if not self._clusters.add(cluster, [], True):
                     is_split = True
-                    for first in range(0, len(piece), 2):
-                        self._pieces.add(piece[first : first + 2], [], True)
+                    for first in range(0, len(cluster), 2):
+                        self._clusters.add(cluster[first : first + 2], [], True)
             self.split_ballots += is_split
-            owners += [ballot] * (len(self._pieces.starts) - 1 - len(owners))
-        self._lattices, self._owners = self._pieces.lattices(), np.array(owners, int)
+            owners += [ballot] * (len(self._clusters.starts) - 1 - len(owners))
+        self._lattices, self._owners = self._clusters.lattices(), np.array(owners, int)
 
     def _kernels(self, worths: Floats) -> list[LuceRankings]:
         return [
@@ -103,10 +103,10 @@ class BallotLikelihood:
         return curvature, scatter
 
     def _add_moments_of_pairs(self, logs: Floats, seconds: Floats, products: Floats) -> None:
-        """With each entry as an item, one pass gives each piece's slopes, and a nudge their change."""
-        lattices, members = self._pieces.lattices(apart=True), np.asarray(self._pieces.members)
-        lengths = np.diff(self._pieces.starts)
-        places = np.arange(len(members)) - np.repeat(self._pieces.starts[:-1], lengths)
+        """With each entry as an item, one pass gives each cluster's slopes, and a nudge their change."""
+        lattices, members = self._clusters.lattices(apart=True), np.asarray(self._clusters.members)
+        lengths = np.diff(self._clusters.starts)
+        places = np.arange(len(members)) - np.repeat(self._clusters.starts[:-1], lengths)
         owners, voters = np.repeat(self._owners, lengths), self._by_kind(self.voters)[2]
 
         def slopes_at(point: Floats) -> Floats:
@@ -143,7 +143,7 @@ def _with_zero_sums(pairs: Floats) -> Floats:
     return matrix
 
 
-def _connected_pieces(members: list[int]) -> Iterator[list[int]]:
+def _clusters_of(members: list[int]) -> Iterator[list[int]]:
     pairs = list(zip(members[::2], members[1::2], strict=True))
     groups = {item: [item] for item in members}
     for better, worse in pairs:
@@ -151,7 +151,7 @@ def _connected_pieces(members: list[int]) -> Iterator[list[int]]:
         if small is not large:
             large += small
             groups.update(dict.fromkeys(small, large))
-    pieces: dict[int, list[int]] = {}
+    clusters: dict[int, list[int]] = {}
     for pair in pairs:
-        pieces.setdefault(groups[pair[0]][0], []).extend(pair)
-    yield from pieces.values()
+        clusters.setdefault(groups[pair[0]][0], []).extend(pair)
+    yield from clusters.values()

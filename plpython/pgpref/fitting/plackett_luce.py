@@ -12,7 +12,7 @@ from pgpref.fitting.luce_likelihood import BallotLikelihood
 from pgpref.fitting.mixtures import parts_of
 from pgpref.fitting.profile import Floats, Profile
 from pgpref.fitting.reports import Fitted, Progress
-from pgpref.fitting.worths import WorthFit, by_worth
+from pgpref.fitting.worth_fit import WorthFit, by_worth
 from pgpref.models.mixture import Mixture
 
 _FIRST_ITERATIONS = 25

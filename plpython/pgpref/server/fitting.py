@@ -1,4 +1,4 @@
-"""The aggregates that fit models to ballots and games. Their state is a handle for a `_Group`."""
+"""The aggregates that fit models to ballots and games. Their state is a handle for a `_FitState`."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ Rows = TypeVar("Rows", DistinctBallots, DistinctGames)
 
 
 @dataclass(slots=True)
-class _Group(Generic[Rows]):
+class _FitState(Generic[Rows]):
     rows: Rows | None
     components: int = 1
     # A hash aggregate that is scanned again asks for its results again.
@@ -48,8 +48,8 @@ class _Bootstrap:
 
 
 _bootstraps = AggregateStates[_Bootstrap]("collecting the games to resample")
-_ballot_groups = AggregateStates[_Group[DistinctBallots]]("collecting the ballots to fit")
-_game_groups = AggregateStates[_Group[DistinctGames]]("collecting the games to fit")
+_ballot_groups = AggregateStates[_FitState[DistinctBallots]]("collecting the ballots to fit")
+_game_groups = AggregateStates[_FitState[DistinctGames]]("collecting the games to fit")
 
 
 def step(
@@ -59,7 +59,7 @@ def step(
         return handle
     if handle is None:
         components = checked_count(components, "components", MAX_COMPONENTS)
-        handle = _ballot_groups.start(_Group(DistinctBallots(), components))
+        handle = _ballot_groups.start(_FitState(DistinctBallots(), components))
     group = _ballot_groups.find(handle)
     if group.rows is None:
         raise BadValue(NOT_IN_PROGRESS)
@@ -115,7 +115,7 @@ def send_games(
 def _receive_games(state: str) -> tuple[int, DistinctGames | None]:
     """The state's first line is its handle, or empty if no games were sent yet."""
     first, _, waiting = state.partition("\n")
-    handle = handle_of(first) if first else _game_groups.start(_Group(DistinctGames()))
+    handle = handle_of(first) if first else _game_groups.start(_FitState(DistinctGames()))
     rows = _game_groups.find(handle).rows
     if waiting and rows is not None and (added := rows.add_lines(waiting)):
         _game_groups.grow(handle, added)
@@ -184,7 +184,7 @@ def _fit_ballots(
 
 
 def _finish(
-    groups: AggregateStates[_Group[Rows]],
+    groups: AggregateStates[_FitState[Rows]],
     handle: int,
     aggregate: str,
     fit: Callable[[Rows, int, Progress], Fitted | None],

@@ -15,8 +15,8 @@ from pgpref.query import explain as explanation
 from pgpref.query.catalog import Type
 from pgpref.query.parse import parse_query
 from pgpref.query.plan import Plan, plan_rules
+from pgpref.query.render.rewriter import Rewriter
 from pgpref.query.render.sql import Writer, literal, parameter_type
-from pgpref.query.render.statement import Rewriter
 from pgpref.query.resolve import resolve
 from pgpref.query.slips import Check, checks_of
 from pgpref.query.tree import Query

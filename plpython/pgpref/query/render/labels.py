@@ -40,7 +40,7 @@ _INLINE_BYTES = 1000
 _SORTED = 'COLLATE pg_catalog."C"'
 
 
-class Statement:
+class SqlStatement:
     """The common table expressions of one statement."""
 
     def __init__(self, writer: Writer) -> None:
@@ -69,7 +69,7 @@ class _Relation(NamedTuple):
 class RuleSql:
     """`fixed` and `varying` gather the SQL of each label as `join_blocks` meets them."""
 
-    def __init__(self, statement: Statement, plan: Plan, conditions: RuleEvents | None = None) -> None:
+    def __init__(self, statement: SqlStatement, plan: Plan, conditions: RuleEvents | None = None) -> None:
         self.statement = statement
         self.plan = plan
         self.conditions = conditions or conditions_of(plan)
@@ -174,7 +174,7 @@ class RuleSql:
                     f"({alias}._reference IS NULL) {operator('=')} ({hashed_with} IS NULL)"
                 )
         elif self.statement.is_in_steps:
-            step = RuleSql(Statement(self.statement.writer), self.plan, self.conditions)
+            step = RuleSql(SqlStatement(self.statement.writer), self.plan, self.conditions)
             sql = f"SELECT _items::pg_catalog.text FROM {step._relation(block, referenced=False).name}"
             self.fixed[name] = (
                 f"(SELECT pref._evaluate({literal(step.statement.finish(sql))}, $1)::pg_catalog.json)"

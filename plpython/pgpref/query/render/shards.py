@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pgpref.query.catalog import TEXT, Table
 from pgpref.query.conditions import conditions_of, items_of
 from pgpref.query.plan import Plan
-from pgpref.query.render.labels import RuleSql, Statement, column_values
+from pgpref.query.render.labels import RuleSql, SqlStatement, column_values
 from pgpref.query.render.sessions import has_voters, joined_bindings, model_of, voters_of
 from pgpref.query.render.sql import Join, Value, group_by, literal, nested, operator, qualified, select
 
@@ -60,7 +60,7 @@ def obstacle(plan: Plan) -> str | None:
 
 
 class OnShards:
-    def __init__(self, statement: Statement, rules: Sequence[RuleSql], head: Sequence[str]) -> None:
+    def __init__(self, statement: SqlStatement, rules: Sequence[RuleSql], head: Sequence[str]) -> None:
         self._statement = statement
         self._head = head
         self._table: Table = rules[0].plan.rule.sessions[0].table

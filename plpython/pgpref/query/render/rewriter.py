@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pgpref.query.catalog import TEXT, Table
 from pgpref.query.format import VERSION
 from pgpref.query.plan import Plan, unique
-from pgpref.query.render.labels import RuleSql, Statement, constant_conditions
+from pgpref.query.render.labels import RuleSql, SqlStatement, constant_conditions
 from pgpref.query.render.sessions import has_voters, joined_bindings, model_of, voters_of
 from pgpref.query.render.shards import OnShards, can_run_on_shards
 from pgpref.query.render.sql import (
@@ -49,7 +49,7 @@ class Rewriter:
         self._plans = plans
         self._names = names
         self._writer = writer
-        self._statement = Statement(writer)
+        self._statement = SqlStatement(writer)
         self._statement.is_in_steps = in_steps
         self._rules: dict[int, RuleSql] = {}
         self._head = [f"answer_{number}" for number in range(1, len(names) + 1)]
