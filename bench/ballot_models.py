@@ -3,8 +3,9 @@
 import numpy as np
 
 from bench.harness import best_time
-from pgpref.fitting import mallows, plackett_luce, terms
+from pgpref.fitting import mallows, plackett_luce
 from pgpref.fitting.luce_likelihood import BallotLikelihood
+from pgpref.fitting.mallows_likelihood import Covering
 from pgpref.fitting.profile import from_ballots
 from pgpref.models.ballots import from_ranking
 
@@ -51,7 +52,7 @@ def held_out(model, profile):
         if part.law.worths:
             logs = BallotLikelihood(profile).of_each_ballot(np.log(first))
         else:
-            logs = terms.Covering(rows, size, 1).logs(tuple(order), -np.log(part.phi or 1e-300))
+            logs = Covering(rows, size, 1).logs(tuple(order), -np.log(part.phi or 1e-300))
         chances += weight * np.exp(logs)
         firsts += weight * first / first.sum()
     shares = rows.voters / rows.voters.sum()

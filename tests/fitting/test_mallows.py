@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgpref.fitting import kemeny, mallows, terms
+from pgpref.fitting import kemeny, mallows
 from pgpref.fitting.lattices import LatticeSet
+from pgpref.fitting.mallows_likelihood import ByPairs, Covering, Summed
 from pgpref.fitting.mixtures import Em, Estimate
 from pgpref.fitting.objectives import Composite, ExactLikelihood, MallowsPart, Objective
 from pgpref.fitting.profile import from_ballots
@@ -22,8 +23,8 @@ from tests.oracles import fitting as oracle
 def exact_objective(profile, components=1):
     size, lattice_set = len(profile.items), LatticeSet()
     assert all(lattice_set.add(*ballot) for ballot in profile.partial.each())
-    covering = terms.Covering(profile.covering, size, components)
-    summed = terms.Summed(lattice_set.lattices(), len(profile.partial.voters), components)
+    covering = Covering(profile.covering, size, components)
+    summed = Summed(lattice_set.lattices(), len(profile.partial.voters), components)
     return ExactLikelihood(covering, len(profile.covering.voters), summed, size)
 
 
@@ -86,11 +87,11 @@ def test_em_never_lowers_its_objective(election, chance, kind):
     if kind == "closed":
         votes = [(ballot._replace(unranked="last", pairs=()), voters) for ballot, voters in votes]
     profile, size = from_ballots(votes), len(items)
-    covering, split = terms.Covering(profile.covering, size, 3), len(profile.covering.voters)
+    covering, split = Covering(profile.covering, size, 3), len(profile.covering.voters)
     objective = {
         "exact": exact_objective(profile, 3),
         "closed": Objective(covering, split),
-        "composite": Composite(covering, split, terms.ByPairs(profile.partial, size)),
+        "composite": Composite(covering, split, ByPairs(profile.partial, size)),
     }[kind]
     start = tuple(MallowsPart(tuple(chance.sample(range(size), size)), 0.5) for _ in range(3))
     values = []

@@ -1,13 +1,14 @@
+from pgpref._paced cimport Paced
+
 cdef enum:
     CONTINUING = 1 << 30
 
-cdef class Count:
+cdef class Count(Paced):
     cdef readonly int size, seats
     cdef readonly double quota
     cdef readonly long long lots
     cdef object lot
     cdef list buffers
-    cdef long long work
 
     # The ballots in hand.
     cdef unsigned short* entries
@@ -34,11 +35,6 @@ cdef class Count:
     cdef int elect_the_best(self) except -1
     cdef int _narrow(self, int count, int turn, int sign) noexcept
     cdef void _report_tie(self, int count, unsigned char how) noexcept
-    cdef int _poll(self) except -1
-
-    cdef inline int spend(self, long long steps) except -1:
-        self.work += steps
-        return self._poll() if self.work > 1000000 else 0
 
 cdef inline double sum_of(double* values, int count) noexcept:
     cdef double total = 0

@@ -7,22 +7,22 @@ import cython
 from cython.cimports.libc.math import INFINITY, NAN
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._paced import Paced
 from cython.cimports.pgpref.elections._count import CONTINUING, slack_at, sum_of
 
-from pgpref import limits
 from pgpref.elections._box import BallotBox
 
 BY_EARLIER_ROUND, BY_LOT = 1, 2
 
 
 @cython.cclass
-class Count:
+class Count(Paced):  # type: ignore[misc]
     """Counts of `size` candidates. A subclass has its own `count`. `lot` draws from 0 up to 1."""
 
     def __init__(self, size: int, seats: int, lot: Callable[[], float], most_rounds: int = 1) -> None:
         self.size, self.seats, self.lot, self.quota = size, seats, lot, NAN
         self.buffers: list[Buffer] = []
-        self.lots, self.work = 0, 0
+        self.lots = 0
         width = size + 1
         self.votes = cython.cast(cython.p_double, self.zeros(8 * width))
         self.decided_in = cython.cast(cython.p_int, self.zeros(4 * width))
@@ -37,13 +37,6 @@ class Count:
         memory: Buffer = Buffer()
         self.buffers.append(memory)
         return memory.zeros(size)
-
-    @cython.cfunc
-    @cython.exceptval(-1, check=False)
-    def _poll(self) -> cython.int:
-        self.work = 0
-        limits.checkpoint()
-        return 0
 
     def run(self, ballots: BallotBox, weights: cython.double[:, ::1]) -> list[int]:
         """Count once for each row of weights, and give how often each candidate was elected.

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from pgpref import limits
+from pgpref.arguments import checked_tolerance
+from pgpref.caches import SizedCache
 from pgpref.elections._positional import Sums
 from pgpref.errors import BadValue
-from pgpref.inference.sampling.estimates import checked_tolerance
 from pgpref.inference.tables import expected_points_within
 from pgpref.models import stored
 from pgpref.models.distinct_ballots import sorted_in_steps
@@ -54,16 +55,15 @@ def expected_scores(
 ) -> list[tuple[str, float]]:
     """`sessions` holds stored models and their voters. The best item comes first."""
     checked_tolerance(tolerance)
-    sums, cached_characters = Sums(rule), 0
-    cache: dict[str, Scores] = {}
+    sums = Sums(rule)
+    cache: SizedCache[str, Scores] = SizedCache(_CACHED_CHARACTERS)
     for text, voters in sessions:
         if sums.add_stored(text, voters):
             continue
         limits.checkpoint()
         if text not in cache:
-            if (cached_characters := cached_characters + len(text)) > _CACHED_CHARACTERS:
-                cache, cached_characters = {}, len(text)
             model = stored.load(text)
-            cache[text] = model.items, expected_points_within(model, rule(len(model.items)), tolerance, seed)
+            points = expected_points_within(model, rule(len(model.items)), tolerance, seed)
+            cache.keep(text, (model.items, points), len(text))
         sums.add(*cache[text], voters)
     return list(sorted_in_steps(sums.totals(), key=lambda each: (-each[1], each[0])))

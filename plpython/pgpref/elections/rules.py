@@ -4,6 +4,7 @@ from collections.abc import Callable
 from random import Random
 from typing import Any, NamedTuple
 
+from pgpref.arguments import checked_count
 from pgpref.elections import positional
 from pgpref.elections._count import Count
 from pgpref.elections._one_round import CopelandCount, PositionalCount
@@ -43,8 +44,7 @@ class VotingRule(NamedTuple):
 def voting_rule(rule: str | list[Any] | None, seats: int | None) -> VotingRule:
     if rule is None:
         raise BadValue("the rule must not be NULL")
-    if seats is None or seats < 1:
-        raise BadValue(f"seats must be at least 1, not {'NULL' if seats is None else seats}")
+    seats = checked_count(seats, "seats")
     if isinstance(rule, list):
         return VotingRule("a positional rule", seats, positional.rule_of(rule))
     name = rule.lower()

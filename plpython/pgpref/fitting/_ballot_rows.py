@@ -3,7 +3,7 @@
 
 import cython
 from cython.cimports.libc.math import exp, log
-from cython.cimports.pgpref.fitting._paced import Paced
+from cython.cimports.pgpref._paced import Paced
 
 from pgpref import limits
 

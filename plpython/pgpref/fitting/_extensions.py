@@ -5,6 +5,7 @@ from array import array
 
 import cython
 from cython.cimports.libc.math import INFINITY, exp, log
+from cython.cimports.pgpref._paced import Paced
 from cython.cimports.pgpref.inference.orders._runs import RunLattice, log_add
 
 from pgpref import limits
@@ -13,7 +14,7 @@ from pgpref.inference.orders._downsets import Downsets
 
 @cython.final
 @cython.cclass
-class Lattices:
+class Lattices(Paced):  # type: ignore[misc]
     """Ballot b names members[starts[b]:starts[b + 1]], and has node_counts[b] nodes from first_nodes[b]."""
 
     left: cython.ulonglong[::1]
@@ -25,7 +26,6 @@ class Lattices:
     first_nodes: cython.int[::1]
     node_counts: cython.int[::1]
     cells: cython.double[::1]
-    work: cython.longlong
     runs: RunLattice
 
     def __init__(
@@ -41,18 +41,8 @@ class Lattices:
         self.starts, self.members = starts, members
         self.first_nodes, self.node_counts = first_nodes, node_counts
         self.cells = array("d", [0])
-        self.work = 0
         self.runs = RunLattice()
         self.runs.use(downsets)
-
-    @cython.cfunc
-    @cython.inline
-    def _spend(self, steps: cython.longlong) -> cython.int:
-        self.work += steps
-        if self.work > 200_000:
-            self.work = 0
-            limits.checkpoint()
-        return 0
 
     @cython.cfunc
     def _reserve(self, count: cython.double) -> cython.void:
@@ -75,7 +65,7 @@ class Lattices:
         row: cython.Py_ssize_t
         steps: cython.double = 0
         for row in range(self.first_nodes.shape[0]):
-            self._spend(16)
+            self.spend(16)
             steps += self._arrange(row, position)
         return steps
 
@@ -98,7 +88,7 @@ class Lattices:
             for entry in range(self.starts[row], self.starts[row + 1]):
                 wanted |= self.members[entry] == a or self.members[entry] == b
             if wanted:
-                self._spend(cython.cast(cython.longlong, min(self._arrange(row, position), 1e6)))
+                self.spend(cython.cast(cython.longlong, min(self._arrange(row, position), 1e6)))
                 out[row] = self.runs.log_mass(cython.address(tables[0, 0, 0]), tables.shape[2])
 
     def plackett_luce(
@@ -126,7 +116,7 @@ class Lattices:
 
             finish[nodes - 1] = visit[nodes - 1] = 0
             for node in range(nodes - 2, -1, -1):
-                self._spend(size)
+                self.spend(size)
                 pool[node], finish[node], visit[node] = 0, -INFINITY, 0
                 for item in range(size):
                     if self.left[first + node] >> item & 1:
@@ -139,7 +129,7 @@ class Lattices:
 
             visit[0] = voters[row]
             for node in range(nodes - 1):
-                self._spend(size)
+                self.spend(size)
                 for item in range(size):
                     if self.left[first + node] >> item & 1:
                         member: cython.int = self.members[start + item]

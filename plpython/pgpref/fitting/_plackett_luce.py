@@ -4,7 +4,7 @@
 import cython
 from cython.cimports.libc.math import exp, expm1, log, sqrt
 from cython.cimports.pgpref._memory import Buffer
-from cython.cimports.pgpref.fitting._paced import Paced
+from cython.cimports.pgpref._paced import Paced
 
 from pgpref import limits
 

@@ -7,10 +7,11 @@ from itertools import permutations
 import numpy as np
 
 from pgpref import limits
-from pgpref.fitting import mixtures, terms
+from pgpref.fitting import mixtures
 from pgpref.fitting.kemeny import Centre
 from pgpref.fitting.lattices import LatticeSet
 from pgpref.fitting.links import flood
+from pgpref.fitting.mallows_likelihood import ByPairs, Covering, Summed, positions
 from pgpref.fitting.mixtures import Em, Estimate
 from pgpref.fitting.objectives import Composite, ExactLikelihood, MallowsPart, Objective
 from pgpref.fitting.profile import Flags, Floats, Profile
@@ -46,10 +47,10 @@ def fit(profile: Profile, count: int, progress: Progress = lambda _: None) -> Fi
     starts = int(min(max(_STEPS / (20 * count * pass_steps), 4), 24))
     limits.require_seconds(pass_steps * (3 if count == 1 else 20 * count * starts) / _STEPS_PER_SECOND, task)
 
-    covering, split = terms.Covering(profile.covering, size, count), len(profile.covering.voters)
+    covering, split = Covering(profile.covering, size, count), len(profile.covering.voters)
     objective = Objective(covering, split)
     if len(partial.voters):
-        objective = Composite(covering, split, terms.ByPairs(partial, size))
+        objective = Composite(covering, split, ByPairs(partial, size))
     estimate = _alternate(objective, MallowsPart(objective.first_order(voters), 1 / size), voters, progress)
     if count > 1:
         em = Em(objective, voters, progress)
@@ -104,22 +105,20 @@ def _budget(profile: Profile) -> float:
     return _STEPS + _STEPS_PER_BALLOT * len(profile.partial.voters)
 
 
-def _exact(
-    profile: Profile, estimate: Estimate, covering: terms.Covering
-) -> tuple[ExactLikelihood | None, float]:
+def _exact(profile: Profile, estimate: Estimate, covering: Covering) -> tuple[ExactLikelihood | None, float]:
     """The exact objective, if at least phi can be fitted to it, and how many passes the budget allows."""
     size, count, lattice_set = len(profile.items), len(estimate.components), LatticeSet()
     if not all(lattice_set.add(*ballot) for ballot in profile.partial.each()):
         return None, 0
     lattices = lattice_set.lattices()
-    steps = sum(lattices.mallows_steps(terms.positions(order)) for order, _ in estimate.components)
+    steps = sum(lattices.mallows_steps(positions(order)) for order, _ in estimate.components)
     passes = _budget(profile) / (steps + count * _STEPS_PER_CALL)
     if passes < (15 if count == 1 else 150):
         return None, 0
     # A swap touches only the ballots that name one of its two items.
     touched = min(1, 2 * len(profile.partial.members) / len(profile.partial.voters) / size)
     patience = min(size, int(passes / (6 * size * touched)))
-    summed = terms.Summed(lattices, len(profile.partial.voters), count)
+    summed = Summed(lattices, len(profile.partial.voters), count)
     return ExactLikelihood(covering, len(profile.covering.voters), summed, patience), passes
 
 
@@ -155,7 +154,7 @@ def _try_every_centre(objective: Objective, size: int, voters: Floats) -> Estima
     best, *rivals = (each for each, value in values.items() if value >= top - 1e-11 * (voters.sum() - top))
     loose = np.zeros(size, bool)
     for rival in rivals:
-        loose |= terms.positions(rival.order) != terms.positions(best.order)
+        loose |= positions(rival.order) != positions(best.order)
     return Estimate((best,), np.ones(1), values[best], len(values), True, (Centre(best.order, True, loose),))
 
 

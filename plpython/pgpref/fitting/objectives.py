@@ -11,8 +11,8 @@ from pgpref import limits
 from pgpref.fitting import kemeny
 from pgpref.fitting._consensus import GapSearch
 from pgpref.fitting.kemeny import Centre, Order
+from pgpref.fitting.mallows_likelihood import MAX_THETA, ByPairs, Covering, Curve, Summed
 from pgpref.fitting.profile import Floats
-from pgpref.fitting.terms import MAX_THETA, ByPairs, Covering, Curve, Summed
 
 # At theta = 0 every centre is as good as any other, so a search there looks just beside it.
 _LEAST_THETA = 1e-4

@@ -22,7 +22,10 @@ Progress = Callable[[str], None]
 
 
 class Fitted(NamedTuple):
-    """`uncertainty` is for `fitting.ratings`. It is stored last, where other readers can stop short of it."""
+    """`report` is kept for `describe`, and means nothing to the model.
+
+    `uncertainty` is for `fitting.ratings`. It is stored last, where other readers can stop short of it.
+    """
 
     model: Model
     report: dict[str, Any]

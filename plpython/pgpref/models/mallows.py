@@ -19,10 +19,6 @@ class Mallows(Model):
     def to_json(self) -> dict[str, Any]:
         return {"kind": "mallows", "items": self.items, "phi": self.phi}
 
-    def __lt__(self, other: "Mallows") -> bool:
-        """Puts a fit's components of equal weight in a fixed order."""
-        return (self.items, self.phi) < (other.items, other.phi)
-
 
 class GeneralizedMallows(Model):
     def __init__(self, items: Items, phis: tuple[float, ...]) -> None:

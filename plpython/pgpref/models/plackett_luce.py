@@ -11,16 +11,7 @@ from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.models._sampler import RaceSampler
 from pgpref.models.checks import checked_items, checked_numbers
-from pgpref.models.protocol import (
-    Items,
-    Law,
-    Model,
-    Narrowed,
-    Table,
-    Tiers,
-    Work,
-    leaders_of,
-)
+from pgpref.models.protocol import Items, Law, Model, Narrowed, Table, Tiers, Work, leaders_of
 
 if TYPE_CHECKING:
     from pgpref.scores._score_table import ScoreTable

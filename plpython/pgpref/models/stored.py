@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from pgpref import limits
@@ -55,10 +55,8 @@ def build(kind: str, *arguments: Any) -> Model:
     return _KINDS[kind][0](*arguments)
 
 
-def dump(model: Model, fit: Mapping[str, Any] | None = None) -> str:
-    """`fit` is a report on how the model was fitted; it is kept for `describe` and means nothing else."""
-    data = model.to_json()
-    return encode({**data, "fit": fit} if fit else data)
+def dump(model: Model) -> str:
+    return encode(model.to_json())
 
 
 def compacted(text: str) -> str:

@@ -13,14 +13,7 @@ from cython.cimports.pgpref.scores._special import (
     normal_tails,
     swapped,
 )
-from cython.cimports.pgpref.scores._types import (
-    MAX_COEFFICIENTS,
-    Doubles,
-    Family,
-    PieceRef,
-    Point,
-    Sides,
-)
+from cython.cimports.pgpref.scores._types import MAX_COEFFICIENTS, Doubles, Family, PieceRef, Point, Sides
 
 
 def log_tails(piece: PieceRef, x: Point) -> Sides:

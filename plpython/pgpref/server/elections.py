@@ -6,10 +6,11 @@ from typing import Any
 import plpy
 
 from pgpref import limits
+from pgpref.arguments import checked_tolerance
 from pgpref.elections import cast
 from pgpref.elections.rules import voting_rule
 from pgpref.errors import BadValue
-from pgpref.server.sources import SourceText
+from pgpref.server.sources import SourceText, notice_skipped
 
 MAX_VOTERS = 1e15
 LEAST_WEIGHT = 1e-100
@@ -72,8 +73,7 @@ def _win_chances(
     # These import numpy, which a tally does without.
     from pgpref.elections import blocs, polls
 
-    if not 0 <= _given(tolerance, "tolerance") < 1:
-        raise BadValue(f"tolerance must be at least 0 and below 1, not {tolerance}")
+    checked_tolerance(_given(tolerance, "tolerance"))
     if electorate is not None and not 0 <= electorate <= MAX_VOTERS:
         raise BadValue(f"electorate must be from 0 to {MAX_VOTERS:g}, or NULL for a very large one")
     simulate = polls.win_chances if kind == "ballot" else blocs.win_chances
@@ -161,7 +161,4 @@ def _checked(kind: str, batches: Columns, whole_voters: bool = False) -> Iterato
                 hint="It is the size of the sample. Give survey weights in a column named weight.",
             )
         yield texts, voters, weights
-    if skipped:
-        plpy.notice(
-            f"pgpref skipped {skipped:,} {'row' if skipped == 1 else 'rows'} with a NULL {kind} or number"
-        )
+    notice_skipped(skipped, f"{kind} or number")

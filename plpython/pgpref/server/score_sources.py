@@ -9,7 +9,7 @@ from pgpref import limits
 from pgpref.errors import BadValue, PrefError
 from pgpref.server import spi
 from pgpref.server.scores import stored_bytes
-from pgpref.server.sources import SourceText
+from pgpref.server.sources import SourceText, notice_skipped
 
 MAX_ROWS = 20_000_000
 BYTES_PER_ROW = 500
@@ -75,7 +75,7 @@ def from_query(text: str | None, kind: str = "score") -> list[Group]:
     rows, size = sum(len(group["ids"]) for group in found), max([0, *(group["size"] or 0 for group in found)])
     _require_room(rows, size)
     _require_distinct_ids(found)
-    _notice_skipped(sum(group["scores"].count(None) for group in found), kind)
+    notice_skipped(sum(group["scores"].count(None) for group in found), kind)
     found.sort(key=lambda group: (group["name"] is None, group["name"]))
     groups = [_checked(group["name"], group["ids"], group["scores"]) for group in found]
     return [group for group in groups if group.ids]
@@ -135,7 +135,7 @@ def from_arrays(ids: list[Any] | None, scores: list[Any] | None, kind: str = "sc
     if len(ids) != len(scores):
         raise BadValue(f"there are {len(ids)} ids but {len(scores)} {kind}s")
     _require_room(len(ids), sum(map(len, filter(None, scores))) // 2)
-    _notice_skipped(scores.count(None), kind)
+    notice_skipped(scores.count(None), kind)
     stored: list[bytes | None] = []
     for start in range(0, len(scores), CHUNK):
         limits.checkpoint()
@@ -148,11 +148,6 @@ def _require_room(rows: int, size: int) -> None:
     limits.require_at_most(rows, MAX_ROWS, "or more rows")
     limits.require_memory(max(BYTES_PER_ROW * rows, _COPIES * size), f"ranking {rows:,} or more rows")
     limits.require_at_most(size, _MAX_ARRAY_BYTES, "bytes of ids, scores and groups")
-
-
-def _notice_skipped(skipped: int, kind: str) -> None:
-    if skipped:
-        plpy.notice(f"pgpref skipped {skipped:,} {'row' if skipped == 1 else 'rows'} with a NULL {kind}")
 
 
 def _checked(name: str | None, ids: list[Any], scores: list[Any]) -> Group:

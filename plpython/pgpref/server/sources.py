@@ -90,3 +90,8 @@ def in_batches(cursor: Any) -> Iterator[list[list[Any]]]:
         count = min(8 * count, _MAX_BATCH, _BATCH_CHARACTERS // (widest + 1) + 1)
         yield columns
     cursor.close()
+
+
+def notice_skipped(rows: int, what: str) -> None:
+    if rows:
+        plpy.notice(f"pgpref skipped {rows:,} {'row' if rows == 1 else 'rows'} with a NULL {what}")

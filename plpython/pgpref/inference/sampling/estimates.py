@@ -10,7 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from pgpref import limits
-from pgpref.errors import BadValue, OverBudget
+from pgpref.arguments import checked_tolerance as checked_tolerance
+from pgpref.errors import OverBudget
 from pgpref.events.binding import Condition
 from pgpref.inference.evidence import checked_ballot, components_of, log_likelihood
 from pgpref.inference.sampling.sources import attempts_given, judge_of, rejecting_by, sampler_of
@@ -26,12 +27,6 @@ _PILOT_SUCCESSES, _PILOT_SECONDS = 10, 2
 
 def any_of(probability: float, voters: float) -> float:
     return float(voters > 0) if probability >= 1 else -math.expm1(voters * math.log1p(-probability))
-
-
-def checked_tolerance(tolerance: float) -> float:
-    if not 0 <= tolerance < 1:
-        raise BadValue(f"tolerance must be at least 0 and below 1, not {tolerance}")
-    return tolerance
 
 
 def trials_for(tolerance: float) -> int:
