@@ -69,9 +69,9 @@ def some_row(rng, items):
     return model, distribution
 
 
-@pytest.fixture(params=["as planned", "stencils", "opposites", "sets"])
+@pytest.fixture(params=["as planned", "stencils", "opposites", "sets", "polynomials"])
 def kernels(request, monkeypatch):
-    """On so few items the plans would seldom choose anything but the event's stencil."""
+    """On so few items the plans would seldom choose anything but polynomials or a stencil."""
 
     def forced(formula, counts, alphabet):
         if request.param == "sets":
@@ -82,7 +82,10 @@ def kernels(request, monkeypatch):
         )
         return plans.OppositeKernel(opposite, event) if opposite and request.param == "opposites" else event
 
-    if request.param != "as planned":
+    if request.param == "polynomials":
+        monkeypatch.setattr(plans, "_suits_polynomials", lambda _, counts: sum(counts) <= plans.MOST_ITEMS)
+    elif request.param != "as planned":
+        monkeypatch.setattr(plans, "_suits_polynomials", lambda *_: False)
         monkeypatch.setattr(plans, "_for_insertion", forced)
     plans._kernels.cache_clear()
     yield
@@ -120,6 +123,42 @@ def test_larger_rows_against_the_planner(seed, kernels):
         answered += answer >= 0
         assert answer in (-1, close(by_planner(model, event, labels))), (model, event, labels)
     assert answered >= 4
+
+
+@pytest.mark.parametrize("size", range(1, 11))
+def test_polynomials_against_the_planner(size):
+    rng, items = Random(size), [str(n) for n in range(size)]
+    labels = {name: items[n::3] for n, name in enumerate("xyz")}
+    for event in "x > y > z", "not x > y > z", "x > y, x > z":
+        path = plans.path_for(condition_of(event, labels), None)
+        for phi in 0, 1e-12, rng.random(), 1:
+            model = mallows(rng.sample(items, size), phi)
+            assert path.known(stored.dump(model), False) == close(by_planner(model, event, labels))
+            assert path.method == "polynomials" or size < 3
+        both = mixture([model, mallows(items, 0.4)], [1, 2])
+        for ranking in [items[-1]], [items[-2:]]:
+            model = given(both, {"ballot": {"ranking": ranking, "unranked": "last"}})
+            assert path.known(stored.dump(model), False) == close(by_planner(model, event, labels))
+
+
+def test_polynomials_are_the_same_once_their_table_has_overflowed():
+    rng, items = Random(1), [*"abcdefghij"]
+    rows = [stored.dump(mallows(rng.sample(items, 10), rng.random())) for _ in range(2000)]
+    answers = []
+    for _ in range(20):  # each plan adds some 15,000 polynomials
+        plans._kernels.cache_clear()
+        known = path_of("x > y > z", {"x": "abc", "y": "def", "z": "ghij"})
+        answers.append({row: known(row) for row in rng.sample(rows, len(rows))})
+    assert all(each == answers[0] for each in answers)
+
+
+@pytest.mark.parametrize("positions", [range(12), range(0, 60, 5)])
+def test_a_large_stencil_and_the_schedule_that_may_replace_it_agree(positions):
+    items = [str(n) for n in range(60)]
+    labels = {name: [items[n] for n in positions[start::4]] for start, name in enumerate("wxyz")}
+    model, event = stored.dump(mallows(items, 0.9)), "w > x > y > z"
+    by_stencil, question = path_of(event, labels)(model), Question([(parse_event(event), labels)])
+    assert question.probability(model) == close(by_stencil)
 
 
 @pytest.mark.parametrize("size", [20, 51, 130])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
@@ -123,13 +124,21 @@ class _Answerer:
         known = _answers.get(key)
         if known is not None:
             return known
-        chance = path.known(model, True) if _is_affordable(path, most_seconds) else -1
-        if chance < 0:
-            components = stored_components(essence, most_seconds)
-            share = most_seconds / len(components)
-            parts = [math.exp(part.log_weight) * self._of_component(part, share) for part in components]
-            chance = min(math.fsum(parts), 1.0)
+        chance = -1.0
+        if _is_affordable(path, most_seconds):
+            # A schedule for this very word drops cuts that a stencil keeps, most of all for small labels.
+            if path.method == "templates":
+                with suppress(OverBudget):
+                    chance = self._by_planner(essence, path.seconds / 2)
+            chance = path.known(model, True) if chance < 0 else chance
+        chance = self._by_planner(essence, most_seconds) if chance < 0 else chance
         return _answers.keep(key, chance, len(essence))
+
+    def _by_planner(self, model: str, most_seconds: float) -> float:
+        components = stored_components(model, most_seconds)
+        share = most_seconds / len(components)
+        parts = [math.exp(part.log_weight) * self._of_component(part, share) for part in components]
+        return min(math.fsum(parts), 1.0)
 
     def _of_component(self, component: Component, most_seconds: float) -> float:
         """Sessions that differ only in items with the same labels have the same answer."""

@@ -1,6 +1,8 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
 """An event that is planned once, for all the laws of one family that have so many items of each letter."""
 
+from typing import Any
+
 import cython
 from cython.cimports.pgpref.models._remainder import Remainder
 
@@ -35,15 +37,16 @@ class ConstantKernel(RowKernel):
 @cython.final
 @cython.cclass
 class OppositeKernel(RowKernel):
-    """Goes by the opposite event, unless the event itself is rare."""
+    """Goes by the opposite event, unless the event itself is rare. A quick one may be planned only then."""
 
     opposite: RowKernel
     event: RowKernel | None
+    plan_event: Any
 
-    def __init__(self, opposite: RowKernel, event: RowKernel | None) -> None:
+    def __init__(self, opposite: RowKernel, event: RowKernel | None, plan_event: Any = None) -> None:
         self.name, self.opposite, self.event, self.seconds = opposite.name, opposite, event, opposite.seconds
-        self.memory = max(opposite.memory, event.memory if event else 0)
-        self.kept_bytes = opposite.kept_bytes + (event.kept_bytes if event else 0)
+        self.memory, self.plan_event = max(opposite.memory, event.memory if event else 0), plan_event
+        self.kept_bytes = opposite.kept_bytes * (3 if plan_event else 1) + (event.kept_bytes if event else 0)
 
     @cython.cfunc
     @cython.exceptval(-2, check=True)
@@ -51,4 +54,6 @@ class OppositeKernel(RowKernel):
         failure = self.opposite.chance(law, word)
         if 0 <= failure <= _MOST_OPPOSITE:
             return 1 - failure
+        if self.plan_event is not None:
+            self.event, self.plan_event = self.plan_event(), None
         return -1 if self.event is None else self.event.chance(law, word)

@@ -16,7 +16,14 @@ from cython.cimports.libc.math import INFINITY, exp, log
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.inference.rows._kernel import RowKernel
 from cython.cimports.pgpref.models._remainder import Remainder, leaves_order
-from cython.cimports.pgpref.models._stored_model import MALLOWS, PLACKETT_LUCE, Name, NameIndex, StoredModel
+from cython.cimports.pgpref.models._stored_model import (
+    MALLOWS,
+    PLACKETT_LUCE,
+    RIM,
+    Name,
+    NameIndex,
+    StoredModel,
+)
 
 from pgpref import limits
 from pgpref.caches import SizedCache
@@ -34,8 +41,8 @@ _scratch = cython.declare(Buffer, Buffer(True))
 _answers: SizedCache[tuple[int, str], float] = SizedCache(16 << 20)
 _paths = cython.declare(cython.longlong, 0)
 
-# Takes a shape, whether it is of Plackett-Luce and has an order, its kinds, their counts, and the leaders.
-Planner = Callable[[bytes, bool, bool, list[int], list[int], list[int]], Any]
+# Takes a shape, its family, whether it has an order, its kinds, their counts, and the leaders.
+Planner = Callable[[bytes, str, bool, list[int], list[int], list[int]], Any]
 
 
 @cython.final
@@ -108,10 +115,15 @@ class RowPath:
         shape = word + size
         length = self.spell_shape(kinds, shape)
         luce_parts: cython.int = 0
+        # A ballot's ties leave a Mallows model some other insertion model.
+        family: cython.int = MALLOWS if _model.tier_count <= _model.leader_count + 1 else RIM
         for part in range(_model.part_count):
-            luce_parts += _model.parts[part].kind == PLACKETT_LUCE
+            if _model.parts[part].kind == PLACKETT_LUCE:
+                luce_parts += 1
+            elif _model.parts[part].kind != MALLOWS:
+                family = RIM
         by_worths: RowKernel = self.kernel(shape, length, PLACKETT_LUCE) if luce_parts else None
-        by_slots: RowKernel = self.kernel(shape, length, MALLOWS) if luce_parts < _model.part_count else None
+        by_slots: RowKernel = self.kernel(shape, length, family) if luce_parts < _model.part_count else None
         seconds, memory = 0.0, 0.0
         kernel: RowKernel
         for part in range(_model.part_count):
@@ -170,14 +182,15 @@ class RowPath:
     def kernel(self, shape: cython.p_int, length: cython.int, kind: cython.int) -> RowKernel:
         if not length:
             return None
-        is_luce, has_order = kind == PLACKETT_LUCE, leaves_order(_model, kind)
-        shape[2] = is_luce + 2 * has_order
+        has_order = leaves_order(_model, kind)
+        shape[2] = 2 * kind + has_order
         key: bytes = cython.cast(cython.p_char, shape)[: 4 * length]
         known = PyDict_GetItem(self.kernels, key)
         if known:
             return cython.cast(RowKernel, known)
         count, rest = shape[3], [shape[i] for i in range(4, length)]
-        return self.plan(key, is_luce, has_order, rest[:count], rest[count : 2 * count], rest[2 * count :])
+        family = "luce" if kind == PLACKETT_LUCE else "mallows" if kind == MALLOWS else "insertion"
+        return self.plan(key, family, has_order, rest[:count], rest[count : 2 * count], rest[2 * count :])
 
     @cython.cfunc
     @cython.exceptval(-2, check=True)

@@ -10,15 +10,16 @@ from typing import Any
 
 from pgpref._memory import for_cache
 from pgpref.caches import SizedCache
-from pgpref.events.binding import Alphabet, Condition, Problem, Union, alphabet_of, formula_of
-from pgpref.events.formula import Formula, Gate, Match, Negation, gate, negate, size_of
+from pgpref.events.automata import automaton_of
+from pgpref.events.binding import Alphabet, Condition, Union, alphabet_of, formula_of
+from pgpref.events.formula import Formula, Gate, Match, Negation, gate, is_sole, negate, size_of
 from pgpref.inference.rows._kernel import ConstantKernel, OppositeKernel, RowKernel
 from pgpref.inference.rows._machine import Machine
 from pgpref.inference.rows._path import RowPath
+from pgpref.inference.rows._polynomials import MOST_ITEMS, Polynomials
 from pgpref.inference.rows._stencil import Stencil
 from pgpref.inference.templates.cases import cases_of
-from pgpref.inference.templates.engine import QUICK, plan_templates, quick_templates
-from pgpref.models.insertion import Insertion
+from pgpref.inference.templates.engine import QUICK, quick_templates
 
 # Past these, an event is too large for its plan to pay.
 _MOST_PARTS, _MOST_CASES = 200, 20
@@ -31,6 +32,8 @@ _PLANNED = 3e-4
 _SEARCH_RATIO, _MOST_SEARCH = 20, 0.025
 # Given an order, every set has a mass. Without one, only an early verdict keeps the graph small.
 _MOST_ITEMS_IN_ORDER, _MOST_ITEMS_IN_SETS = 15, 24
+# With more words than this, rows would share too few polynomials.
+_MOST_WORDS, _MOST_ITEMS_FOR_ANY_EVENT = 5000, 8
 
 # By shape, and by what shapes share. It also numbers the alphabets, for the keys of shapes.
 _kernels: SizedCache[Any, Any] = SizedCache(32 << 20)
@@ -53,7 +56,7 @@ def _plan(
     union: Union,
     signatures: Sequence[int],
     shape: bytes,
-    is_luce: bool,
+    family: str,
     has_order: bool,
     kinds: list[int],
     counts: list[int],
@@ -64,8 +67,8 @@ def _plan(
     formula = formula_of((union,), alphabet, by_signature)
     kernel = None
     if size_of(formula) <= _MOST_PARTS:
-        key = formula, is_luce and not has_order, has_order, *counts
-        kernel = _kept(key, lambda: _kernel(formula, counts, alphabet, is_luce, has_order))
+        key = formula, has_order or family, *counts
+        kernel = _kept(key, lambda: _kernel(formula, counts, alphabet, family, has_order))
     _kernels.keep(shape, kernel, len(shape))
     return kernel
 
@@ -78,39 +81,50 @@ def _kept(key: object, make: Callable[[], RowKernel | None]) -> RowKernel | None
 
 
 def _kernel(
-    formula: Formula, counts: list[int], alphabet: Alphabet, is_luce: bool, has_order: bool
+    formula: Formula, counts: list[int], alphabet: Alphabet, family: str, has_order: bool
 ) -> RowKernel | None:
     if has_order:
         is_small = sum(counts) <= _MOST_ITEMS_IN_ORDER
         return _by_sets(formula, counts, True, _MOST_SEARCH) if is_small else None
     if isinstance(formula, bool):
         return ConstantKernel(formula)
-    if is_luce:
+    if family == "luce":
         from pgpref.inference.axis.luce import luce_kernel
 
         return luce_kernel(formula, counts)
+    if family == "mallows" and _suits_polynomials(formula, counts):
+        return Polynomials(automaton_of(formula, len(counts)), alphabet.size)
     return _for_insertion(formula, counts, alphabet)
 
 
+def _suits_polynomials(formula: Formula, counts: list[int]) -> bool:
+    """They stop where the other kernels are still quick, so that one more item is no cliff."""
+    pattern = formula.part if isinstance(formula, Negation) else formula
+    is_light = isinstance(pattern, Match) and len(pattern.labels) <= 3
+    if (size := sum(counts)) > (MOST_ITEMS if is_light else _MOST_ITEMS_FOR_ANY_EVENT):
+        return False
+    return math.factorial(size) // math.prod(map(math.factorial, counts)) <= _MOST_WORDS
+
+
 def _for_insertion(formula: Formula, counts: list[int], alphabet: Alphabet) -> RowKernel | None:
-    kernel = event = _quickest(formula, counts, alphabet, QUICK, math.inf)
-    seconds = event.seconds if event else math.inf
+    plan_event = partial(_quickest, formula, counts, alphabet, QUICK)
     # A chain fails in a template of half as many states, and few sets leave a union undecided.
+    if isinstance(formula, Match) and _is_chain(formula) and not _names_an_item(formula, alphabet):
+        opposite = _quickest(negate(formula), counts, alphabet, QUICK // 10, _PLANNED)
+        if opposite and opposite.seconds < max(2 * _QUICK, _guess_by_sets(formula, counts, alphabet)):
+            return OppositeKernel(opposite, None, partial(for_cache, partial(plan_event, 3 * _PLANNED)))
+    event = plan_event(math.inf)
+    seconds = event.seconds if event else math.inf
     if seconds > _QUICK and (not isinstance(formula, Match) or _is_chain(formula)):
         opposite = _quickest(negate(formula), counts, alphabet, QUICK // 10, 0.7 * seconds)
-        # The event may be needed after all, and a row must not take far longer than was said.
-        kernel = (
-            OppositeKernel(opposite, event if seconds < 10 * opposite.seconds + _PLANNED else None)
-            if opposite
-            else event
-        )
-    if (
-        kernel
-        and kernel.seconds > 3 * _PLANNED
-        and kernel.seconds > _planned_seconds(formula, counts, alphabet)
-    ):
-        return None
-    return kernel
+        if opposite:
+            # The event may be needed after all, and a row must not take far longer than was said.
+            return OppositeKernel(opposite, event if seconds < 10 * opposite.seconds + _PLANNED else None)
+    return event
+
+
+def _names_an_item(pattern: Match, alphabet: Alphabet) -> bool:
+    return any(is_sole(label, alphabet.sole) for label in pattern.labels)
 
 
 def _is_chain(pattern: Match) -> bool:
@@ -140,16 +154,7 @@ def _guess_by_sets(formula: Formula, counts: list[int], alphabet: Alphabet) -> f
     return 2e-9 * (size << doublings) if size <= _MOST_ITEMS_IN_SETS else math.inf
 
 
-def _planned_seconds(formula: Formula, counts: list[int], alphabet: Alphabet) -> float:
-    """What a typical row would take with a schedule of its own, which drops the cuts that it can."""
-    spread = sorted([((n + 0.5) / own, letter) for letter, own in enumerate(counts) for n in range(own)])
-    law = Insertion(tuple(map(str, range(alphabet.size))), (1.0,) * alphabet.size)
-    plan = plan_templates(Problem(formula, alphabet, [letter for _, letter in spread]), law, (), QUICK)
-    return _PLANNED + 2 * (plan.seconds + plan.planning_seconds) if plan else math.inf
-
-
 def _by_sets(formula: Formula, counts: list[int], has_order: bool, most_seconds: float) -> RowKernel | None:
-    from pgpref.events.automata import automaton_of
     from pgpref.inference.axis._states import state_graph
     from pgpref.inference.rows._sets import SetKernel
 

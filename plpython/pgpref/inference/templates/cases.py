@@ -14,6 +14,7 @@ from pgpref.events.formula import (
     Gap,
     Gate,
     Match,
+    Negation,
     Term,
     gate,
     metric_gaps,
@@ -38,7 +39,8 @@ class Case(NamedTuple):
 @cached(256, size_of)
 def cases_of(formula: Formula, reported: tuple[Term, ...]) -> list[Case] | None:
     """The marks of each case start with `reported`. None if there would be too many."""
-    if isinstance(formula, Match) and not formula.is_item_order and not reported:
+    pattern = formula.part if isinstance(formula, Negation) else formula
+    if isinstance(pattern, Match) and not pattern.is_item_order and not reported:
         return [Case(formula, None, (), ((),))]
     clauses_for: dict[Formula, list[tuple[Gap, ...]]] = {}
     open_cases: list[tuple[Formula, tuple[Gap, ...]]] = [(formula, ())]
