@@ -86,7 +86,8 @@ LONG = {
     "correlated normals": f"SELECT count(*) FROM pref.top_k({WALK}, 1, 0.0005)",
     "draws": """SELECT pref.draws_agg(a, b::text, a * b % 101)
         FROM generate_series(1, 5000) AS a, generate_series(1, 1000) AS b""",
-    "automaton": f"SELECT pref.prob(mallows(120), '{PAIRS}', labels(120, 60))",
+    "automaton": f"""SELECT pref.prob(mallows(120 + n), '{PAIRS}', labels(120 + n, 60), tolerance => 0.001)
+        FROM generate_series(1, 100) AS n""",
     "top matchings": "SELECT count(*) FROM pref.top_matchings(mallows(90), 'l0 > l1 > l2', labels(90, 3))",
     "joint positions": """SELECT count(*) FROM pref.joint_positions(
         mallows(150), '{first(l0),last(l1),first(l2)}', labels(150, 3))""",
