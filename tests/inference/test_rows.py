@@ -188,6 +188,29 @@ def test_plackett_luce_of_any_size_against_the_planner(size):
         assert known(stored.dump(model)) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
+@pytest.mark.parametrize("size", [15, 19, 45])
+@pytest.mark.parametrize(
+    "event",
+    [
+        "first(x) <= 5",
+        "first('1') > 6",
+        "last(x) <= size - 2",
+        "first(x) + 2 < first(y)",
+        "last('2') > size - 3",
+    ],
+)
+def test_plackett_luce_with_a_rank_condition_against_the_planner(event, size):
+    rng, items = Random(size), [str(n) for n in range(size)]
+    labels = {"x": items[::4], "y": items[1:8:2]}
+    known = path_of(event, labels)
+    for spread in 0, 2, 0.5:
+        model = plackett_luce(rng.sample(items, size), [10 ** rng.uniform(-spread, spread) for _ in items])
+        answer = known(stored.dump(model))
+        assert answer == pytest.approx(by_planner(model, event, labels), rel=1e-9, abs=0)
+    plans._kernels.cache_clear()
+    assert path_of(event, labels)(stored.dump(model)) == answer
+
+
 def test_names_with_escapes():
     items = ['a"b', "c\\", "é", "", "tab\t"]
     labels = {"x": items[:2], "y": items[2:]}
@@ -203,7 +226,7 @@ def test_names_with_escapes():
 
 
 def test_a_key_that_is_repeated_after_a_report_is_left_to_the_parser():
-    text = stored.dump(mallows(["a", "b"], 1), {"note": '}"', "more": {}})
+    text = stored.encode({**mallows(["a", "b"], 1).to_json(), "fit": {"note": '}"', "more": {}}})
     known = path_of("'a' > 'b'", {})
     assert known(text) == 0.5
     assert known(text[:-1] + ',"phi":0}') == -1

@@ -20,7 +20,8 @@ from pgpref.inference.method import Mass, Method, log_sum
 # A method this quick is not worth the planning of another.
 _QUICK = 3e-4
 # The subsets of so many items are quicker to plan than their terms.
-_FEW_ITEMS = 10
+_FEW_ITEMS, _MOST_ITEMS_BEFORE_TERMS = 10, 16
+_FEW_TERMS, _BRIEF_SEARCH = 3, 0.01
 
 
 def by_worths(problem: Problem, worths: Sequence[float], rival_seconds: float = math.inf) -> list[Method]:
@@ -109,16 +110,27 @@ class _AxisPlanner:
             if worths and (log := log_of_races(tree, worths)) is not None:
                 yield _known("a closed form", log)
             yield tree_plan(tree)
-        readings = [(formula, False)]
-        if _depth(mirrored := self._from_bottom(formula)) < _depth(formula):
-            readings.insert(0, (mirrored, True))
+        readings = readings_of(formula, self._sole, self._size)
         by_terms = (
             term_plan(read, members, self._sole, flipped, self._to_beat(found) / 4)
             for read, flipped in (readings if not tree else ())
         )
-        if metric_gaps(formula) or len(items_in(reduce(or_, labels_in(formula)), members)) > _FEW_ITEMS:
+        is_metric = bool(metric_gaps(formula))
+        if is_metric:
+            # Every item counts towards a distance, and each further term multiplies the orders of the pins.
+            has_few_sets = self._size <= min(4 * algebra.size_of(formula), _MOST_ITEMS_BEFORE_TERMS)
+        else:
+            has_few_sets = len(items_in(reduce(or_, labels_in(formula)), members)) <= _FEW_ITEMS
+        crowded = readings if is_metric else []
+        if not has_few_sets:
+            # A crowd that is soon found bounds the planning of many terms.
+            if is_metric and algebra.size_of(formula) > _FEW_TERMS:
+                read, flipped = readings[0]
+                if plan := crowd_plan(read, members, self._sole, kinds, flipped, _BRIEF_SEARCH):
+                    crowded = readings[1:]
+                    yield plan
             yield from by_terms
-        for read, flipped in readings if metric_gaps(formula) else ():
+        for read, flipped in crowded:
             yield crowd_plan(read, members, self._sole, kinds, flipped, self._to_beat(found) / 8)
         if worths:
             yield self._race(formula, worths, self._to_beat(found) / 4)
@@ -136,19 +148,22 @@ class _AxisPlanner:
             "subsets of the labelled items", seconds, memory, lambda _: mass_from(graph.log_race(rates))
         )
 
-    def _from_bottom(self, formula: Formula) -> Formula:
-        """The same event for the reversed ranking, if it compares some rank with a number."""
-        return self._mirrored(formula) if _depth(formula) else formula
 
-    def _mirrored(self, formula: Formula) -> Formula:
-        if isinstance(formula, Negation):
-            return algebra.negate(self._mirrored(formula.part))
-        if isinstance(formula, Gate):
-            return algebra.gate(formula.is_and, map(self._mirrored, formula.parts))
-        if isinstance(formula, Gap) and formula.b == ORIGIN:
-            term = algebra.mirror_term(formula.a, self._sole)
-            return Negation(Gap(term, ORIGIN, self._size - formula.most))
-        return algebra.mirror(formula, self._sole)
+def readings_of(formula: Formula, sole: int, size: int) -> list[tuple[Formula, bool]]:
+    """Formulas, and whether each is for the reversed ranking. That comes first, if it names smaller ranks."""
+    if _depth(formula) and _depth(mirrored := _mirrored(formula, sole, size)) < _depth(formula):
+        return [(mirrored, True), (formula, False)]
+    return [(formula, False)]
+
+
+def _mirrored(formula: Formula, sole: int, size: int) -> Formula:
+    if isinstance(formula, Negation):
+        return algebra.negate(_mirrored(formula.part, sole, size))
+    if isinstance(formula, Gate):
+        return algebra.gate(formula.is_and, [_mirrored(part, sole, size) for part in formula.parts])
+    if isinstance(formula, Gap) and formula.b == ORIGIN:
+        return Negation(Gap(algebra.mirror_term(formula.a, sole), ORIGIN, size - formula.most))
+    return algebra.mirror(formula, sole)
 
 
 def _depth(formula: Formula) -> int:

@@ -25,7 +25,7 @@ from pgpref.inference.axis.clocks import Bound, RankClock, deciding_letters
 from pgpref.inference.axis.layout import AxisPlan, Members, RowList, merged_letters
 
 # Past so many sets of items, only an event that rules most of them out is worth more than a short search.
-_FEW_SETS, _SHORT_SEARCH = 1 << 22, 0.1
+FEW_SETS, _SHORT_SEARCH = 1 << 22, 0.1
 
 
 class Cohort(NamedTuple):
@@ -96,7 +96,7 @@ def searched(
     }
     counts = [1 if cohort.is_one else len(cohort.items) for cohort in cohorts]
     awaited = set(waits_for.values())
-    if math.prod([count + 1 for n, count in enumerate(counts) if n not in awaited]) > _FEW_SETS:
+    if math.prod([count + 1 for n, count in enumerate(counts) if n not in awaited]) > FEW_SETS:
         most_seconds = min(most_seconds / 10, _SHORT_SEARCH)
     table = [(cohort.letter, counts[n], waits_for.get(n, -1)) for n, cohort in enumerate(cohorts)]
     return state_graph(automaton_of(formula, letters), table, clock, most_seconds)
@@ -127,7 +127,10 @@ def crowd_plan(
     if not countable:
         return None
     deciding = deciding_letters(formula) & ~late
-    letter = max(countable, key=lambda letter: (not deciding >> letter & 1, len(merged[letter])))
+    # A crowd without a label also lets each deciding letter act as one item.
+    spared = sum([len(items) - 1 for letter, items in merged.items() if deciding >> letter & 1])
+    gains = {letter: len(merged[letter]) + (0 if early >> letter & 1 else spared) for letter in countable}
+    letter = max(countable, key=lambda letter: (not deciding >> letter & 1, gains[letter]))
     crowd, is_labelled = merged.pop(letter), early >> letter & 1 == 1
     clock = RankClock(formula, sole, max(members) + 1, letter, len(crowd), is_labelled)
     if len(clock.anchors) > MOST_PINS or isinstance(clock.formula, bool):

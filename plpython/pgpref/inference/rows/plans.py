@@ -12,7 +12,7 @@ from pgpref._memory import for_cache
 from pgpref.caches import SizedCache
 from pgpref.events.automata import automaton_of
 from pgpref.events.binding import Alphabet, Condition, Union, alphabet_of, formula_of
-from pgpref.events.formula import Formula, Gate, Match, Negation, gate, is_sole, negate, size_of
+from pgpref.events.formula import Formula, Gate, Match, Negation, gate, is_sole, metric_gaps, negate, size_of
 from pgpref.inference.rows._kernel import ConstantKernel, OppositeKernel, RowKernel
 from pgpref.inference.rows._machine import Machine
 from pgpref.inference.rows._path import RowPath
@@ -67,7 +67,7 @@ def _plan(
     formula = formula_of((union,), alphabet, by_signature)
     kernel = None
     if size_of(formula) <= _MOST_PARTS:
-        key = formula, has_order or family, *counts
+        key = formula, family, has_order, *counts
         kernel = _kept(key, lambda: _kernel(formula, counts, alphabet, family, has_order))
     _kernels.keep(shape, kernel, len(shape))
     return kernel
@@ -84,14 +84,16 @@ def _kernel(
     formula: Formula, counts: list[int], alphabet: Alphabet, family: str, has_order: bool
 ) -> RowKernel | None:
     if has_order:
-        is_small = sum(counts) <= _MOST_ITEMS_IN_ORDER
+        # Such a row would cost the planner 2 ms, as much as the sets of three more items.
+        is_dear = family == "luce" and bool(metric_gaps(formula))
+        is_small = sum(counts) <= _MOST_ITEMS_IN_ORDER + 2 * is_dear
         return _by_sets(formula, counts, True, _MOST_SEARCH) if is_small else None
     if isinstance(formula, bool):
         return ConstantKernel(formula)
     if family == "luce":
         from pgpref.inference.axis.luce import luce_kernel
 
-        return luce_kernel(formula, counts)
+        return luce_kernel(formula, counts, alphabet.sole)
     if family == "mallows" and _suits_polynomials(formula, counts):
         return Polynomials(automaton_of(formula, len(counts)), alphabet.size)
     return _for_insertion(formula, counts, alphabet)
