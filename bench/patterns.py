@@ -12,7 +12,7 @@ from typing import NamedTuple
 from bench.harness import best_time, format_seconds, geometric_mean
 from tests.oracles import enumeration, top_prob
 
-PEER_TIMEOUT = 60
+PEER_TIMEOUT = 20
 EMPTY_CACHES = """DO LANGUAGE plpython3u $$
 import sys
 for module in [module for name, module in sys.modules.items() if name.startswith("pgpref.")]:

@@ -107,7 +107,8 @@ class CopelandCount(Count):  # type: ignore[misc]
             weight: cython.double = self.weights[number]
             if not length:
                 self.votes[size] += weight
-            if ranked[-1] == PAIRS:
+            form: cython.int = self.entries[self.starts[number]]
+            if form == PAIRS:
                 self.spend(length)
                 for at in range(0, length, 2):
                     self.wins[ranked[at] * size + ranked[at + 1]] += weight
@@ -118,7 +119,7 @@ class CopelandCount(Count):  # type: ignore[misc]
                 if at == stop:
                     stop = end_of_rank(ranked, at)
                 row: cython.p_double = self.wins + (ranked[at] & ~TIED) * size
-                if ranked[-1] == REST_LAST:
+                if form == REST_LAST:
                     beats_all[ranked[at] & ~TIED] += weight
                     for other in range(stop):
                         row[ranked[other] & ~TIED] -= weight
