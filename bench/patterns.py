@@ -158,7 +158,7 @@ def against_ltm(bench, db, rng):
         bench.costs("slowest scenario", max(scenarios), "median scenario", statistics.median(scenarios), 10)
     timings = [(name, peers[name][0], results[name][0]) for name in finished]
     plot(timings, Path("build/patterns.png"))
-    return peers["chain5-20"][0]
+    return peers["chain5-20"] and peers["chain5-20"][0]
 
 
 def plot(timings, path):
