@@ -112,3 +112,19 @@ def test_every_kind_of_model_is_sampled_across_sessions(db, model):
     db.execute(f"CREATE TABLE p AS SELECT id, {model} AS model FROM generate_series(1, 2) AS id")
     disagree = confidence(db, "Q() :- p(1; x; y), p(2; y; x)", tolerance=0.02)
     assert disagree == pytest.approx(2 * 0.75 * 0.25, abs=0.02)
+
+
+def test_repeating_a_query_keeps_nothing_for_each_call(db):
+    db.execute("CREATE TABLE p AS SELECT pref.mallows('{a,b,c,d}', 0.5) AS model")
+    db.execute(
+        "CREATE FUNCTION blocks() RETURNS bigint LANGUAGE plpython3u"
+        " AS 'import gc, sys; gc.collect(); return sys.getallocatedblocks()'"
+    )
+    calls = (
+        "DO $do$ BEGIN FOR n IN 1..3000 LOOP PERFORM pref.query($$Q(r) :- p('a'; r)$$); END LOOP; END $do$"
+    )
+    counts = []
+    for _ in range(2):
+        db.execute(calls)
+        counts += db.execute("SELECT blocks()").fetchone()
+    assert counts[1] - counts[0] < 3000

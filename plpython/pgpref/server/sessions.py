@@ -14,6 +14,7 @@ from pgpref.query.questions import SessionQuestion, seed_from
 
 _BYTES_PER_ITEM = 80
 _CACHE_BYTES = 64 << 20
+_MAX_TOKENS = 1000
 
 _serial_numbers = count()
 
@@ -61,6 +62,10 @@ def remember(token: int, text: str) -> None:
     size = 5000 + BYTES_PER_CHARACTER * len(text)
     statement = _by_text.get(text) or _by_text.keep(text, _Statement(text), size)
     statement.built_bytes = 0
+    # A token dies with its statement, and would otherwise stay until such entries had filled the cache.
+    if len(_by_token) >= _MAX_TOKENS:
+        _by_token.cache_clear()
+        _solvers.cache_clear()
     _by_token.keep(token, statement, size)
 
 
