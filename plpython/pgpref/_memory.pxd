@@ -9,6 +9,15 @@ cdef class Buffer:
     cdef void* zeros(self, Py_ssize_t size) except *
     cdef void* drop(self, Py_ssize_t size) except *
 
+cdef class Arena:
+    cdef list buffers
+    cdef bint is_cache
+
+    cdef void* zeros(self, Py_ssize_t size) except NULL
+    cdef int* ints(self, Py_ssize_t count) except NULL
+    cdef double* doubles(self, Py_ssize_t count) except NULL
+    cdef int* copy(self, object integers) except NULL
+
 cdef class HashTable:
     cdef readonly Py_ssize_t count
     cdef Py_ssize_t key_words, width, mask

@@ -1,7 +1,7 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
 """Raw memory that counts against pref.max_memory, and a hash table on top of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import cython
@@ -91,6 +91,34 @@ class Buffer:
             self.size -= size
             _held -= 0 if self.is_cache else size
         return self.data
+
+
+@cython.final
+@cython.cclass
+class Arena:
+    """Hands out arrays that start as zeros, never move, and are freed with this object."""
+
+    def __init__(self, is_cache: cython.bint = False) -> None:
+        self.is_cache = is_cache or _is_caching
+        self.buffers: list[Buffer] = []
+
+    def zeros(self, size: cython.Py_ssize_t) -> cython.p_void:
+        buffer: Buffer = Buffer(self.is_cache)
+        self.buffers.append(buffer)
+        return buffer.zeros(size)
+
+    def ints(self, count: cython.Py_ssize_t) -> cython.p_int:
+        return cython.cast(cython.p_int, self.zeros(4 * count))
+
+    def doubles(self, count: cython.Py_ssize_t) -> cython.p_double:
+        return cython.cast(cython.p_double, self.zeros(8 * count))
+
+    def copy(self, integers: Sequence[int]) -> cython.p_int:
+        copied: cython.p_int = self.ints(len(integers))
+        at: cython.Py_ssize_t
+        for at, integer in enumerate(integers):
+            copied[at] = integer
+        return copied
 
 
 @cython.final

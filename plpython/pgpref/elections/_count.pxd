@@ -1,3 +1,4 @@
+from pgpref._memory cimport Arena
 from pgpref._paced cimport Paced
 
 cdef enum:
@@ -8,7 +9,7 @@ cdef class Count(Paced):
     cdef readonly double quota
     cdef readonly long long lots
     cdef object lot
-    cdef list buffers
+    cdef Arena memory
 
     # The ballots in hand.
     cdef unsigned short* entries
@@ -27,7 +28,6 @@ cdef class Count(Paced):
     cdef unsigned char* tie_breaks  # laid out like `history`
     cdef int* contenders
 
-    cdef void* zeros(self, Py_ssize_t size) except *
     cdef int count(self) except -1
     cdef void begin_round(self) noexcept
     cdef void decide(self, int item, bint is_elected) noexcept

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import cython
 from cython.cimports.libc.math import INFINITY, NAN
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena
 from cython.cimports.pgpref._paced import Paced
 from cython.cimports.pgpref.elections._count import CONTINUING, slack_at, sum_of
 
@@ -21,22 +21,11 @@ class Count(Paced):  # type: ignore[misc]
 
     def __init__(self, size: int, seats: int, lot: Callable[[], float], most_rounds: int = 1) -> None:
         self.size, self.seats, self.lot, self.quota = size, seats, lot, NAN
-        self.buffers: list[Buffer] = []
-        self.lots = 0
-        width = size + 1
-        self.votes = cython.cast(cython.p_double, self.zeros(8 * width))
-        self.decided_in = cython.cast(cython.p_int, self.zeros(4 * width))
-        self.contenders = cython.cast(cython.p_int, self.zeros(4 * width))
-        self.is_elected = cython.cast(cython.p_uchar, self.zeros(width))
-        self.history = cython.cast(cython.p_double, self.zeros(8 * most_rounds * width))
-        self.tie_breaks = cython.cast(cython.p_uchar, self.zeros(most_rounds * width))
-
-    @cython.cfunc
-    @cython.exceptval(check=True)
-    def zeros(self, size: cython.Py_ssize_t) -> cython.p_void:
-        memory: Buffer = Buffer()
-        self.buffers.append(memory)
-        return memory.zeros(size)
+        self.memory, self.lots, width = Arena(), 0, size + 1
+        self.votes, self.history = self.memory.doubles(width), self.memory.doubles(most_rounds * width)
+        self.decided_in, self.contenders = self.memory.ints(width), self.memory.ints(width)
+        self.is_elected = cython.cast(cython.p_uchar, self.memory.zeros(width))
+        self.tie_breaks = cython.cast(cython.p_uchar, self.memory.zeros(most_rounds * width))
 
     def run(self, ballots: BallotBox, weights: cython.double[:, ::1]) -> list[int]:
         """Count once for each row of weights, and give how often each candidate was elected.

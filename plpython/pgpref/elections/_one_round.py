@@ -18,8 +18,7 @@ class PositionalCount(Count):  # type: ignore[misc]
 
     def __init__(self, size: int, seats: int, lot: Callable[[], float], points: Sequence[float]) -> None:
         Count.__init__(self, size, seats, lot)
-        self.points = cython.cast(cython.p_double, self.zeros(8 * size))
-        self.points_left = cython.cast(cython.p_double, self.zeros(8 * (size + 1)))
+        self.points, self.points_left = self.memory.doubles(size), self.memory.doubles(size + 1)
         for rank in range(size):
             self.points[rank], self.points_left[rank] = points[rank], sum(points[rank:]) / (size - rank)
 
@@ -65,8 +64,7 @@ class CopelandCount(Count):  # type: ignore[misc]
 
     def __init__(self, size: int, seats: int, lot: Callable[[], float]) -> None:
         Count.__init__(self, size, seats, lot)
-        self.wins = cython.cast(cython.p_double, self.zeros(8 * size * size))
-        self.beats_all = cython.cast(cython.p_double, self.zeros(8 * size))
+        self.wins, self.beats_all = self.memory.doubles(size * size), self.memory.doubles(size)
 
     def last_wins(self, better: cython.int) -> list[float]:
         """The votes that put a candidate above each other one, in the last count."""

@@ -28,8 +28,7 @@ class TransferCount(Count):  # type: ignore[misc]
     def __init__(self, size: int, seats: int, lot: Callable[[], float], has_quota: bool) -> None:
         Count.__init__(self, size, seats, lot, size)
         self.has_quota, self.parcel_memory = has_quota, Buffer()
-        self.piles = cython.cast(cython.p_int, self.zeros(4 * (size + 1)))
-        self.split_votes = cython.cast(cython.p_double, self.zeros(8 * size))
+        self.piles, self.split_votes = self.memory.ints(size + 1), self.memory.doubles(size)
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)

@@ -1,4 +1,4 @@
-from pgpref._memory cimport Buffer, HashTable
+from pgpref._memory cimport Arena, Buffer, HashTable
 
 cdef class Automaton:
     cdef readonly int start, letters, labels, settle
@@ -11,7 +11,8 @@ cdef class Automaton:
     cdef int* transitions
     cdef readonly HashTable states
     cdef bytes member_bytes
-    cdef Buffer code_memory, list_memory, unread_memory, scratch_memory, transition_memory
+    cdef Arena memory
+    cdef Buffer transition_memory
 
     cdef bint _fires(self, int term, int symbol) noexcept
     cdef int _advance_match(self, int* gate, int symbol) noexcept

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import cython
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.pgpref._memory import Buffer, HashTable
+from cython.cimports.pgpref._memory import Arena, Buffer, HashTable
 
 from pgpref import limits
 
@@ -47,16 +47,11 @@ class Automaton:
         self.settle = letters + self.labels
         self.member_bytes = member
         self.member = member
-        self.code_memory = Buffer()
-        self.code = cython.cast(cython.p_int, self.code_memory.reserve(4 * len(code)))
-        for i in range(len(code)):
-            self.code[i] = code[i]
+        self.memory = Arena()
+        self.code, self.unread = self.memory.copy(code), self.memory.ints(self.labels)
 
         # The labels of letter n stand from label_lists[n] up to label_lists[n + 1], in the same array.
-        self.list_memory = Buffer()
-        self.label_lists = cython.cast(
-            cython.p_int, self.list_memory.reserve(4 * (letters + 1 + member.count(1)))
-        )
+        self.label_lists = self.memory.ints(letters + 1 + member.count(1))
         end: cython.int = letters + 1
         for i in range(letters):
             self.label_lists[i] = end
@@ -65,14 +60,11 @@ class Automaton:
                     self.label_lists[end] = label
                     end += 1
         self.label_lists[letters] = end
-        self.unread_memory = Buffer()
-        self.unread = cython.cast(cython.p_int, self.unread_memory.zeros(4 * self.labels))
 
         self.state_bytes = (2 * self.code[3] + 7) // 8 * 8
         self.states = HashTable(self.state_bytes // 8)
         self.capacity = 0
-        self.scratch_memory = Buffer()
-        self.scratch = cython.cast(cython.p_short, self.scratch_memory.zeros(self.state_bytes))
+        self.scratch = cython.cast(cython.p_short, self.memory.zeros(self.state_bytes))
         for i in (_FALSE, _TRUE):
             self.scratch[0] = i
             self._intern()

@@ -3,7 +3,7 @@
 
 import cython
 from cython.cimports.libc.math import exp, expm1, log, sqrt
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena, Buffer
 from cython.cimports.pgpref._paced import Paced
 
 from pgpref import limits
@@ -87,7 +87,7 @@ class LuceRankings(Paced):  # type: ignore[misc]
     rest_is_last: cython.bint
     worths: cython.double[::1]
     everything: cython.double
-    memory: Buffer
+    memory: Arena
     tie_memory: Buffer
 
     # The ballot in hand. Its unranked items are listed only if their worth is too small to be subtracted.
@@ -118,14 +118,11 @@ class LuceRankings(Paced):  # type: ignore[misc]
         self.everything = 0
         for item in range(size):
             self.everything += worths[item]
-        self.memory, self.tie_memory = Buffer(), Buffer()
-        self.pulls = cython.cast(cython.p_double, self.memory.zeros(7 * size * cython.sizeof(cython.double)))
-        self.crosses = self.pulls + size
-        self.rates = self.crosses + size
-        self.bends = self.rates + size
-        self.scratch = self.bends + size
-        self.items = cython.cast(cython.p_int, self.scratch + 2 * size)
-        self.is_ranked = self.items + size
+        self.memory, self.tie_memory = Arena(), Buffer()
+        self.items, self.is_ranked = self.memory.ints(size), self.memory.ints(size)
+        self.pulls, self.crosses = self.memory.doubles(size), self.memory.doubles(size)
+        self.rates, self.bends = self.memory.doubles(size), self.memory.doubles(size)
+        self.scratch = self.memory.doubles(2 * size)
 
     @cython.cfunc
     @cython.inline

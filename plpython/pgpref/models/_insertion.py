@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import cython
 from cython.cimports.libc.math import ldexpl
 from cython.cimports.libc.string import memset
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena
 
 from pgpref import limits
 
@@ -71,19 +71,10 @@ def marginals(rows: InsertionRows, limit: cython.Py_ssize_t, want_pairs: cython.
     """
     size: cython.Py_ssize_t = rows.size
     limit = size if want_pairs else min(max(limit, 1), size)
-    memory = [Buffer() for _ in range(3)]
-    row: cython.p_longdouble = cython.cast(
-        cython.p_longdouble, cython.cast(Buffer, memory[0]).reserve(16 * size)
-    )
-    above: cython.p_double = cython.cast(
-        cython.p_double, cython.cast(Buffer, memory[1]).zeros(24 * (size + 1))
-    )
-    below: cython.p_double = above + size + 1
-    before: cython.p_double = below + size + 1
-    places: cython.p_double = cython.cast(
-        cython.p_double, cython.cast(Buffer, memory[2]).zeros(8 * size * limit * (1 + want_pairs))
-    )
-    pairs: cython.p_double = places + size * limit
+    memory: Arena = Arena()
+    row: cython.p_longdouble = cython.cast(cython.p_longdouble, memory.zeros(16 * size))
+    above, below, before = memory.doubles(size), memory.doubles(size), memory.doubles(size)
+    places, pairs = memory.doubles(size * limit), memory.doubles(size * limit * want_pairs)
     new: cython.Py_ssize_t
     old: cython.Py_ssize_t
     p: cython.Py_ssize_t
@@ -143,10 +134,9 @@ def step_back(item: cython.Py_ssize_t, chances: cython.p_double, worth: cython.p
 def expected_points(rows: InsertionRows, points: Sequence[float]) -> list[float]:
     if not 0 < len(points) == rows.size:
         raise ValueError("each rank needs its points")
-    scores, scratch = array("d", points), Buffer()
+    scores, scratch = array("d", points), Arena()
     worth: cython.double[::1] = scores
-    row: cython.p_longdouble = cython.cast(cython.p_longdouble, scratch.reserve(24 * rows.size))
-    chances: cython.p_double = cython.cast(cython.p_double, row + rows.size)
+    row, chances = cython.cast(cython.p_longdouble, scratch.zeros(16 * rows.size)), scratch.doubles(rows.size)
     item: cython.Py_ssize_t
     place: cython.Py_ssize_t
     for item in range(rows.size - 1, -1, -1):

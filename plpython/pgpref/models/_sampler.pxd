@@ -1,5 +1,5 @@
 from libc.stdint cimport uint64_t
-from pgpref._memory cimport Buffer
+from pgpref._memory cimport Arena
 
 cdef class Stream:
     cdef uint64_t state
@@ -21,7 +21,7 @@ cdef class Sampler:
     cdef public double seconds
     cdef double unchecked
     cdef int* ranking
-    cdef Buffer ranking_memory
+    cdef Arena memory
 
     cdef int fill(self, Stream stream, int* ranking) except -1
     cdef bint attempt(self, Stream stream) except -1

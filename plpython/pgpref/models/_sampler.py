@@ -8,7 +8,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import INFINITY, exp, log
 from cython.cimports.libc.string import memcpy, memmove
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena
 from cython.cimports.pgpref.models._insertion import InsertionRows
 from cython.cimports.pgpref.models._sampler import scrambled
 
@@ -37,8 +37,8 @@ class Sampler:
 
     def __init__(self, size: int, seconds: float) -> None:
         self.size, self.depth, self.seconds, self.unchecked = size, size, seconds, 0.0
-        self.ranking_memory = Buffer()
-        self.ranking = cython.cast(cython.p_int, self.ranking_memory.zeros(4 * size))
+        self.memory = Arena()
+        self.ranking = self.memory.ints(size)
 
     def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
         raise NotImplementedError
@@ -102,16 +102,12 @@ def _insert(
 @cython.cclass
 class InsertionSampler(Sampler):
     sums: cython.p_double  # the running sums of each row
-    memory: Buffer
 
     def __init__(self, rows: InsertionRows) -> None:
         size: cython.Py_ssize_t = rows.size
         Sampler.__init__(self, size, SECONDS_PER_DRAWN_ITEM * size)
-        self.memory = Buffer()
-        row: cython.p_longdouble = cython.cast(
-            cython.p_longdouble, self.memory.reserve(4 * size * (size + 5))
-        )
-        self.sums = cython.cast(cython.p_double, row + size)
+        row: cython.p_longdouble = cython.cast(cython.p_longdouble, self.memory.zeros(16 * size))
+        self.sums = self.memory.doubles(size * (size + 1) // 2)
         item: cython.Py_ssize_t
         slot: cython.Py_ssize_t
         for item in range(size):

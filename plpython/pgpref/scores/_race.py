@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 import cython
 from cython.cimports.libc.math import exp, expm1, isfinite, log, sqrt
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena
 from cython.cimports.pgpref.scores._types import Doubles
 
 from pgpref import limits
@@ -36,11 +36,10 @@ def rank_chances(worths: Sequence[float], limit: cython.Py_ssize_t) -> list[list
     task = f"finding {limit:,} ranks of {size:,} items"
     limits.require_memory(48.0 * size * limit, task)
     limits.require_seconds(nodes * size * (3e-8 + 2e-10 * min(cap, 20 * sqrt(size))), task)
-    memory = Buffer()
-    logs = cython.cast(Doubles, memory.zeros(8 * (size * (limit + 4) + 2 * (cap + 3))))
-    gains, odds, racing, totals = logs + size, logs + 2 * size, logs + 3 * size, logs + 4 * size
-    counts = totals + size * limit + 1
-    spare = counts + cap + 3
+    memory = Arena()
+    logs, gains, odds = memory.doubles(size), memory.doubles(size), memory.doubles(size)
+    racing, totals = memory.doubles(size), memory.doubles(size * limit)
+    counts, spare = memory.doubles(cap + 3) + 1, memory.doubles(cap + 3) + 1  # from index -1
     for i in range(size):
         logs[i] = log(worths[order[i]])
     low: cython.Py_ssize_t

@@ -1,4 +1,4 @@
-from pgpref._memory cimport Buffer
+from pgpref._memory cimport Arena, Buffer
 from pgpref.inference.axis._grids cimport Wide
 from pgpref.scores._types cimport MAX_NODES
 
@@ -26,15 +26,16 @@ cdef class CensusTable:
     cdef CensusTable base
     cdef int* base_cells
     cdef int* strides
-    cdef unsigned char* raised
-    cdef unsigned char* saturated
+    cdef int* raised
+    cdef int* saturated
     cdef int* allowed
     cdef unsigned char* flags
     cdef void* table
     cdef bint is_wide
     cdef int size, pins_taken, flags_set
     cdef list sums
-    cdef Buffer memory, table_memory, stride_memory, base_memory, flag_memory
+    cdef Arena memory
+    cdef Buffer table_memory
 
     cdef void start(self, int size, bint is_wide) except *
     cdef void take(self, int row, Shares* shares, int nonzero) noexcept

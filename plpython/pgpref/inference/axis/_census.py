@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 import cython
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena, Buffer
 from cython.cimports.pgpref.inference.axis._census import MAX_FACTORS, MAX_FLAGS, MAX_PINS, Curves, Shares
 from cython.cimports.pgpref.inference.axis._grids import Wide, Wides, narrow
 from cython.cimports.pgpref.scores._types import MAX_NODES, Doubles
@@ -45,16 +45,12 @@ class CensusTable:
         self.pins, self.cells, self.sums = len(open_ended), 1, list(sums.items())
         if not 0 < self.pins <= MAX_PINS or len(sizes) != 2 * self.pins or len(flags) > MAX_FLAGS:
             raise ValueError("the sizes do not fit the pins")
-        self.memory, self.table_memory, self.stride_memory = Buffer(), Buffer(), Buffer()
-        self.strides = cython.cast(cython.p_int, self.stride_memory.reserve(8 * self.pins))
+        self.memory, self.table_memory = Arena(), Buffer()
+        self.strides, self.allowed = self.memory.ints(2 * self.pins), self.memory.copy(allowed)
         for variable in range(2 * self.pins):
             self.strides[variable] = self.cells
             self.cells *= sizes[variable]
-        self.allowed = cython.cast(cython.p_int, self.memory.zeros(4 * len(allowed) + 2 * self.cells))
-        self.raised = cython.cast(cython.p_uchar, self.allowed + len(allowed))
-        self.saturated = self.raised + self.cells
-        for row, mask in enumerate(allowed):
-            self.allowed[row] = mask
+        self.raised, self.saturated = self.memory.ints(self.cells), self.memory.ints(self.cells)
         for variable in range(2 * self.pins):
             size: cython.int = sizes[variable]
             is_open: cython.bint = variable < self.pins and open_ended[variable]
@@ -62,8 +58,8 @@ class CensusTable:
                 power = cell // self.strides[variable] % size
                 self.raised[cell] |= (power > 0) << variable
                 self.saturated[cell] |= (is_open and power == size - 1) << variable
-        self.layers, self.flag_memory = 1 << len(flags), Buffer()
-        self.flags = cython.cast(cython.p_uchar, self.flag_memory.zeros(MAX_FACTORS * len(allowed)))
+        self.layers = 1 << len(flags)
+        self.flags = cython.cast(cython.p_uchar, self.memory.zeros(MAX_FACTORS * len(allowed)))
         for flag, masks in enumerate(flags):
             for row in range(len(allowed)):
                 for share in range(MAX_FACTORS):
@@ -84,10 +80,7 @@ class CensusTable:
         """Start from the product over other rows. Each of its cells goes to one of these, or to -1."""
         if len(cells) != base.cells or max(cells) >= self.cells:
             raise ValueError("the cells do not fit the tables")
-        self.base, self.base_memory = base, Buffer()
-        self.base_cells = cython.cast(cython.p_int, self.base_memory.reserve(4 * base.cells))
-        for cell in range(base.cells):
-            self.base_cells[cell] = cells[cell]
+        self.base, self.base_cells = base, self.memory.copy(cells)
 
     def start(self, size: cython.int, is_wide: cython.bint) -> cython.void:
         """A table that `is_wide` is slower, and holds chances far below 1e-308."""

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 import cython
 from cython.cimports.libc.math import fabsl, log, logl
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena, Buffer
 from cython.cimports.pgpref.inference.axis._census import (
     LEVEL_STARTS,
     MAX_PINS,
@@ -63,7 +63,8 @@ class GraphIntegral(AxisIntegral):  # type: ignore[misc]
     pin_panels: cython.int[MAX_PINS]
     pin_nodes: cython.int[MAX_PINS]
     samples: dict[int, Buffer]
-    memories: list[Buffer]
+    memory: Arena
+    grid_memory: Arena
 
     def __init__(
         self,
@@ -83,8 +84,8 @@ class GraphIntegral(AxisIntegral):  # type: ignore[misc]
         self.tables = [[table for table in tables if table.pins == n + 1] for n in range(self.levels)]
         for level in range(self.levels):
             self.most_in_zone[level], self.most_in_all[level] = most_arrivals[level]
-        self.memories = [Buffer() for _ in range(7)]
-        self.order = cython.cast(cython.p_int, self.room(0, 4 * graph.vertex_count))
+        self.memory = Arena()
+        self.order = self.memory.ints(graph.vertex_count)
         count: cython.int = 0
         for level in range(FREE, self.levels):
             self.level_starts[level + 1] = count
@@ -94,20 +95,17 @@ class GraphIntegral(AxisIntegral):  # type: ignore[misc]
                     count += 1
         self.level_starts[self.levels + 1] = count
         size: cython.Py_ssize_t = max(graph.censuses(), default=0) + 1
-        self.censuses = cython.cast(Curves, self.room(1, size * cython.sizeof(Curve)))
+        self.censuses = cython.cast(Curves, self.memory.zeros(size * cython.sizeof(Curve)))
 
     def is_impossible(self) -> bool:
         return not self.graph.jump_count
 
     @cython.cfunc
-    def room(self, index: cython.int, size: cython.Py_ssize_t) -> cython.p_void:
-        return cython.cast(Buffer, self.memories[index]).zeros(size)
-
-    @cython.cfunc
     @cython.exceptval(1, check=True)
     def logarithm(self, grid: AxisGrid, floor: Wide) -> float:
         self.grid, self.size, self.floor, self.samples = grid, grid.rule.size, floor, {}
-        self.expected = cython.cast(Doubles, self.room(6, 8 * (grid.panels + 1)))
+        self.grid_memory = memory = Arena(self.memory.is_cache)
+        self.expected = memory.doubles(grid.panels + 1)
         for panel, arrivals in enumerate(grid.expected(self.crowd, self.flipped) if self.levels else ()):
             self.expected[panel] = arrivals
         self.last_slot = 0
@@ -118,11 +116,11 @@ class GraphIntegral(AxisIntegral):  # type: ignore[misc]
                 self.last_slot += 1
         vertices: cython.Py_ssize_t = self.graph.vertex_count
         slots: cython.Py_ssize_t = self.last_slot + 1
-        self.signals = cython.cast(Curves, self.room(2, slots * 2 * len(self.cohorts) * cython.sizeof(Curve)))
-        self.values = cython.cast(Curves, self.room(3, slots * vertices * cython.sizeof(Curve)))
-        self.carried = cython.cast(Wides, self.room(4, vertices * cython.sizeof(Wide)))
+        self.signals = cython.cast(Curves, memory.zeros(slots * 2 * len(self.cohorts) * cython.sizeof(Curve)))
+        self.values = cython.cast(Curves, memory.zeros(slots * vertices * cython.sizeof(Curve)))
+        self.carried = cython.cast(Wides, memory.zeros(vertices * cython.sizeof(Wide)))
         if self.levels > 1:
-            self.pinned = cython.cast(Wides, self.room(5, vertices * MAX_NODES * cython.sizeof(Wide)))
+            self.pinned = cython.cast(Wides, memory.zeros(vertices * MAX_NODES * cython.sizeof(Wide)))
         for panel in range(grid.panels - 1, -1, -1):
             self.read_signals(panel)
             self.advance(FREE, panel)

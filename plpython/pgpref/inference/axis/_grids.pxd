@@ -1,4 +1,4 @@
-from pgpref._memory cimport Buffer
+from pgpref._memory cimport Arena, Buffer
 from pgpref.scores._types cimport MAX_NODES, Doubles, Extent, QuadratureRef
 
 cdef enum:
@@ -36,7 +36,8 @@ cdef class AxisGrid:
     cdef int groups
     cdef int* stops
     cdef Doubles horizons
-    cdef Buffer group_memory, panel_memory
+    cdef Arena memory
+    cdef Buffer panel_memory
 
     cdef void spend(self, double work) except *
     cdef double capacity(self, int group, double ahead, double variance) noexcept

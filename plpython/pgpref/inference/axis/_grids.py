@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import cython
 from cython.cimports.libc.math import INFINITY, exp, expl, fabs, fabsl, sqrt
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena, Buffer
 from cython.cimports.pgpref.inference.axis._grids import (
     ARRIVALS_PER_PANEL,
     ArrivalRef,
@@ -53,9 +53,8 @@ class AxisGrid:
     def __init__(self, groups: Sequence[tuple[int, float]]) -> None:
         """Each group is the row before which it stops, and its horizon."""
         self.groups, self.rows = len(groups), groups[len(groups) - 1][0]
-        self.group_memory, self.panel_memory = Buffer(), Buffer()
-        self.horizons = cython.cast(Doubles, self.group_memory.reserve(12 * self.groups))
-        self.stops = cython.cast(cython.p_int, self.horizons + self.groups)
+        self.memory, self.panel_memory = Arena(), Buffer()
+        self.stops, self.horizons = self.memory.ints(self.groups), self.memory.doubles(self.groups)
         for group in range(self.groups):
             self.stops[group], self.horizons[group] = groups[group]
         self.panels, self.work, self.checked, self.most_work = 0, 0.0, 0.0, INFINITY

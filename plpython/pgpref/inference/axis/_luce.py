@@ -3,11 +3,12 @@
 """One event under many Plackett-Luce models, with no Python object made for any. `luce` plans it."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import cython
 from cython.cimports.libc.math import exp
 from cython.cimports.libc.string import memcpy
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena
 from cython.cimports.pgpref.inference.axis._grids import AxisIntegral, Wide, Wides
 from cython.cimports.pgpref.inference.axis._states import StateGraph
 from cython.cimports.pgpref.inference.axis._worth_grid import WorthGrid
@@ -31,7 +32,7 @@ class LuceKernel(RowKernel):  # type: ignore[misc]
     starts: cython.p_int
     cursors: cython.p_int
     rates: Wides
-    table_memory: Buffer
+    tables: Arena
 
     def __init__(
         self,
@@ -51,17 +52,11 @@ class LuceKernel(RowKernel):  # type: ignore[misc]
         self.graph = graph
         self.integral = integral
         self.grid = grid
-        self.seconds, self.agreement, self.table_memory = seconds, agreement, Buffer()
+        self.seconds, self.agreement, self.tables = seconds, agreement, Arena()
         self.memory, self.kept_bytes = memory, 1e4 + 2 * memory
-        room: cython.Py_ssize_t = cython.sizeof(Wide) * self.cohorts + 4 * self.size + 8 * self.letters + 4
-        self.rates = cython.cast(Wides, self.table_memory.zeros(room))
-        self.slots = cython.cast(cython.p_int, self.rates + self.cohorts)
-        self.starts = self.slots + self.size
-        self.cursors = self.starts + self.letters + 1
-        for item in range(self.size):
-            self.slots[item] = slots[item]
-        for letter in range(self.letters):
-            self.starts[letter + 1] = self.starts[letter] + counts[letter]
+        self.rates = cython.cast(Wides, self.tables.zeros(cython.sizeof(Wide) * self.cohorts))
+        self.slots, self.cursors = self.tables.copy(slots), self.tables.ints(self.letters)
+        self.starts = self.tables.copy([0, *accumulate(counts)])
 
     @cython.cfunc
     @cython.exceptval(-2, check=True)

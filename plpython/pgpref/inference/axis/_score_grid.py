@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import cython
 from cython.cimports.libc.math import INFINITY, fabs, isinf
 from cython.cimports.libc.string import memset
-from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.inference.axis._grids import (
     AxisGrid,
     RowSample,
@@ -42,15 +41,12 @@ class _PanelWalk(Sweep):  # type: ignore[misc]
     is_relative: cython.bint
     sums: ExtentRef  # per group: the arrivals ahead of a panel and inside it, and the least variance
     group_of: cython.p_int
-    memory: Buffer
 
     def list_panels(self, grid: AxisGrid, negligible: float, is_relative: cython.bint) -> bool:
         """Say whether that took less than the grid's `most_work`."""
         self.grid, self.floor, self.is_relative = grid, 100 * negligible, is_relative
-        self.memory = Buffer()
-        size: cython.Py_ssize_t = cython.sizeof(Extent) * grid.groups + 4 * grid.rows
-        self.sums = cython.cast(ExtentRef, self.memory.reserve(size))
-        self.group_of = cython.cast(cython.p_int, self.sums + grid.groups)
+        self.sums = cython.cast(ExtentRef, grid.memory.zeros(cython.sizeof(Extent) * grid.groups))
+        self.group_of = grid.memory.ints(grid.rows)
         group = 0
         for row in range(grid.rows):
             while row >= grid.stops[group]:
@@ -118,7 +114,6 @@ class ScoreGrid(AxisGrid):  # type: ignore[misc]
     level: Level
     leaves: PanelRef
     reaches: Doubles  # per piece, the farthest that it or an earlier one of its row reaches
-    reach_memory: Buffer
 
     def __init__(
         self,
@@ -136,8 +131,7 @@ class ScoreGrid(AxisGrid):  # type: ignore[misc]
         if not self.walk.list_panels(self, negligible, is_relative):
             self.panels = 0
         self.leaves = cython.cast(PanelRef, self.panel_memory.data)
-        self.reach_memory = Buffer()
-        self.reaches = cython.cast(Doubles, self.reach_memory.reserve(8 * table.count))
+        self.reaches = self.memory.doubles(table.count)
         for row in range(table.rows):
             reach = -INFINITY
             for i in range(table.starts[row], table.starts[row + 1]):

@@ -13,7 +13,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import logl
 from cython.cimports.libc.stdint import uint64_t
-from cython.cimports.pgpref._memory import Buffer, HashTable
+from cython.cimports.pgpref._memory import Arena, Buffer, HashTable
 from cython.cimports.pgpref.events._automaton import Automaton
 from cython.cimports.pgpref.inference.axis._grids import Wide, Wides
 from cython.cimports.pgpref.inference.axis._states import FREE, HOLDS, Jump, Vertex
@@ -122,7 +122,7 @@ class _StateSearch:
     work: float
     checked: float
     most_work: float
-    memory: Buffer
+    memory: Arena
     pending_memory: Buffer
 
     def __init__(
@@ -131,13 +131,11 @@ class _StateSearch:
         self.graph, self.automaton, self.clock, self.most_work = StateGraph(), automaton, clock, most_work
         self.cohorts = len(cohorts)
         words: cython.int = 1 + (self.cohorts + 3) // 4
-        self.memory, self.pending_memory, self.known = Buffer(), Buffer(), HashTable(words, 1)
-        self.key = cython.cast(cython.pointer[uint64_t], self.memory.zeros(8 * words + 16 * self.cohorts))
+        self.memory, self.pending_memory, self.known = Arena(), Buffer(), HashTable(words, 1)
+        self.key = cython.cast(cython.pointer[uint64_t], self.memory.zeros(8 * words))
         self.left = cython.cast(cython.p_ushort, self.key + 1)
-        self.letters = cython.cast(cython.p_int, self.key + words)
-        self.anchors = self.letters + self.cohorts
-        self.leaders = self.anchors + self.cohorts
-        self.stops_clock = self.leaders + self.cohorts
+        self.letters, self.leaders = self.memory.ints(self.cohorts), self.memory.ints(self.cohorts)
+        self.anchors, self.stops_clock = self.memory.ints(self.cohorts), self.memory.ints(self.cohorts)
         automaton.reset_unread()
         for letter, count in clock.unread() if clock else ():
             automaton.count_unread(letter, count)

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import cython
 from cython.cimports.libc.math import INFINITY, expl, fabs, fabsl, logl
 from cython.cimports.libc.string import memcpy, memmove
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena, Buffer
 from cython.cimports.pgpref.inference.axis._grids import (
     Arrival,
     AxisGrid,
@@ -62,14 +62,18 @@ class TreeIntegral(AxisIntegral):  # type: ignore[misc]
     settled_masses: Doubles
     sources: cython.Py_ssize_t
     waiting: float
-    memories: list[Buffer]
+    memory: Arena
+    node_memory: Buffer
+    sample_memory: Buffer
+    mass_memory: Buffer
+    settled_memory: Buffer
 
     def __init__(self, program: Sequence[tuple[int, int, int, bool, bool]], is_negated: cython.bint) -> None:
         self.length, self.is_negated = len(program), is_negated
-        self.memories = [Buffer() for _ in range(5)]
-        self.program = cython.cast(
-            cython.pointer[Instruction], self.room(0, self.length * cython.sizeof(Instruction))
-        )
+        self.memory, self.node_memory, self.sample_memory = Arena(), Buffer(), Buffer()
+        self.mass_memory, self.settled_memory = Buffer(), Buffer()
+        room = self.memory.zeros(self.length * cython.sizeof(Instruction))
+        self.program = cython.cast(cython.pointer[Instruction], room)
         depth: cython.int = 0
         for index in range(self.length):
             step = self.program + index
@@ -78,15 +82,13 @@ class TreeIntegral(AxisIntegral):  # type: ignore[misc]
             self.depth = max(self.depth, depth)
 
     @cython.cfunc
-    def room(self, index: cython.int, size: cython.Py_ssize_t) -> cython.p_void:
-        return cython.cast(Buffer, self.memories[index]).reserve(size)
-
-    @cython.cfunc
     @cython.exceptval(1, check=True)
     def logarithm(self, grid: AxisGrid, floor: Wide) -> float:
         self.grid, self.size = grid, grid.rule.size
         nodes = self.nodes = self.size * cython.cast(cython.Py_ssize_t, grid.panels)
-        self.ahead = cython.cast(Wides, self.room(1, cython.sizeof(Wide) * nodes * (self.depth + 3)))
+        self.ahead = cython.cast(
+            Wides, self.node_memory.reserve(cython.sizeof(Wide) * nodes * (self.depth + 3))
+        )
         top = self.behind = self.ahead + nodes
         log_holds: Wide = 0
         fails: Wide = 0
@@ -208,7 +210,7 @@ class TreeIntegral(AxisIntegral):  # type: ignore[misc]
         out = cython.declare(cython.longdouble[MAX_NODES])
         grid, size, rows = self.grid, self.size, step.stop - step.start
         is_every: cython.bint = step.kind == _EVERY
-        self.samples = cython.cast(RowSamples, self.room(2, rows * cython.sizeof(RowSample)))
+        self.samples = cython.cast(RowSamples, self.sample_memory.reserve(rows * cython.sizeof(RowSample)))
         self.sources = 0
         for panel in range(grid.panels):
             here = density + panel * size
@@ -252,8 +254,8 @@ class TreeIntegral(AxisIntegral):  # type: ignore[misc]
     @cython.cfunc
     def add_source(self, mass: Wide, rows: cython.int) -> Doubles:
         self.sources += 1
-        self.masses = cython.cast(Wides, self.room(3, self.sources * cython.sizeof(Wide)))
-        self.settled_masses = cython.cast(Doubles, self.room(4, 8 * self.sources * rows))
+        self.masses = cython.cast(Wides, self.mass_memory.reserve(self.sources * cython.sizeof(Wide)))
+        self.settled_masses = cython.cast(Doubles, self.settled_memory.reserve(8 * self.sources * rows))
         self.masses[self.sources - 1] = mass
         return self.settled_masses + (self.sources - 1) * rows
 

@@ -1,11 +1,9 @@
-from pgpref._memory cimport Buffer
 from pgpref.inference.axis._grids cimport ArrivalRef, AxisGrid, RowSamples
 from pgpref.scores._types cimport Doubles, Extent
 
 cdef class WorthGrid(AxisGrid):
     cdef Doubles worths
     cdef Doubles cuts
-    cdef Buffer worth_memory
 
     cdef bint lay_out(self) except -1
     cdef Extent extent(self, int panel, int row) noexcept

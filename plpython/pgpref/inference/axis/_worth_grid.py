@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import cython
 from cython.cimports.libc.math import INFINITY, exp, expl, expm1, log
-from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.inference.axis._grids import (
     ARRIVALS_PER_PANEL,
     ArrivalRef,
@@ -30,8 +29,7 @@ _GROWTH = cython.declare(cython.double, 2.5)
 class WorthGrid(AxisGrid):  # type: ignore[misc]
     def __init__(self, groups: Sequence[tuple[int, float]], worths: Sequence[float]) -> None:
         AxisGrid.__init__(self, groups)
-        self.worth_memory = Buffer()
-        self.worths = cython.cast(Doubles, self.worth_memory.reserve(8 * self.rows))
+        self.worths = self.memory.doubles(self.rows)
         for row in range(self.rows):
             self.worths[row] = worths[row]
         self.lay_out()

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import cython
 from cython.cimports.libc.math import exp, expm1, log
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena
 
 from pgpref import limits
 from pgpref.inference.orders._attempts import LuceWalk
@@ -63,12 +63,9 @@ class LuceGiven:
 
     def rank_chances(self, limit: cython.Py_ssize_t) -> list[list[float]]:
         self.limit = limit = min(max(limit, 1), self.size)
-        memory, count = Buffer(), self.size - self.named
-        room = self.size * (limit + 1) + 5 * self.nodes + (_MOST_LEVELS + 2) * limit
-        self.totals = cython.cast(cython.p_double, memory.zeros(8 * room))
-        self.arrivals = self.totals + self.size * limit
-        occupied = self.arrivals + self.size
-        done = occupied + 5 * self.nodes
+        memory, count = Arena(), self.size - self.named
+        self.totals, self.arrivals = memory.doubles(self.size * limit), memory.doubles(self.size)
+        occupied, done = memory.doubles(5 * self.nodes), memory.doubles((_MOST_LEVELS + 2) * limit)
         start: cython.double
         step: cython.double
         steps: cython.int
@@ -179,9 +176,8 @@ class LuceGiven:
         return self.size * (5e-8 * self.size + self.nodes * (2e-8 + 3e-9 * self.named))
 
     def pair_chances(self) -> list[list[float]]:
-        size, memory = self.size, Buffer()
-        table = cython.cast(cython.p_double, memory.zeros(8 * (size * size + self.nodes)))
-        reach, count = table + size * size, size - self.named
+        size, memory, count = self.size, Arena(), self.size - self.named
+        table, reach = memory.doubles(size * size), memory.doubles(self.nodes)
         # Each other item races the chain. One more pass, with no rival, orders the named items.
         for number in range(count + 1):
             limits.checkpoint()

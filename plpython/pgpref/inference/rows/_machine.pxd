@@ -1,4 +1,4 @@
-from pgpref._memory cimport Buffer
+from pgpref._memory cimport Arena, Buffer
 
 cdef enum:
     MOST_CUTS = 6
@@ -38,7 +38,8 @@ cdef class Machine:
     cdef Link* links
     cdef int* is_idle  # per letter: it changes nothing, wherever it goes
     cdef list cases
-    cdef Buffer numbering_memory, state_memory, entry_memory, link_memory
+    cdef Arena memory
+    cdef Buffer numbering_memory, entry_memory, link_memory
 
     cdef bint _number(self, Numbering* numbering, int* template) noexcept
     cdef void _list_states(self, Numbering* numbering, PlaneState* states) except *

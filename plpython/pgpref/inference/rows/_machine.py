@@ -8,7 +8,7 @@ A state is the stages of one template's blocks, and which of its pins are placed
 from collections.abc import Sequence
 
 import cython
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena, Buffer
 from cython.cimports.pgpref.inference.rows._machine import (
     MOST_CUTS,
     MOST_STAGES,
@@ -77,17 +77,16 @@ class Machine:
         return True
 
     def build(self) -> cython.void:
-        self.state_memory, self.entry_memory, self.link_memory = Buffer(True), Buffer(True), Buffer(True)
-        ints: cython.Py_ssize_t = 3 * self.letters + 2
-        for n in range(self.template_count):
-            for clause in self.cases[self.numberings[n].case][0].clauses:
-                ints += 1 + 3 * len(clause)
-        room = self.state_memory.zeros(cython.sizeof(PlaneState) * (self.state_count + 1) + 4 * ints)
-        self.states = cython.cast(cython.pointer[PlaneState], room)
-        self.is_idle = cython.cast(cython.p_int, self.states + self.state_count + 1)
-        self.first_entry = self.is_idle + self.letters
-        self.first_link = self.first_entry + self.letters + 1
-        self.states.clauses = self.first_link + self.letters + 1
+        self.memory, self.entry_memory, self.link_memory = Arena(True), Buffer(True), Buffer(True)
+        room = self.memory.zeros(cython.sizeof(PlaneState) * self.state_count)
+        self.states, self.is_idle = (
+            cython.cast(cython.pointer[PlaneState], room),
+            self.memory.ints(self.letters),
+        )
+        self.first_entry, self.first_link = (
+            self.memory.ints(self.letters + 1),
+            self.memory.ints(self.letters + 1),
+        )
         first: cython.int = 0
         for n in range(self.template_count):
             self._list_states(self.numberings + n, self.states + first)
@@ -104,15 +103,12 @@ class Machine:
     def _list_states(
         self, numbering: cython.pointer[Numbering], states: cython.pointer[PlaneState]
     ) -> cython.void:
-        """The first of them says where their clauses may go, and the one after them is told likewise."""
-        clauses, length = states.clauses, 0
+        flat: list[int] = []
         for clause in self.cases[numbering.case][0].clauses:
-            clauses[length] = len(clause)
-            length += 1
+            flat.append(len(clause))
             for a, b, most in clause:
-                clauses[length], clauses[length + 1] = _pin_of(numbering, a), _pin_of(numbering, b)
-                clauses[length + 2] = most
-                length += 3
+                flat += [_pin_of(numbering, a), _pin_of(numbering, b), most]
+        clauses, length = self.memory.copy(flat), len(flat)
         for state in range(numbering.states):
             accepts: cython.bint = True
             for block in range(numbering.cuts + 1):
@@ -121,7 +117,6 @@ class Machine:
                 accepts &= numbering.is_final[digit.stages[value % digit.count]]
                 accepts &= not digit.pin or value // digit.count % 2
             states[state] = PlaneState(numbering.cuts, state == 0, accepts * length, clauses)
-        states[numbering.states].clauses = clauses + length
 
     def _list_entries(
         self, numbering: cython.pointer[Numbering], first: cython.int, letter: cython.int

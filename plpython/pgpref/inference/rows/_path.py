@@ -13,7 +13,7 @@ import cython
 from cython.cimports.cpython.dict import PyDict_GetItem
 from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize
 from cython.cimports.libc.math import INFINITY, exp, log
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena, Buffer
 from cython.cimports.pgpref.inference.rows._kernel import RowKernel
 from cython.cimports.pgpref.models._remainder import Remainder, leaves_order
 from cython.cimports.pgpref.models._stored_model import (
@@ -52,7 +52,7 @@ class RowPath:
     kinds: cython.p_int  # of each name, after a 0 for all other items
     letters: cython.p_int  # of each kind, in the present row
     spellings: list[str]
-    name_memory: Buffer
+    tables: Arena
     number: cython.longlong
     alphabet_number: cython.longlong
     kernels: Any
@@ -79,18 +79,14 @@ class RowPath:
         self.kernels, self.plan, self.fallback = kernels, plan, fallback
         self.spellings = [name.replace("\\", "\\\\").replace('"', '\\"') for name in kinds]
         count: cython.int = len(kinds)
-        self.name_memory, self.names = Buffer(True), NameIndex()
-        room = self.name_memory.zeros(
-            cython.sizeof(Name) * count + 4 * (count + max(kinds.values(), default=0) + 2)
-        )
-        names = cython.cast(cython.pointer[Name], room)
-        self.kinds = cython.cast(cython.p_int, names + count)
-        self.letters = self.kinds + count + 1
+        self.tables, self.names = Arena(True), NameIndex()
+        names = cython.cast(cython.pointer[Name], self.tables.zeros(cython.sizeof(Name) * count))
+        self.kinds = self.tables.copy([0, *kinds.values()])
+        self.letters = self.tables.ints(max(kinds.values(), default=0) + 1)
         length: cython.Py_ssize_t = 0
-        i: cython.int
-        for i, kind in enumerate(kinds.values()):
+        for i in range(count):
             names[i].text = PyUnicode_AsUTF8AndSize(self.spellings[i], cython.address(length))
-            names[i].length, self.kinds[i + 1] = length, kind
+            names[i].length = length
         self.names.index(names, count)
 
     def probability(self, model: str) -> float:

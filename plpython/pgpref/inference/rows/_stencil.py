@@ -10,7 +10,8 @@ begin the plane, for the loops that read past an end.
 
 import cython
 from cython.cimports.libc.math import INFINITY
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.libc.string import memset
+from cython.cimports.pgpref._memory import Arena, Buffer
 from cython.cimports.pgpref.inference.rows._kernel import RowKernel
 from cython.cimports.pgpref.inference.rows._machine import Entry, Machine, PlaneState
 from cython.cimports.pgpref.inference.templates._arithmetic import satisfies
@@ -57,17 +58,17 @@ def _ranges_at(end: cython.Py_ssize_t) -> cython.Py_ssize_t:
 
 @cython.cfunc
 def _lay_lines(
-    memory: Buffer, lines: cython.pointer[_Lines], cuts: cython.int, size: cython.int
+    memory: Arena, lines: cython.pointer[_Lines], cuts: cython.int, size: cython.int
 ) -> cython.void:
     count = cython.cast(cython.Py_ssize_t, cell_count(cuts - 1, size))
-    starts = cython.cast(cython.p_int, memory.zeros(4 * count * (4 * cuts + 6) + 4 * size + 4))
-    lines.starts, lines.zeros, lines.counts = starts, starts + count, starts + count * (4 * cuts + 6)
+    starts = memory.ints(count)
+    lines.starts, lines.zeros, lines.counts = starts, memory.ints(count), memory.ints(size + 1)
     for items in range(size + 1):
         lines.counts[items] = cython.cast(cython.int, cell_count(cuts - 1, items))
     place = cython.declare(cython.int[8])
     valid = cython.declare(cython.int[7])
     for block in range(cuts + 1):
-        at = starts + count * (4 * block + 2)
+        at = memory.ints(4 * count)
         lines.blocks[block] = _Lookup(at, at + count, at + 2 * count, at + 3 * count)
         place[block] = valid[block] = 0
     lines.cuts, lines.cells, place[cuts + 1] = cuts, 4, size
@@ -106,7 +107,7 @@ class Stencil(RowKernel):  # type: ignore[misc]
     tails: cython.p_double
     ranges: cython.p_double
     zeros: cython.p_double  # ones come before them
-    tables: list[Buffer]
+    tables: Arena
 
     def __init__(self, machine: Machine, size: cython.int) -> None:
         self.name, self.machine, self.size = "templates", machine, size
@@ -126,15 +127,13 @@ class Stencil(RowKernel):  # type: ignore[misc]
     def lay_out(self) -> cython.void:
         """Not before the first row, which may go to the planner instead."""
         self.machine.build()
-        tables = [Buffer(True) for _ in range(self.machine.most_cuts + 1)]
-        self.planes = cython.cast(
-            cython.p_int, cython.cast(Buffer, tables[0]).reserve(4 * self.machine.state_count)
-        )
-        self.layer = 0
+        tables, self.layer = Arena(True), 0
+        self.planes = tables.ints(self.machine.state_count)
+        memset(self.lines, 0, cython.sizeof(self.lines))
         for state in range(self.machine.state_count):
             cuts = self.machine.states[state].cuts
-            if not cython.cast(Buffer, tables[cuts]).size:
-                _lay_lines(tables[cuts], self.lines + cuts, cuts, self.size)
+            if not self.lines[cuts].cuts:
+                _lay_lines(tables, self.lines + cuts, cuts, self.size)
             self.planes[state] = self.layer
             self.layer += self.lines[cuts].cells
         self.tables = tables

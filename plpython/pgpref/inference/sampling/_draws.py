@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import cython
 from cython.cimports.libc.string import memcpy
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena
 from cython.cimports.pgpref.events._automaton import Automaton
 from cython.cimports.pgpref.models._draw_table import DrawTable
 from cython.cimports.pgpref.models._sampler import Sampler, Stream
@@ -23,26 +23,22 @@ class Judge:
     automaton: Automaton
     size: cython.Py_ssize_t
     word: cython.p_int
-    memory: Buffer
+    spelled: cython.p_int  # the ranking in hand, in letters
+    memory: Arena
 
     def __init__(self, automaton: Automaton, word: Sequence[int]) -> None:
         if max(word) >= automaton.letters:
             raise ValueError("the word does not fit the automaton")
-        self.automaton = automaton
-        self.size = len(word)
-        self.memory = Buffer()
-        self.word = cython.cast(cython.p_int, self.memory.reserve(8 * self.size))
-        i: cython.Py_ssize_t
-        for i in range(self.size):
-            self.word[i] = word[i]
+        self.automaton, self.size, self.memory = automaton, len(word), Arena()
+        self.word, self.spelled = self.memory.copy(word), self.memory.ints(self.size)
 
     @cython.cfunc
     @cython.exceptval(check=False)
     def test(self, ranking: cython.p_int) -> cython.bint:
         i: cython.Py_ssize_t
         for i in range(self.size):
-            self.word[self.size + i] = self.word[ranking[i]]
-        return self.automaton.matches(self.word + self.size, self.size)
+            self.spelled[i] = self.word[ranking[i]]
+        return self.automaton.matches(self.spelled, self.size)
 
     def holds(self, ranking: Sequence[int]) -> bool:
         numbers: cython.int[::1] = array("i", [ranking[rank] % self.size for rank in range(self.size)])

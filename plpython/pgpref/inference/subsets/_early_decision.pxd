@@ -11,11 +11,10 @@ cdef class EarlyDecision:
     cdef Automaton automaton
     cdef Py_ssize_t known
     cdef int edge_count
-    cdef uint64_t* betters
-    cdef uint64_t* worses
-    cdef Verdict* recent
+    cdef uint64_t[64] betters, worses
+    cdef Verdict[256] recent
     cdef uint64_t* edges_of
-    cdef Buffer memory, edge_memory, recent_memory
+    cdef Buffer memory
 
     cdef int catch_up(self, uint64_t* holders) except? -1
     cdef uint64_t _edge_bit(self, uint64_t betters, uint64_t worses) noexcept

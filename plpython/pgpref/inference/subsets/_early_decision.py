@@ -20,13 +20,10 @@ class EarlyDecision:
     """Lattices may share one if they have the same automaton and word."""
 
     def __init__(self, automaton: Automaton) -> None:
-        self.automaton = automaton
-        self.memory, self.edge_memory, self.recent_memory = Buffer(), Buffer(), Buffer()
-        self.betters = cython.cast(cython.pointer[uint64_t], self.edge_memory.zeros(2 * 8 * 64))
-        self.worses = self.betters + 64
-        self.recent = cython.cast(
-            cython.pointer[Verdict], self.recent_memory.zeros(256 * cython.sizeof(Verdict))
-        )
+        self.automaton, self.memory = automaton, Buffer()
+        self.betters: uint64_t[64]
+        self.worses: uint64_t[64]
+        self.recent: Verdict[256]
         self.edge_count = self.known = 0
 
     @cython.cfunc

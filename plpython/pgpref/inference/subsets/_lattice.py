@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import cython
 from cython.cimports.libc.math import logl
 from cython.cimports.libc.stdint import uint64_t
-from cython.cimports.pgpref._memory import Buffer, HashTable
+from cython.cimports.pgpref._memory import Arena, Buffer, HashTable
 from cython.cimports.pgpref.events._automaton import Automaton
 from cython.cimports.pgpref.inference.subsets._early_decision import EarlyDecision
 from cython.cimports.pgpref.inference.subsets._lattice import Edge, Leaders
@@ -92,7 +92,7 @@ class Lattice:
     sums: cython.p_double  # per state
     touched: cython.p_int
     capacity: cython.Py_ssize_t
-    memory: Buffer
+    memory: Arena
     sum_memory: Buffer
     touched_memory: Buffer
 
@@ -110,9 +110,9 @@ class Lattice:
         size: cython.int = len(word)
         self.automaton, self.size, self.keeps_all = automaton, size, keeps_all
         self.early_decision, self.leader_sets = early_decision, leader_sets
-        self.memory, self.sum_memory, self.touched_memory = Buffer(), Buffer(), Buffer()
-        self.holders = cython.cast(cython.pointer[uint64_t], self.memory.zeros(12 * automaton.labels + 4))
-        self.ends = cython.cast(cython.p_int, self.holders + automaton.labels)
+        self.memory, self.sum_memory, self.touched_memory = Arena(), Buffer(), Buffer()
+        self.holders = cython.cast(cython.pointer[uint64_t], self.memory.zeros(8 * automaton.labels))
+        self.ends = self.memory.ints(automaton.labels + 1)
         item: cython.int
         i: cython.int
         for item in range(size):
@@ -318,12 +318,10 @@ class Lattice:
     def marginals(self, want_pairs: cython.bint) -> list[list[float]]:
         """`[item][rank - 1]` or `[better][worse]`, given the event, by sending its mass back up."""
         size: cython.int = self.size
-        table_memory: Buffer = Buffer()
-        table: cython.p_double = cython.cast(cython.p_double, table_memory.zeros(8 * size * size))
+        table_memory, new_memory = Arena(), Arena()
         new: _Layer = self.layers[size]
-        # Per entry: its share of the event, per unit of its mass.
-        new_memory: Buffer = Buffer()
-        new_shares: cython.p_double = cython.cast(cython.p_double, new_memory.reserve(8 * new.entries))
+        # Each entry has a share of the event, per unit of its mass.
+        table, new_shares = table_memory.doubles(size * size), new_memory.doubles(new.entries)
         number: cython.Py_ssize_t
         entry: cython.Py_ssize_t
         depth: cython.int
@@ -333,8 +331,8 @@ class Lattice:
             new_shares[entry] = new.at(0).scale / self.accepted
         for depth in range(size - 1, -1, -1):
             old: _Layer = self.layers[depth]
-            old_memory: Buffer = Buffer()
-            old_shares: cython.p_double = cython.cast(cython.p_double, old_memory.zeros(8 * old.entries))
+            old_memory = Arena()
+            old_shares = old_memory.doubles(old.entries)
             for number in range(new.sets.count):
                 target: cython.pointer[Leaders] = new.at(number)
                 if number & 255 == 255:

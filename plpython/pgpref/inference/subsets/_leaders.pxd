@@ -1,6 +1,6 @@
 from libc.stdint cimport uint64_t
 
-from pgpref._memory cimport Buffer
+from pgpref._memory cimport Arena
 
 cdef extern from "strings.h":
     int ffsll(long long) nogil
@@ -18,7 +18,7 @@ cdef class LeaderSets:
     cdef uint64_t barred
     cdef long double* weights  # [item][slot], then the sums from each slot down; or the worths
     cdef Growth* growths
-    cdef Buffer memory, growth_memory
+    cdef Arena memory
 
     cdef uint64_t without(self, uint64_t leaders, int item) noexcept
     cdef long double weight(self, int item, int slot, int depth) noexcept
@@ -26,8 +26,7 @@ cdef class LeaderSets:
     cdef int grow(self, uint64_t leaders) noexcept
 
 cdef class LeaderWords(LeaderSets):
-    cdef uint64_t* alike  # per item: the items of its letter
-    cdef long double* spread  # per row: the inverse of its last weight
-    cdef Buffer letter_memory
+    cdef uint64_t[64] alike  # per item: the items of its letter
+    cdef long double[64] spread  # per row: the inverse of its last weight
 
     cdef uint64_t _moved(self, uint64_t items, uint64_t allowed) noexcept

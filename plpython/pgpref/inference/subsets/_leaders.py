@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import cython
 from cython.cimports.libc.stdint import uint64_t
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena
 from cython.cimports.pgpref.inference.subsets._leaders import Growth, ffsll
 from cython.cimports.pgpref.models._insertion import InsertionRows
 
@@ -29,10 +29,10 @@ class LeaderSets:
         if size > MAX_SIZE:
             raise ValueError("the items do not fit the lattice")
         self.size, self.is_open, self.steps_per_item = size, False, 0
-        self.memory, self.growth_memory = Buffer(), Buffer()
+        self.memory = Arena()
         self.weights = cython.cast(cython.p_longdouble, self.memory.zeros(32 * size * size))
         self.growths = cython.cast(
-            cython.pointer[Growth], self.growth_memory.reserve(size * size * cython.sizeof(Growth))
+            cython.pointer[Growth], self.memory.zeros(size * size * cython.sizeof(Growth))
         )
         item: cython.int
         slot: cython.int
@@ -100,9 +100,8 @@ class LeaderWords(LeaderSets):
     def __init__(self, law: InsertionRows, word: Sequence[int]) -> None:
         LeaderSets.__init__(self, law)
         self.is_open, self.steps_per_item = True, 14
-        self.letter_memory = Buffer()
-        self.spread = cython.cast(cython.p_longdouble, self.letter_memory.reserve(24 * self.size))
-        self.alike = cython.cast(cython.pointer[uint64_t], self.spread + self.size)
+        self.alike: uint64_t[64]
+        self.spread: cython.longdouble[64]
         holders: dict[int, int] = {}
         for place, letter in enumerate(word):
             holders[letter] = holders.get(letter, 0) | 1 << place

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 
 import cython
 from cython.cimports.libc.math import logl
-from cython.cimports.libc.string import memset
-from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._memory import Arena, Buffer
 from cython.cimports.pgpref.inference.templates._schedule import Move, Node, Schedule, cell_count, real
 from cython.cimports.pgpref.models._insertion import InsertionRows
 
@@ -64,35 +63,22 @@ class _Run:
     flat: cython.int
     last_slot: cython.int
     since_checkpoint: cython.Py_ssize_t
-    memory: list[Buffer]
+    memory: Arena
 
     def __init__(
         self, schedule: Schedule, rows: InsertionRows, clauses: Sequence[Clause], reported: cython.int
     ) -> None:
-        self.schedule = schedule
-        self.rows = rows
-        self.clauses = clauses
-        self.reported = reported
-        self.memory = []
-        self.stride = rows.size + 2
-        self.offsets = cython.cast(
-            cython.p_Py_ssize_t, self.allocate(8 * (schedule.dimensions + 2) * self.stride)
-        )
-        memset(self.offsets, 0, 8 * self.stride)
+        self.schedule, self.rows, self.clauses, self.reported = schedule, rows, clauses, reported
+        self.memory, self.stride = Arena(), rows.size + 2
+        room: cython.p_void = self.memory.zeros(8 * (schedule.dimensions + 2) * self.stride)
+        self.offsets = cython.cast(cython.p_Py_ssize_t, room)
         rank: cython.int
         cut: cython.Py_ssize_t
         for rank in range(1, schedule.dimensions + 2):
             row: cython.p_Py_ssize_t = self.offsets + rank * self.stride
-            row[0] = 0
             for cut in range(1, self.stride):
                 # Entries that no array reaches must not overflow.
                 row[cut] = cut if rank == 1 else min(row[cut - 1] + row[cut - self.stride], _UNREACHED)
-
-    @cython.cfunc
-    def allocate(self, size: cython.Py_ssize_t) -> cython.p_void:
-        buffer: Buffer = Buffer()
-        self.memory.append(buffer)
-        return buffer.reserve(size)
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -262,9 +248,9 @@ def _execute(run: _Run, zero: real) -> dict:  # type: ignore[type-arg]
     new: Buffer = _spare_new if layer_bytes <= _SPARE_BYTES else Buffer()
     old.reserve(layer_bytes)
     new.reserve(layer_bytes)
-    row: cython.p_longdouble = cython.cast(cython.p_longdouble, run.allocate(16 * size))
+    row: cython.p_longdouble = cython.cast(cython.p_longdouble, run.memory.zeros(16 * size))
     table: cython.Py_ssize_t = 3 * run.stride + (size * size // 2 if schedule.dimensions > 1 else 0)
-    sums: cython.pointer[real] = _reals(run.allocate(table * cython.sizeof(zero)), zero)
+    sums: cython.pointer[real] = _reals(run.memory.zeros(table * cython.sizeof(zero)), zero)
     nodes: cython.pointer[Node] = schedule.nodes
     item: cython.int
     i: cython.int
@@ -315,11 +301,9 @@ def _collect(run: _Run, cells: cython.pointer[real]) -> dict:  # type: ignore[ty
     flat = [
         number for clause in run.clauses for number in (len(clause), *[n for bound in clause for n in bound])
     ]
-    bounds: cython.p_int = cython.cast(cython.p_int, run.allocate(4 * len(flat)))
+    bounds: cython.p_int = run.memory.copy(flat)
     length: cython.int = len(flat)
     i: cython.int
-    for i in range(length):
-        bounds[i] = flat[i]
     cuts = cython.declare(cython.int[25])
     cut_of = cython.declare(cython.int[32])
     ranks = cython.declare(cython.int[33])

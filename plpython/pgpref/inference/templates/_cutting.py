@@ -15,7 +15,7 @@ from collections.abc import Sequence
 import cython
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.libc.string import memcpy
-from cython.cimports.pgpref._memory import Buffer, HashTable
+from cython.cimports.pgpref._memory import Arena, Buffer, HashTable
 from cython.cimports.pgpref.events._automaton import Automaton
 
 from pgpref import limits
@@ -239,7 +239,7 @@ class _Builder:
     trial_of: cython.p_int  # per state: the last trial that reached it
     trial: cython.int
     unchecked: cython.int  # bytes compared since the last look for a cancel
-    memory: Buffer
+    memory: Arena
 
     def __init__(self, minimal: _Minimal) -> None:
         self.minimal = minimal
@@ -247,13 +247,10 @@ class _Builder:
         self.moves = [[_DEAD] * minimal.letters]
         self.is_final = [True]
         self.stages, self.from_state = {}, {}
-        self.memory, self.conflict_memory = Buffer(), Buffer()
-        self.conflicts_end = 1
-        ints: cython.Py_ssize_t = minimal.states * (minimal.width + 2)
-        self.reached = cython.cast(cython.p_int, self.memory.zeros(4 * ints + minimal.width))
-        self.trial_of = self.reached + minimal.states
-        self.conflicts_at = self.trial_of + minimal.states
-        self.free = cython.cast(cython.p_char, self.reached + ints)
+        self.memory, self.conflict_memory, self.conflicts_end = Arena(), Buffer(), 1
+        self.reached, self.trial_of = self.memory.ints(minimal.states), self.memory.ints(minimal.states)
+        self.conflicts_at = self.memory.ints(minimal.states * minimal.width)
+        self.free = cython.cast(cython.p_char, self.memory.zeros(minimal.width))
 
     @cython.cfunc
     def templates_from(self, entry: cython.int) -> list[tuple[int, ...]]:

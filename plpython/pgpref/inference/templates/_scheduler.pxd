@@ -1,4 +1,4 @@
-from pgpref._memory cimport Buffer
+from pgpref._memory cimport Arena
 
 # In `templates`, each begins with its number of pins.
 cdef class Templates:
@@ -7,7 +7,7 @@ cdef class Templates:
     cdef int* moves
     cdef int* is_final
     cdef int* templates
-    cdef Buffer memory
+    cdef Arena memory
 
 # A cut and the block below it. `pin` and `block` are stages, the states of small automata over letters.
 cdef struct Cut:

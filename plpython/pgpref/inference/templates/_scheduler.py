@@ -12,11 +12,12 @@ An item that must rank above or below particular others adds a cut of its own, u
 """
 
 from collections.abc import Sequence
+from itertools import chain
 
 import cython
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.pgpref._memory import Buffer, HashTable
+from cython.cimports.pgpref._memory import Arena, HashTable
 from cython.cimports.pgpref.inference.templates._schedule import MAX_DIMENSIONS, Move, Schedule
 from cython.cimports.pgpref.inference.templates._scheduler import Cut, Residual
 
@@ -41,25 +42,9 @@ class Templates:
         self.letters = len(moves[0])
         self.count = len(templates)
         self.most_pins = max(map(len, templates), default=1) // 3
-        self.memory = Buffer(True)
-        length = self.stages * (self.letters + 1) + sum(map(len, templates)) + self.count
-        at: cython.p_int = cython.cast(cython.p_int, self.memory.reserve(4 * length))
-        self.moves = at
-        for row in moves:
-            at = _copy(row, at)
-        self.is_final = at
-        self.templates = at = _copy(is_final, at)
-        for template in templates:
-            at[0] = len(template) // 3
-            at = _copy(template, at + 1)
-
-
-@cython.cfunc
-def _copy(values: Sequence[int], at: cython.p_int) -> cython.p_int:
-    for value in values:
-        at[0] = value
-        at += 1
-    return at
+        self.memory = Arena(True)
+        self.moves, self.is_final = self.memory.copy([*chain(*moves)]), self.memory.copy(is_final)
+        self.templates = self.memory.copy([number for own in templates for number in (len(own) // 3, *own)])
 
 
 def plan(
@@ -102,7 +87,7 @@ class _Scheduler:
     signatures: HashTable
     signature: cython.p_int
     schedule: Schedule
-    memory: list[Buffer]
+    memory: Arena
 
     def __init__(
         self, templates: Templates, word: Sequence[int], above: dict[int, int], needed_until: dict[int, int]
@@ -114,18 +99,14 @@ class _Scheduler:
         self.above = above
         self.most_cuts = templates.most_pins + min(len(above), MAX_DIMENSIONS)
         self.residual_bytes = cython.sizeof(Residual) + self.most_cuts * cython.sizeof(Cut)
-        self.memory = []
-        self.current = cython.cast(cython.pointer[Residual], self._zeros(self.residual_bytes))
-        self.draft = cython.cast(cython.pointer[Residual], self._zeros(self.residual_bytes))
-        self.word = self._ints(self.size)
-        self.needed_until = self._ints(self.size)
-        self.side = self._ints(self.size)
-        self.last_use = self._ints(templates.letters)
-        self.same_as = self._ints(templates.stages)
-        self.is_plain = self._ints(templates.stages)
+        self.memory = memory = Arena()
+        self.word, self.last_use = memory.copy(word), memory.ints(templates.letters)
+        self.current = cython.cast(cython.pointer[Residual], memory.zeros(self.residual_bytes))
+        self.draft = cython.cast(cython.pointer[Residual], memory.zeros(self.residual_bytes))
+        self.needed_until, self.side = memory.ints(self.size), memory.ints(self.size)
+        self.same_as, self.is_plain = memory.ints(templates.stages), memory.ints(templates.stages)
         signature_words: cython.int = templates.letters // 2 + 1
-        self.signature = self._ints(2 * signature_words)
-        _copy(word, self.word)
+        self.signature = memory.ints(2 * signature_words)
         i: cython.int
         for i in range(self.size):
             self.last_use[self.word[i]] = i + 1
@@ -134,16 +115,6 @@ class _Scheduler:
         self.new = HashTable(self.residual_bytes // 8)
         self.signatures = HashTable(signature_words, 1)
         self.schedule = Schedule()
-
-    @cython.cfunc
-    def _zeros(self, size: cython.Py_ssize_t) -> cython.p_void:
-        memory: Buffer = Buffer()
-        self.memory.append(memory)
-        return memory.zeros(size)
-
-    @cython.cfunc
-    def _ints(self, count: cython.Py_ssize_t) -> cython.p_int:
-        return cython.cast(cython.p_int, self._zeros(count * cython.sizeof(cython.int)))
 
     def plan(self, most_moves: cython.double) -> Schedule | None:
         step: cython.int
