@@ -9,6 +9,8 @@ from pgpref import limits
 @cython.cclass
 class Paced:
     def poll(self) -> cython.int:
-        self.work = 0
+        """A kernel with a budget also compares its `work` with that."""
+        self.work: float
+        self.polled = self.work
         limits.checkpoint()
         return 0

@@ -1,5 +1,6 @@
 from libc.stdint cimport uint64_t
 from pgpref._memory cimport Arena
+from pgpref._paced cimport Paced
 
 cdef class Stream:
     cdef uint64_t state
@@ -16,10 +17,9 @@ cdef inline uint64_t scrambled(uint64_t value) noexcept:
     value = (value ^ (value >> 27)) * 0x94D049BB133111EBULL
     return value ^ (value >> 31)
 
-cdef class Sampler:
+cdef class Sampler(Paced):
     cdef readonly Py_ssize_t size, depth
     cdef public double seconds
-    cdef double unchecked
     cdef int* ranking
     cdef Arena memory
 

@@ -9,6 +9,7 @@ import cython
 from cython.cimports.libc.math import INFINITY, exp, log
 from cython.cimports.libc.string import memcpy, memmove
 from cython.cimports.pgpref._memory import Arena
+from cython.cimports.pgpref._paced import Paced
 from cython.cimports.pgpref.models._insertion import InsertionRows
 from cython.cimports.pgpref.models._sampler import scrambled
 
@@ -29,14 +30,14 @@ class Stream:
 
 
 @cython.cclass
-class Sampler:
+class Sampler(Paced):  # type: ignore[misc]
     """Draws rankings of `size` items, in about `seconds` each. A subclass has its own `fill`.
 
     Only the first `depth` ranks need be right. `fill` gives 1 for an attempt that is rejected.
     """
 
     def __init__(self, size: int, seconds: float) -> None:
-        self.size, self.depth, self.seconds, self.unchecked = size, size, seconds, 0.0
+        self.size, self.depth, self.seconds = size, size, seconds
         self.memory = Arena()
         self.ranking = self.memory.ints(size)
 
@@ -48,10 +49,7 @@ class Sampler:
 
     def attempt(self, stream: Stream) -> cython.bint:
         """Whether `ranking` now holds a fresh draw. It notices a cancel."""
-        self.unchecked += self.seconds
-        if self.unchecked > 1e-3:
-            self.unchecked = 0
-            limits.checkpoint()
+        self.spend(1e9 * self.seconds)
         return not self.fill(stream, self.ranking)
 
     def next(self, stream: Stream) -> cython.p_int:

@@ -1,6 +1,7 @@
+from pgpref._paced cimport Paced
 from pgpref.scores._types cimport Doubles, Piece, PieceRef, Ranked
 
-cdef class ScoreTable:
+cdef class ScoreTable(Paced):
     cdef readonly int rows
     cdef PieceRef pieces
     cdef readonly int count
@@ -11,10 +12,8 @@ cdef class ScoreTable:
     cdef Doubles shapes
     cdef Py_ssize_t shapes_used
     cdef double held, approved
-    cdef long long work
 
     cdef void* resize(self, void* block, Py_ssize_t old_size, Py_ssize_t size) except NULL
-    cdef void spend(self, long long work) except *
     cdef PieceRef add_piece(self) except NULL
     cdef Doubles add_shape(self, int size) noexcept
     cdef double normalise(self, int first) noexcept

@@ -5,6 +5,7 @@
 import cython
 from cython.cimports.libc.stdlib import free, qsort, realloc
 from cython.cimports.libc.string import memcmp, memcpy, memset
+from cython.cimports.pgpref._paced import Paced
 from cython.cimports.pgpref.scores._pieces import cut_tails, mirror
 from cython.cimports.pgpref.scores._types import Doubles, Piece, PieceRef, Ranked
 
@@ -32,11 +33,11 @@ def _by_front(first: cython.p_const_void, second: cython.p_const_void) -> cython
 
 
 @cython.cclass
-class ScoreTable:
+class ScoreTable(Paced):  # type: ignore[misc]
     """Filled by `score_format`. Once arranged, the better of two scores is the lower."""
 
     def __init__(self, rows: cython.int, shape_room: cython.Py_ssize_t) -> None:
-        self.rows = self.count = self.shapes_used = self.work = 0
+        self.rows = self.count = self.shapes_used = 0
         self.original_rows: list[int] | None = None
         self.approved = 1 << 15
         self.held = BYTES_PER_ROW * rows
@@ -65,13 +66,6 @@ class ScoreTable:
         if block == cython.NULL:
             raise MemoryError
         return block
-
-    def spend(self, work: cython.longlong) -> cython.void:
-        """Count about `work` nanoseconds, and look for a cancel every millisecond or so."""
-        self.work += work
-        if self.work > 1_000_000:
-            self.work = 0
-            limits.checkpoint()
 
     def add_piece(self) -> PieceRef:
         """Room for one more piece. This can move the others."""

@@ -1,4 +1,5 @@
 from pgpref._memory cimport Arena, Buffer
+from pgpref._paced cimport Paced
 from pgpref.scores._types cimport MAX_NODES, Doubles, Extent, QuadratureRef
 
 cdef enum:
@@ -27,19 +28,17 @@ ctypedef Arrival* ArrivalRef
 
 cdef Wide narrow(Wides values, int count, Doubles out) noexcept
 
-cdef class AxisGrid:
+cdef class AxisGrid(Paced):
     cdef readonly int panels, rows
     cdef QuadratureRef rule
-    cdef readonly double work
     cdef public double most_work
-    cdef double checked
     cdef int groups
     cdef int* stops
     cdef Doubles horizons
     cdef Arena memory
     cdef Buffer panel_memory
 
-    cdef void spend(self, double work) except *
+    cdef int poll(self) except -1
     cdef double capacity(self, int group, double ahead, double variance) noexcept
     cdef Extent extent(self, int panel, int row) noexcept
     cdef void fill(self, int panel, int row, RowSamples out) except *

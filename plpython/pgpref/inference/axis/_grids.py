@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import cython
 from cython.cimports.libc.math import INFINITY, exp, expl, fabs, fabsl, sqrt
 from cython.cimports.pgpref._memory import Arena, Buffer
+from cython.cimports.pgpref._paced import Paced
 from cython.cimports.pgpref.inference.axis._grids import (
     ARRIVALS_PER_PANEL,
     ArrivalRef,
@@ -28,7 +29,6 @@ from cython.cimports.pgpref.scores._types import (
     Extent,
 )
 
-from pgpref import limits
 from pgpref.errors import NotExact, OverBudget
 
 WAY_OUT = "Give a tolerance for an estimate by sampling."
@@ -49,7 +49,7 @@ def narrow(values: Wides, count: cython.int, out: Doubles) -> Wide:
 
 
 @cython.cclass
-class AxisGrid:
+class AxisGrid(Paced):  # type: ignore[misc]
     def __init__(self, groups: Sequence[tuple[int, float]]) -> None:
         """Each group is the row before which it stops, and its horizon."""
         self.groups, self.rows = len(groups), groups[len(groups) - 1][0]
@@ -57,7 +57,7 @@ class AxisGrid:
         self.stops, self.horizons = self.memory.ints(self.groups), self.memory.doubles(self.groups)
         for group in range(self.groups):
             self.stops[group], self.horizons[group] = groups[group]
-        self.panels, self.work, self.checked, self.most_work = 0, 0.0, 0.0, INFINITY
+        self.panels, self.most_work = 0, INFINITY
         self.rule = gauss_rule(LANES)
 
     def nodes(self) -> int:
@@ -74,17 +74,13 @@ class AxisGrid:
             self.spend(40 * (self.rows - start))
         return totals
 
-    def spend(self, work: float) -> cython.void:
-        """Count about `work` nanoseconds."""
-        self.work += work
-        if self.work > self.checked + 1e6:
-            self.checked = self.work
-            limits.checkpoint()
-            if self.work > self.most_work:
-                raise OverBudget(
-                    f"exact inference outgrew its estimate and pref.max_seconds ({self.most_work / 1e9:g})",
-                    hint=f"Raise pref.max_seconds. {WAY_OUT}",
-                )
+    def poll(self) -> cython.int:
+        if self.work > self.most_work:
+            raise OverBudget(
+                f"exact inference outgrew its estimate and pref.max_seconds ({self.most_work / 1e9:g})",
+                hint=f"Raise pref.max_seconds. {WAY_OUT}",
+            )
+        return Paced.poll(self)
 
     def capacity(self, group: cython.int, ahead: float, variance: float) -> float:
         return ARRIVALS_PER_PANEL * (1 if ahead < self.horizons[group] else sqrt(1 + variance / 2))

@@ -14,6 +14,7 @@ import cython
 from cython.cimports.libc.math import logl
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.pgpref._memory import Arena, Buffer, HashTable
+from cython.cimports.pgpref._paced import Paced
 from cython.cimports.pgpref.events._automaton import Automaton
 from cython.cimports.pgpref.inference.axis._grids import Wide, Wides
 from cython.cimports.pgpref.inference.axis._states import FREE, HOLDS, Jump, Vertex
@@ -102,7 +103,7 @@ class _TooManyStates(Exception):
 
 @cython.final
 @cython.cclass
-class _StateSearch:
+class _StateSearch(Paced):  # type: ignore[misc]
     graph: StateGraph
     automaton: Automaton
     clock: Any
@@ -119,8 +120,6 @@ class _StateSearch:
     known: HashTable
     pending: cython.pointer[Jump]
     pending_count: cython.Py_ssize_t
-    work: float
-    checked: float
     most_work: float
     memory: Arena
     pending_memory: Buffer
@@ -238,14 +237,11 @@ class _StateSearch:
             self.pending[self.pending_count - 1] = Jump(target, cohort, copies, census)
 
     @cython.cfunc
-    @cython.inline
-    def spend(self, work: float) -> cython.void:
-        self.work += work
-        if self.work > self.checked + 1e5:
-            self.checked = self.work
-            limits.checkpoint()
-            if self.work > self.most_work:
-                raise _TooManyStates
+    @cython.exceptval(-1, check=False)
+    def poll(self) -> cython.int:
+        if self.work > self.most_work:
+            raise _TooManyStates
+        return Paced.poll(self)
 
 
 def state_graph(

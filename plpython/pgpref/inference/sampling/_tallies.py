@@ -35,7 +35,7 @@ def pair_shares(sampler: Sampler, stream: Stream, trials: cython.int) -> list[li
     rank_of = wins + size * size
     for _ in range(trials):
         ranking = sampler.next(stream)
-        sampler.unchecked += 1e-10 * size * size
+        sampler.spend(0.1 * size * size)
         for rank in range(size):
             rank_of[ranking[rank]] = rank
         for item in range(size):

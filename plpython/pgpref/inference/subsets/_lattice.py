@@ -12,6 +12,7 @@ import cython
 from cython.cimports.libc.math import logl
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.pgpref._memory import Arena, Buffer, HashTable
+from cython.cimports.pgpref._paced import Paced
 from cython.cimports.pgpref.events._automaton import Automaton
 from cython.cimports.pgpref.inference.subsets._early_decision import EarlyDecision
 from cython.cimports.pgpref.inference.subsets._lattice import Edge, Leaders
@@ -71,11 +72,10 @@ class _Layer:
 
 @cython.final
 @cython.cclass
-class Lattice:
+class Lattice(Paced):  # type: ignore[misc]
     """`sizes` lists the sets and the entries of each finished layer, and `work` counts the steps taken."""
 
     sizes = cython.declare(list, visibility="readonly")
-    work = cython.declare(cython.double, visibility="readonly")
     automaton: Automaton
     early_decision: EarlyDecision
     leader_sets: LeaderSets
@@ -287,7 +287,6 @@ class Lattice:
     def solve(self, most_work: cython.double) -> tuple[float, float] | None:
         """The probability and its logarithm, or None past `most_work`. A later call goes on from there."""
         way: cython.int
-        checked: cython.double = self.work
         while len(self.sizes) <= self.size and self.sizes[len(self.sizes) - 1][1]:
             old: _Layer = self.layers[len(self.layers) - 1]
             new: _Layer = self.unfinished
@@ -297,15 +296,12 @@ class Lattice:
                 source: cython.pointer[Leaders] = old.at(self.next_source)
                 for way in range(self.leader_sets.grow(source.items) if source.count else 0):
                     growth: Growth = self.leader_sets.growths[way]
-                    self.work += 1
                     if self._can_grow(old, source, growth):
                         known: cython.Py_ssize_t = new.sets.count
                         if new.sets.add(cython.address(growth.leaders)) == known:
                             self._gather(old, new, known)
                             self.work += 100 + self.leader_sets.steps_per_item * self.size
-                    if self.work > checked + 1e6:
-                        checked = self.work
-                        limits.checkpoint()
+                    self.spend(1)
                 self.next_source += 1
                 # Every set that this one grows into has been filled, so its entries can go.
                 if not self.keeps_all and source.first - old.released > max(old.entries // 8, 1 << 20):

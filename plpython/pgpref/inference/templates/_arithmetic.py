@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import cython
 from cython.cimports.libc.math import logl
 from cython.cimports.pgpref._memory import Arena, Buffer
+from cython.cimports.pgpref._paced import Paced
 from cython.cimports.pgpref.inference.templates._schedule import Move, Node, Schedule, cell_count, real
 from cython.cimports.pgpref.models._insertion import InsertionRows
 
@@ -47,7 +48,7 @@ def run(
 
 @cython.final
 @cython.cclass
-class _Run:
+class _Run(Paced):  # type: ignore[misc]
     """The working state of one execution."""
 
     schedule: Schedule
@@ -62,7 +63,6 @@ class _Run:
     move: cython.pointer[Move]
     flat: cython.int
     last_slot: cython.int
-    since_checkpoint: cython.Py_ssize_t
     memory: Arena
 
     def __init__(
@@ -102,15 +102,6 @@ class _Run:
             dissolved += move.dissolves >> cut & 1
             if source_rank == target_rank == cut and shift == 0 and cut < move.at:
                 self.flat = cut
-
-    @cython.cfunc
-    @cython.inline
-    def count(self, cells: cython.Py_ssize_t) -> cython.int:
-        self.since_checkpoint += cells
-        if self.since_checkpoint > 1 << 21:
-            self.since_checkpoint = 0
-            limits.checkpoint()
-        return 0
 
 
 @cython.cfunc
@@ -193,12 +184,12 @@ def _add_level(
             length: cython.Py_ssize_t = run.offsets[run.flat * run.stride + cut + 1]
             for i in range(length):
                 inner_target[i] += inner_source[i] * weight
-            run.count(length)
+            run.spend(length)
         elif level == 2:
             _add_run(run, sums, inner_source, inner_target, cut, weight)
         else:
             _add_level(run, sums, inner_source, inner_target, level - 1, cut, weight)
-    return run.count(top * top)
+    return run.spend(top * top)
 
 
 @cython.cfunc
@@ -225,8 +216,8 @@ def _fill_sums(
             ranges[slot] = ranges[slot - last] + weight
         ranges[last] = weight
         ranges += last + 1
-        run.count(last)
-    return run.count(20 * item)
+        run.spend(last)
+    return run.spend(20 * item)
 
 
 @cython.cfunc
@@ -339,9 +330,9 @@ def _collect(run: _Run, cells: cython.pointer[real]) -> dict:  # type: ignore[ty
                         # Each entry will also be a Python tuple in a dictionary.
                         totals = cython.cast(cython.p_longdouble, total_memory.reserve(400 * (known + 1)))
                         totals[place] = 0
-                    run.count(200)
+                    run.spend(200)
                 totals[place] += cells[cell]
-            run.count(10 + length)
+            run.spend(10 + length)
             for i in range(node.dimensions):
                 if cuts[i] < cuts[i + 1]:
                     cuts[i] += 1

@@ -16,6 +16,7 @@ import cython
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pgpref._memory import Arena, Buffer, HashTable
+from cython.cimports.pgpref._paced import Paced
 from cython.cimports.pgpref.events._automaton import Automaton
 
 from pgpref import limits
@@ -221,7 +222,7 @@ def _bit(number: int) -> int:
 
 @cython.final
 @cython.cclass
-class _Builder:
+class _Builder(Paced):  # type: ignore[misc]
     """A set of symbols is a byte for each."""
 
     minimal: _Minimal
@@ -238,7 +239,6 @@ class _Builder:
     reached: cython.p_int
     trial_of: cython.p_int  # per state: the last trial that reached it
     trial: cython.int
-    unchecked: cython.int  # bytes compared since the last look for a cancel
     memory: Arena
 
     def __init__(self, minimal: _Minimal) -> None:
@@ -369,10 +369,7 @@ class _Builder:
             for other in range(width):
                 end: cython.int = _DEAD if row[other] == _DEAD else minimal.row(row[other])[symbol]
                 conflicts[at[0] + other] = end != after[other]
-        self.unchecked += width
-        if self.unchecked > 10_000_000:
-            self.unchecked = 0
-            limits.checkpoint()
+        self.spend(width // 16)
         conflicts = cython.cast(cython.p_char, self.conflict_memory.data) + at[0]
         free: cython.p_char = self.free
         found: cython.char = 0
