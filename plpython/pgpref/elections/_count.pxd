@@ -36,13 +36,6 @@ cdef class Count(Paced):
     cdef int _narrow(self, int count, int turn, int sign) noexcept
     cdef void _report_tie(self, int count, unsigned char how) noexcept
 
-cdef inline double sum_of(double* values, int count) noexcept:
-    cdef double total = 0
-    cdef int at
-    for at in range(count):
-        total += values[at]
-    return total
-
 # Far above the rounding of sums of that size, and always far below one vote.
 cdef inline double slack_at(double scale) noexcept:
     return min(1e-12 * scale, 1e-3)

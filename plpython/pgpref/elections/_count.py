@@ -7,8 +7,9 @@ import cython
 from cython.cimports.libc.math import INFINITY, NAN
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.pgpref._memory import Arena
+from cython.cimports.pgpref._numbers import sum_of
 from cython.cimports.pgpref._paced import Paced
-from cython.cimports.pgpref.elections._count import CONTINUING, slack_at, sum_of
+from cython.cimports.pgpref.elections._count import CONTINUING, slack_at
 
 from pgpref.elections._box import BallotBox
 

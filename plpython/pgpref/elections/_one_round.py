@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 import cython
 from cython.cimports.libc.math import fabs
 from cython.cimports.libc.string import memset
+from cython.cimports.pgpref._numbers import sum_of
 from cython.cimports.pgpref.elections._box import PAIRS, REST_LAST, TIED, end_of_rank, length_of
-from cython.cimports.pgpref.elections._count import Count, slack_at, sum_of
+from cython.cimports.pgpref.elections._count import Count, slack_at
 
 
 @cython.final

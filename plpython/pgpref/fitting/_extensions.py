@@ -5,8 +5,9 @@ from array import array
 
 import cython
 from cython.cimports.libc.math import INFINITY, exp, log
+from cython.cimports.pgpref._numbers import log_add
 from cython.cimports.pgpref._paced import Paced
-from cython.cimports.pgpref.inference.orders._runs import RunLattice, log_add
+from cython.cimports.pgpref.inference.orders._runs import RunLattice
 
 from pgpref import limits
 from pgpref.inference.orders._downsets import Downsets

@@ -8,6 +8,7 @@ from cython.cimports.libc.math import fabs
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pgpref._memory import HashTable
+from cython.cimports.pgpref._numbers import add_exactly, from_big_endian
 
 from pgpref import limits
 from pgpref.errors import BadValue
@@ -20,19 +21,6 @@ _BYTES_PER_ITEM = 150
 _BYTES_AT_ONCE = cython.declare(cython.Py_ssize_t, 1 << 14)
 _BAD_FEATURES = f"features must be a one-dimensional array, each below {_MAX_FEATURE:g} in size"
 _NOT_A_STATE = "no aggregate is in progress with this state"
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _read_double(big_endian: cython.p_uchar) -> cython.double:
-    bits: uint64_t = 0
-    place: cython.int
-    for place in range(8):
-        bits = bits << 8 | big_endian[place]
-    value = cython.declare(cython.double, 0)
-    memcpy(cython.address(value), cython.address(bits), 8)
-    return value
 
 
 @cython.final
@@ -109,10 +97,10 @@ class DistinctGames:
             if size > 16 and bits[23]:
                 self.rows_with_null += 1
             else:
-                key[2] = _read_double(bits)
+                key[2] = from_big_endian(bits)
                 for place in range(self._checked_width(max(size - 36, 0) // 12) - 3):
-                    key[3 + place] = _read_double(bits + 40 + 12 * place)
-                self._add(lines[3 * game], lines[3 * game + 1], key, _read_double(bits + 8))
+                    key[3 + place] = from_big_endian(bits + 40 + 12 * place)
+                self._add(lines[3 * game], lines[3 * game + 1], key, from_big_endian(bits + 8))
             bits += size
             left -= size
         return self._gain()
@@ -167,10 +155,7 @@ class DistinctGames:
             total[0], total[1] = count, 0
             self.unreported += 12 * self.table.width + 32
         else:
-            larger: cython.double = max(total[0], count)
-            smaller: cython.double = min(total[0], count)
-            total[0] = larger + smaller
-            total[1] += smaller - (total[0] - larger)
+            add_exactly(total, count)
         return 0
 
     def __len__(self) -> int:

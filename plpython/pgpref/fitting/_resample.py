@@ -7,7 +7,8 @@ import cython
 from cython.cimports.libc.math import floor, log, log10, pow, sqrt
 from cython.cimports.libc.stdint import uint32_t, uint64_t
 from cython.cimports.libc.string import memcpy
-from cython.cimports.pgpref.models._sampler import scrambled
+from cython.cimports.pgpref._numbers import add_exactly
+from cython.cimports.pgpref.models._sampler import Stream, scrambled
 
 from pgpref import limits
 from pgpref.errors import BadValue
@@ -15,15 +16,7 @@ from pgpref.errors import BadValue
 _MAX_VOTERS = cython.declare(cython.double, 1e15)
 _STRIDE = cython.declare(uint64_t, 0x9E3779B97F4A7C15)
 _MULTIPLIER = cython.declare(uint64_t, 0xBF58476D1CE4E5B9)
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _uniform(state: cython.pointer[uint64_t]) -> cython.double:
-    """Never 0, 1/2 or 1."""
-    state[0] += _STRIDE
-    return ((scrambled(state[0]) >> 12) + 0.5) / 4503599627370496.0
+_stream = cython.declare(Stream, Stream(0))
 
 
 def weight(voters: cython.double, key: str, replicate: cython.longlong) -> str:
@@ -78,11 +71,7 @@ class KeyedRows:
             memcpy(cython.address(voters), records + place, 8)
             memcpy(group_and_length, records + place + 8, 8)
             value: cython.double = _weight(voters, records + place + 16, group_and_length[1], replicate)
-            total: cython.p_double = cython.address(sums[group_and_length[0], 0])
-            larger: cython.double = max(total[0], value)
-            smaller: cython.double = min(total[0], value)
-            total[0] = larger + smaller
-            total[1] += smaller - (total[0] - larger)
+            add_exactly(cython.address(sums[group_and_length[0], 0]), value)
             place += 16 + group_and_length[1]
 
 
@@ -95,19 +84,20 @@ def _weight(
     place: cython.Py_ssize_t
     for place in range(length):
         state = (state ^ state >> 32 ^ key[place]) * _MULTIPLIER + _STRIDE
-    return _gamma(voters, cython.address(state)) if voters else 0
+    _stream.state = state
+    return _gamma(voters, _stream) if voters else 0
 
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _gamma(voters: cython.double, stream: cython.pointer[uint64_t]) -> cython.double:
+def _gamma(voters: cython.double, stream: Stream) -> cython.double:
     """With shape `voters`, by the method of Marsaglia and Tsang (2000)."""
     # A shape below 1 is drawn as that shape plus 1, then scaled down.
-    factor: cython.double = pow(_uniform(stream), 1 / voters) if voters < 1 else 1
+    factor: cython.double = pow(stream.uniform(), 1 / voters) if voters < 1 else 1
     mode: cython.double = voters + (voters < 1) - 1.0 / 3
     while True:
-        x: cython.double = 2 * _uniform(stream) - 1
-        y: cython.double = 2 * _uniform(stream) - 1
+        x: cython.double = 2 * stream.uniform() - 1
+        y: cython.double = 2 * stream.uniform() - 1
         radius: cython.double = x * x + y * y
         if radius >= 1:
             continue
@@ -115,7 +105,7 @@ def _gamma(voters: cython.double, stream: cython.pointer[uint64_t]) -> cython.do
         root: cython.double = 1 + normal / sqrt(9 * mode)
         cube: cython.double = root * root * root
         square: cython.double = normal * normal
-        chance: cython.double = _uniform(stream)
+        chance: cython.double = stream.uniform()
         if root > 0 and (
             chance < 1 - 0.0331 * square * square or log(chance) < square / 2 + mode * (1 - cube + log(cube))
         ):

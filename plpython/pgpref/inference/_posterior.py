@@ -12,7 +12,8 @@ import cython
 from cython.cimports.libc.math import INFINITY, exp, log
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pgpref._memory import Buffer
-from cython.cimports.pgpref.inference.orders._runs import MallowsGiven, log_add
+from cython.cimports.pgpref._numbers import log_add
+from cython.cimports.pgpref.inference.orders._runs import MallowsGiven
 from cython.cimports.pgpref.models._insertion import fill_upsets, step_back
 from cython.cimports.pgpref.models._luce_points import luce_points
 from cython.cimports.pgpref.models._remainder import Remainder, leaves_order

@@ -6,6 +6,7 @@ import cython
 from cython.cimports.libc.math import INFINITY, log
 from cython.cimports.libc.string import memset
 from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref._numbers import sum_of
 from cython.cimports.pgpref.models._remainder import Entrant
 from cython.cimports.pgpref.models._stored_model import MALLOWS, PLACKETT_LUCE, RIM, StoredModel
 
@@ -49,7 +50,7 @@ class Remainder:
                 rest += entrant.number if tier >= leaders else 0
             elif tiers > 1:
                 seen[tier] += 1
-                above = cython.cast(cython.int, _sum(seen, tier))
+                above = cython.cast(cython.int, sum_of(seen, tier))
                 entrant.width = cython.cast(cython.int, seen[tier])
                 entrant.start = above - (i - self.size)
                 log_mass += _log_share(entrant, above, i + 1)
@@ -70,7 +71,7 @@ class Remainder:
             memset(chances, 0, 8 * (entrant + 1))
         chances += own.start
         if own.row:
-            total = _sum(own.row, own.width)
+            total = sum_of(own.row, own.width)
             for slot in range(own.width):
                 chances[slot] = own.row[slot] / total if total else 0
             return
@@ -85,20 +86,10 @@ class Remainder:
 def _log_share(entrant: Entrant, start: cython.int, slots: cython.int) -> float:
     """Of the entrant's slots, if they start here, among all."""
     if entrant.row:
-        return log(_sum(entrant.row + start, entrant.width) / _sum(entrant.row, slots))
+        return log(sum_of(entrant.row + start, entrant.width) / sum_of(entrant.row, slots))
     skipped = slots - start - entrant.width
     share = _geometric_sum(entrant.number, entrant.width) / _geometric_sum(entrant.number, slots)
     return log(share) + (skipped * log(entrant.number) if skipped else 0)
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _sum(values: cython.p_const_double, count: cython.int) -> float:
-    total = 0.0
-    for i in range(count):
-        total += values[i]
-    return total
 
 
 @cython.cfunc

@@ -25,7 +25,7 @@ class Stream:
         self.state = scrambled(seed % (1 << 64))
 
     def uniform(self) -> cython.double:
-        """Strictly between 0 and 1."""
+        """Never 0, 1/2 or 1."""
         return ((self.bits() >> 12) + 0.5) / 4503599627370496.0  # type: ignore[attr-defined]
 
 

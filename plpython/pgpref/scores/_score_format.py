@@ -9,7 +9,7 @@ wrap other scores, those scores. docs/scores.md lists the layouts. They must nev
 import cython
 from cython.cimports.cpython.bytes import PyBytes_AsStringAndSize
 from cython.cimports.libc.math import INFINITY, exp, fabs, isnan, log
-from cython.cimports.libc.string import memcpy
+from cython.cimports.pgpref._numbers import from_big_endian
 from cython.cimports.pgpref.scores._families import dips_below_zero
 from cython.cimports.pgpref.scores._pieces import restrict_to, set_family, set_interval
 from cython.cimports.pgpref.scores._score_table import ScoreTable
@@ -113,14 +113,9 @@ class ScoreReader:
     def word(self) -> float:
         if self.remaining < 8:
             raise BadValue("malformed score: it ends too early")
-        bits: cython.ulonglong = 0
-        for i in range(8):
-            bits = bits << 8 | self.cursor[i]
         self.cursor += 8
         self.remaining -= 8
-        value = 0.0
-        memcpy(cython.address(value), cython.address(bits), 8)
-        return value
+        return from_big_endian(self.cursor - 8)
 
     def kind(self) -> cython.int:
         value = self.word()

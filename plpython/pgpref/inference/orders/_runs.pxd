@@ -1,10 +1,4 @@
-from libc.math cimport INFINITY, exp, log1p
 from pgpref._memory cimport Buffer
-
-cdef inline double log_add(double a, double b) noexcept:
-    if a < b:
-        a, b = b, a
-    return a if b == -INFINITY else a + log1p(exp(b - a))
 
 cdef class RunLattice:
     cdef unsigned long long[::1] left

@@ -14,7 +14,7 @@ import cython
 from cython.cimports.libc.math import INFINITY, exp, log
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.pgpref._memory import Buffer
-from cython.cimports.pgpref.inference.orders._runs import log_add
+from cython.cimports.pgpref._numbers import log_add
 from cython.cimports.pgpref.models._insertion import fill_upsets
 
 from pgpref import limits
