@@ -18,10 +18,6 @@ from pgpref.inference.orders._downsets import Downsets
 class Lattices(Paced):  # type: ignore[misc]
     """Ballot b names members[starts[b]:starts[b + 1]], and has node_counts[b] nodes from first_nodes[b]."""
 
-    left: cython.ulonglong[::1]
-    first_edge: cython.int[::1]
-    edge_item: cython.int[::1]
-    edge_target: cython.int[::1]
     starts: cython.longlong[::1]
     members: cython.int[::1]
     first_nodes: cython.int[::1]
@@ -37,8 +33,6 @@ class Lattices(Paced):  # type: ignore[misc]
         first_nodes: cython.int[::1],
         node_counts: cython.int[::1],
     ) -> None:
-        self.left, self.first_edge = downsets.left, downsets.first_edge
-        self.edge_item, self.edge_target = downsets.edge_item, downsets.edge_target
         self.starts, self.members = starts, members
         self.first_nodes, self.node_counts = first_nodes, node_counts
         self.cells = array("d", [0])
@@ -101,6 +95,7 @@ class Lattices(Paced):  # type: ignore[misc]
         out: cython.double[::1],
     ) -> None:
         """Each ballot's log-likelihood. The weighted gradient in the log worths is added to `slope`."""
+        runs: RunLattice = self.runs
         row: cython.Py_ssize_t
         node: cython.int
         edge: cython.int
@@ -120,11 +115,11 @@ class Lattices(Paced):  # type: ignore[misc]
                 self.spend(size)
                 pool[node], finish[node], visit[node] = 0, -INFINITY, 0
                 for item in range(size):
-                    if self.left[first + node] >> item & 1:
+                    if runs.left[first + node] >> item & 1:
                         pool[node] += worths[self.members[start + item]]
-                for edge in range(self.first_edge[first + node], self.first_edge[first + node + 1]):
-                    step: cython.double = logs[self.members[start + self.edge_item[edge]]]
-                    finish[node] = log_add(finish[node], step + finish[self.edge_target[edge]])
+                for edge in range(runs.first_edge[first + node], runs.first_edge[first + node + 1]):
+                    step: cython.double = logs[self.members[start + runs.edge_item[edge]]]
+                    finish[node] = log_add(finish[node], step + finish[runs.edge_target[edge]])
                 finish[node] -= log(pool[node])
             out[row] = finish[0]
 
@@ -132,14 +127,14 @@ class Lattices(Paced):  # type: ignore[misc]
             for node in range(nodes - 1):
                 self.spend(size)
                 for item in range(size):
-                    if self.left[first + node] >> item & 1:
+                    if runs.left[first + node] >> item & 1:
                         member: cython.int = self.members[start + item]
                         slope[member] -= visit[node] * (worths[member] / pool[node])
                 base: cython.double = finish[node] + log(pool[node])
-                for edge in range(self.first_edge[first + node], self.first_edge[first + node + 1]):
-                    member = self.members[start + self.edge_item[edge]]
+                for edge in range(runs.first_edge[first + node], runs.first_edge[first + node + 1]):
+                    member = self.members[start + runs.edge_item[edge]]
                     taken: cython.double = visit[node] * exp(
-                        logs[member] + finish[self.edge_target[edge]] - base
+                        logs[member] + finish[runs.edge_target[edge]] - base
                     )
-                    visit[self.edge_target[edge]] += taken
+                    visit[runs.edge_target[edge]] += taken
                     slope[member] += taken

@@ -15,6 +15,7 @@ import cython
 from cython.cimports.libc.math import ldexpl, log, logl
 from cython.cimports.libc.string import memcpy, memmove
 from cython.cimports.pgpref._memory import Buffer
+from cython.cimports.pgpref.inference.orders._downsets import DownsetReader
 from cython.cimports.pgpref.models._sampler import RaceSampler, Sampler, Stream
 
 from pgpref import limits
@@ -26,13 +27,9 @@ _GUIDES_PER_ITEM = cython.declare(cython.int, 32)
 
 
 @cython.cclass
-class Walk:
+class Walk(DownsetReader):  # type: ignore[misc]
     """The way of some items, `members`, down their lattice."""
 
-    left: cython.ulonglong[::1]
-    first_edge: cython.int[::1]
-    edge_item: cython.int[::1]
-    edge_target: cython.int[::1]
     members: cython.int[::1]
     nodes: cython.int
     count: cython.int
@@ -43,8 +40,7 @@ class Walk:
     def __init__(self, downsets: Downsets, members: Sequence[int], size: int) -> None:
         if len(members) != downsets.left[0].bit_length() or not 0 <= min(members) <= max(members) < size:
             raise ValueError("the members do not fit the order")
-        self.left, self.first_edge = downsets.left, downsets.first_edge
-        self.edge_item, self.edge_target = downsets.edge_item, downsets.edge_target
+        self.use(downsets)
         self.members, self.nodes, self.count = array("i", members), len(downsets.left), len(members)
         self.memory = Buffer()
 

@@ -57,3 +57,15 @@ class Downsets:
         self.edge_item.extend(items)
         self.edge_target.extend(targets)
         return len(self.left) - len(nodes), len(nodes)
+
+
+@cython.cclass
+class DownsetReader:
+    """The base of the kernels that go through the arrays of finished downsets."""
+
+    def use(self, downsets: Downsets) -> cython.int:
+        if downsets is not self.downsets:
+            self.left, self.first_edge = downsets.left, downsets.first_edge
+            self.edge_item, self.edge_target = downsets.edge_item, downsets.edge_target
+            self.downsets: Downsets = downsets
+        return 0

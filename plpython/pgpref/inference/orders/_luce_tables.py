@@ -14,6 +14,7 @@ import cython
 from cython.cimports.libc.math import exp, expm1, log
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.pgpref._memory import Arena
+from cython.cimports.pgpref.inference.orders._downsets import DownsetReader
 
 from pgpref import limits
 from pgpref.inference.orders._attempts import LuceWalk
@@ -24,11 +25,7 @@ _MOST_LEVELS = cython.declare(cython.int, 16)  # of halving the items
 
 @cython.final
 @cython.cclass
-class LuceGiven:
-    left: cython.ulonglong[::1]
-    first_edge: cython.int[::1]
-    edge_item: cython.int[::1]
-    edge_target: cython.int[::1]
+class LuceGiven(DownsetReader):  # type: ignore[misc]
     members: cython.int[::1]
     others: cython.int[::1]
     levels: cython.int[::1]  # how many items each node has taken
@@ -44,8 +41,7 @@ class LuceGiven:
 
     def __init__(self, downsets: Downsets, members: Sequence[int], worths: Sequence[float]) -> None:
         self.jumps, self.log_pools = LuceWalk(downsets, members, worths).chain()
-        self.left, self.first_edge = downsets.left, downsets.first_edge
-        self.edge_item, self.edge_target = downsets.edge_item, downsets.edge_target
+        self.use(downsets)
         self.nodes, self.named, self.size = len(downsets.left), len(members), len(worths)
         self.members, self.log_worths = array("i", members), array("d", map(math.log, worths))
         self.others = array("i", [*sorted(set(range(len(worths))).difference(members)), 0])

@@ -1,9 +1,7 @@
 from pgpref._memory cimport Buffer
+from pgpref.inference.orders._downsets cimport DownsetReader
 
-cdef class RunLattice:
-    cdef unsigned long long[::1] left
-    cdef int[::1] first_edge, edge_item, edge_target
-    cdef object downsets
+cdef class RunLattice(DownsetReader):
     cdef int first, nodes, named, runs
     cdef int places[64]
     cdef int by_place[64]
@@ -18,7 +16,6 @@ cdef class RunLattice:
     cdef double* share
     cdef Buffer cells
 
-    cdef int use(self, object downsets) except -1
     cdef double arrange(self, int first, int nodes, int named, int size) noexcept
     cdef void count_named(self, int node, int* before_item, int* before_slot) noexcept
     cdef double log_mass(self, double* tables, Py_ssize_t stride) except? 1

@@ -15,6 +15,7 @@ from cython.cimports.libc.math import INFINITY, exp, log
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref._numbers import log_add
+from cython.cimports.pgpref.inference.orders._downsets import DownsetReader
 from cython.cimports.pgpref.models._insertion import fill_upsets
 
 from pgpref import limits
@@ -37,19 +38,11 @@ def _plus(a: cython.double, b: cython.double, in_logs: cython.bint) -> cython.do
 
 @cython.final
 @cython.cclass
-class RunLattice:
+class RunLattice(DownsetReader):  # type: ignore[misc]
     """A state is a node of the downsets and a way: how many are taken of each run, in mixed radix."""
 
     def __init__(self) -> None:
         self.cells = Buffer()
-        self.downsets: object = None
-
-    def use(self, downsets: Downsets) -> cython.int:
-        if downsets is not self.downsets:
-            self.left, self.first_edge = downsets.left, downsets.first_edge
-            self.edge_item, self.edge_target = downsets.edge_item, downsets.edge_target
-            self.downsets = downsets
-        return 0
 
     def arrange(self, first: cython.int, nodes: cython.int, named: cython.int, size: cython.int) -> float:
         """Find the runs between `places`, and give the steps of one pass.
