@@ -116,7 +116,7 @@ def test_attempts_give_the_distribution_and_the_mass(seed):
     posterior = Posterior()
     for rng, prior, cast, chance, model, distribution in posteriors(seed, 60, 6):
         if sampler := posterior.sampler(stored.dump(model)):
-            assert_follows(sampler, posterior.items(), distribution, len(model.items), seed)
+            assert_follows(sampler, posterior.model.items(), distribution, len(model.items), seed)
         if found := sources.attempts_given(prior, cast):
             sampler, log_bound = found
             hits, attempts = sampler.successes(Stream(seed), 10_000, 1_000_000)

@@ -57,7 +57,7 @@ class Sums:
         if model.prior_number != self.prior_number:
             for item in range(model.size):
                 if memchr(model.names[item].text, ord("\\"), model.names[item].length):
-                    self.add(self.posterior.items(), [scores[item] for item in range(model.size)], voters)
+                    self.add(model.items(), [scores[item] for item in range(model.size)], voters)
                     self.prior_number = -1
                     return True
                 numbers[item] = self.items.number(model.names[item].text, model.names[item].length)

@@ -43,7 +43,7 @@ class Bloc:
         self.weight, self.voters, self.ballots, self.seconds = weight, voters, 0, 0.0
         self.chances: Reals | None = None
         self.sampler = posterior.sampler(text)
-        self.items: Items = posterior.items() if self.sampler else stored.load(text).items
+        self.items: Items = posterior.model.items() if self.sampler else stored.load(text).items
         size = len(self.items)
         limits.require_at_most(size, MAX_CANDIDATES, "candidates")
         self.bytes = len(text) * (_BYTES_PER_SHARED_CHARACTER if self.sampler else _BYTES_PER_CHARACTER)

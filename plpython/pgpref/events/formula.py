@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import count
 from operator import or_
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from pgpref import limits
 
@@ -201,14 +201,14 @@ def negate(formula: Formula) -> Formula:
         return not formula
     if isinstance(formula, Negation):
         return formula.part
-    if isinstance(formula, Match) and formula.is_item_order and len(formula.labels) == 2:
+    if _is_item_pair(formula):
         return formula._replace(labels=formula.labels[::-1])
     if isinstance(formula, Gate) and not formula.is_and and all(map(_is_item_pair, formula.parts)):
         return gate(True, map(negate, formula.parts))
     return Negation(formula)
 
 
-def _is_item_pair(formula: Formula) -> bool:
+def _is_item_pair(formula: Formula) -> TypeGuard[Match]:
     return isinstance(formula, Match) and formula.is_item_order and len(formula.labels) == 2
 
 

@@ -1,11 +1,21 @@
 """Turn an event value into an event of the language with its labels, for all models or for one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from pgpref import limits
 from pgpref.events.factoring import simplified
-from pgpref.events.language import Event, Junction, Label, Not, Operand, Pattern, RankComparison, relabelled
+from pgpref.events.language import (
+    Event,
+    Junction,
+    Label,
+    Not,
+    Operand,
+    Pattern,
+    RankComparison,
+    junction_of,
+    relabelled,
+)
 from pgpref.events.values import (
     EVERY_OTHER,
     SOME,
@@ -55,7 +65,7 @@ class _Translator:
                 return Junction("and" if value.is_and else "or", tuple(parts))
             # The binder and the engines know more about unions.
             rest = [part for part in parts if not isinstance(part, Not)]
-            return _all([*rest, Not(Junction("or", tuple(denied)))])
+            return junction_of("and", [*rest, Not(Junction("or", tuple(denied)))])
         event = self._written(value) if isinstance(value, Written) else self._fact(value)
         return Not(event) if value.is_negated else event
 
@@ -98,11 +108,7 @@ class _Translator:
             if is_universal(place) and not self._is_narrowed:
                 count = Operand("zero", None, len(items_of(place)))
                 parts.append(RankComparison(Operand("count", label), ">=", count))
-        return _all(parts)
-
-
-def _all(parts: Sequence[Event]) -> Event:
-    return parts[0] if len(parts) == 1 else Junction("and", tuple(parts))
+        return junction_of("and", parts)
 
 
 class Narrower:

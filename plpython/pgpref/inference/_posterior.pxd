@@ -4,7 +4,7 @@ from pgpref.models._remainder cimport Remainder
 from pgpref.models._stored_model cimport StoredModel
 
 cdef class Posterior:
-    cdef StoredModel model
+    cdef readonly StoredModel model
     cdef Remainder rest
     cdef MallowsGiven given
     cdef object downsets

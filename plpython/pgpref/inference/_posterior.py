@@ -5,7 +5,6 @@
 Whatever it declines goes through `evidence.components_of`, which takes any model.
 """
 
-import json
 from typing import Any
 
 import cython
@@ -231,9 +230,3 @@ class Posterior:
         for log_weight in logs:
             total = log_add(total, log_weight)
         return MixedSampler([exp(each - total) for each in logs], parts, numbers)
-
-    def items(self) -> tuple[str, ...]:
-        """Of the model that has been read."""
-        names = self.model.names
-        texts = [names[n].text[: names[n].length].decode("utf-8") for n in range(self.model.size)]
-        return tuple([json.loads(f'"{text}"') if "\\" in text else text for text in texts])

@@ -14,7 +14,7 @@ from pgpref.events.binding import Condition, Problem, pose
 from pgpref.events.labels import checked_labels
 from pgpref.events.language import Event, Junction, Label, Not, Pattern, parse_event
 from pgpref.inference.counting import law_of_row, sift
-from pgpref.inference.method import WAYS_OUT, Mass, log_sum
+from pgpref.inference.method import WAYS_OUT, Mass, log_sum, mass_from
 from pgpref.inference.orders import engine as orders
 from pgpref.inference.planner import solve
 from pgpref.models import ballots
@@ -179,8 +179,7 @@ def _mass_of(component: Component, most_seconds: float) -> Mass:
                 return solve(component.problem(), component.law, True, own.seconds)
     if own:
         with suppress(OverBudget):
-            log = own.run()
-            return Mass(math.exp(log), log)
+            return mass_from(own.run())
     return solve(component.problem(), component.law, True, most_seconds)
 
 

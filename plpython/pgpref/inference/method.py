@@ -59,3 +59,7 @@ def summary(name: str, seconds: float, memory: float) -> str:
 
 def mass_of(value: float) -> Mass:
     return Mass(value, math.log(value) if value else -math.inf)
+
+
+def mass_from(log: float) -> Mass:
+    return Mass(math.exp(log), log)

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
+from pgpref.arguments import checked_tolerance
 from pgpref.caches import SizedCache
 from pgpref.errors import BadValue, OverBudget
 from pgpref.inference import evidence
@@ -90,15 +91,14 @@ def _posterior() -> Any:
 
 
 def log_likelihood(model: str, ballot: str, tolerance: float = 0, seed: int = 0) -> float:
-    if tolerance:
-        from pgpref.inference.sampling import estimates
-
-        estimates.checked_tolerance(tolerance)
+    checked_tolerance(tolerance)
     known: float | None = _posterior().log_likelihood(stored.essence(model), ballot)
     if known is not None:
         return known
     if tolerance:
-        return estimates.log_likelihood_within(stored.load(model), ballots.load(ballot), tolerance, seed)
+        from pgpref.inference.sampling.estimates import log_likelihood_within
+
+        return log_likelihood_within(stored.load(model), ballots.load(ballot), tolerance, seed)
     return evidence.log_likelihood(stored_components(model), ballots.load(ballot))
 
 

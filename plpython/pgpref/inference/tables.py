@@ -13,7 +13,8 @@ from operator import mul
 from typing import NamedTuple
 
 from pgpref import limits
-from pgpref.errors import BadValue, OverBudget, PastLimit
+from pgpref.arguments import checked_count, checked_level
+from pgpref.errors import OverBudget, PastLimit
 from pgpref.inference import component_tables
 from pgpref.inference.evidence import Component, components_of
 from pgpref.inference.sampling import _tallies
@@ -34,9 +35,8 @@ class RankSummary(NamedTuple):
 
 def positions(model: Model, max_rank: int | None = None, tolerance: float = 0, seed: int = 0) -> Table:
     """`[item][rank - 1]`."""
-    if max_rank is not None and max_rank < 1:
-        raise BadValue(f"max_rank must be at least 1, not {max_rank}")
-    limit = min(max_rank or len(model.items), len(model.items))
+    size = len(model.items)
+    limit = size if max_rank is None else min(checked_count(max_rank, "max_rank"), size)
     _require_room(model, limit, "Give a smaller max_rank.")
     return _cheapest(
         model,
@@ -105,8 +105,7 @@ def expected_points_within(model: Model, points: Sequence[float], tolerance: flo
 
 
 def top_k(model: Model, k: int, tolerance: float = 0, seed: int = 0) -> list[float]:
-    if k < 1:
-        raise BadValue(f"k must be at least 1, not {k}")
+    checked_count(k, "k")
     size = len(model.items)
     points = [float(rank < k) for rank in range(size)]
     chances = _cheapest(
@@ -119,8 +118,7 @@ def top_k(model: Model, k: int, tolerance: float = 0, seed: int = 0) -> list[flo
 
 
 def rank_summary(model: Model, level: float, tolerance: float = 0, seed: int = 0) -> list[RankSummary]:
-    if not 0 < level < 1:
-        raise BadValue(f"level must be above 0 and below 1, not {level}", hint="For 95%, write 0.95.")
+    checked_level(level)
     size = len(model.items)
 
     def summarised(table_of: Callable[[], Table]) -> list[tuple[float, float, int, int]]:

@@ -113,12 +113,13 @@ class StoredModel:
         self.at = PyUnicode_AsUTF8AndSize(ballot, cython.NULL)
         return self.prior_length and len(ballot) <= _MOST_BYTES and self._ballot() and not self.at[0]
 
+    def items(self) -> tuple[str, ...]:
+        names = [self.names[i].text[: self.names[i].length].decode("utf-8") for i in range(self.size)]
+        return tuple([json.loads(f'"{name}"', strict=False) if "\\" in name else name for name in names])
+
     def item_set(self) -> frozenset[str]:
         if self.known_items is None:
-            names = [self.names[i].text[: self.names[i].length].decode("utf-8") for i in range(self.size)]
-            self.known_items = frozenset(
-                [json.loads(f'"{name}"', strict=False) if "\\" in name else name for name in names]
-            )
+            self.known_items = frozenset(self.items())
         return self.known_items
 
     def _take(self, expected: cython.p_const_char) -> cython.bint:

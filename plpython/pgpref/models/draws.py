@@ -19,15 +19,11 @@ MAX_VALUES = 10_000_000
 _ROWS_AT_ONCE = 1 << 18
 
 
-class Draws(Model, Law):
+class Draws(Law, Model):
     """Only the order within each draw is kept."""
 
     def __init__(self, items: Items, table: DrawTable) -> None:
         self.items, self._table = items, table
-
-    @property
-    def law(self) -> Law:
-        return self
 
     def to_json(self) -> dict[str, Any]:
         ranks = b2a_base64(_little_endian(self._table.data), newline=False).decode()

@@ -26,15 +26,11 @@ _CERTAIN = stored.from_description({"kind": "certain", "x": 0})[:8]
 _NORMAL = stored.from_description({"kind": "normal", "mean": 0, "sd": 1})[:8]
 
 
-class IndependentScores(Model, Law):
+class IndependentScores(Law, Model):
     cause = "the event labels too many items, or names too many ranks, for an exact answer"
 
     def __init__(self, items: Items, scores: list[bytes], ascending: bool) -> None:
         self.items, self._scores = items, Scores(scores, ascending)
-
-    @property
-    def law(self) -> Law:
-        return self
 
     def to_json(self) -> dict[str, Any]:
         scores, ascending = self._scores

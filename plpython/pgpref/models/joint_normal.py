@@ -102,15 +102,11 @@ class Normals(Law):
         return Work(4e-8 * size * size, lambda: [*map(row, range(size))])
 
 
-class JointNormal(Model, Normals):
+class JointNormal(Normals, Model):
     def __init__(self, items: Items, means: Sequence[float], covariance: Any, ascending: bool) -> None:
         Normals.__init__(self, items, [mean if ascending else -mean for mean in means], covariance)
         self.means, self.ascending = means, ascending
         _ = self._factor  # which checks the covariance
-
-    @property
-    def law(self) -> Law:
-        return self
 
     def to_json(self) -> dict[str, Any]:
         size = len(self.items)

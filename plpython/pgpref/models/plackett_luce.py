@@ -21,16 +21,12 @@ _MAX_RACED_CELLS = 40_000
 _FEWEST_RACED_ITEMS = 8  # with fewer, the lattice is quick and has every digit
 
 
-class PlackettLuce(Model, Law):
+class PlackettLuce(Law, Model):
     worths: tuple[float, ...]
     cause = "the event labels too many items, or names too many ranks, for an exact answer"
 
     def __init__(self, items: Items, worths: tuple[float, ...]) -> None:
         self.items, self.worths = items, worths
-
-    @property
-    def law(self) -> PlackettLuce:
-        return self
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": "plackett_luce", "items": self.items, "worths": self.worths}

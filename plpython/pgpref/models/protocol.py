@@ -73,6 +73,11 @@ class Law:
     worths: tuple[float, ...] | None = None  # if it is Plackett-Luce
     cause = "the event has too many cases for an exact answer"  # why no engine may take one
 
+    @property
+    def law(self) -> Law:
+        """For a kind that is a `Model` too."""
+        return self
+
     def sampler(self) -> Sampler:
         raise NotImplementedError
 

@@ -4,6 +4,7 @@ forbid it before PostgreSQL 17."""
 import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 _process = ctypes.PyDLL(None)
 _process.GetConfigOption.restype = ctypes.c_char_p
@@ -28,6 +29,12 @@ next_transaction = _process.ReadNextFullTransactionId
 def setting(name: str) -> str:
     """Empty if it is not set."""
     return bytes(_process.GetConfigOption(name.encode(), True, False) or b"").decode(errors="replace")
+
+
+@cache
+def needs_recoding() -> bool:
+    """plpy takes statements and errors to be UTF-8, whatever the database's encoding."""
+    return setting("server_encoding") not in ("UTF8", "SQL_ASCII")
 
 
 def may_take_snapshot() -> bool:

@@ -19,8 +19,6 @@ from pgpref.server.backend import interrupt_pending
 _BYTES: dict[str, float] = {"": 1 << 10, "kB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30, "TB": 1 << 40}
 SECONDS: dict[str, float] = {"": 1, "ms": 0.001, "s": 1, "min": 60, "h": 3600}
 
-_AS_UTF8 = ("UTF8", "SQL_ASCII")
-
 # PL/Python prints an exception's qualified class name before its message.
 _PointingError = type("pgpref", (plpy.SPIError,), {"__module__": "builtins"})
 _RecodedError = type("pgpref", (plpy.Error,), {"__module__": "builtins"})
@@ -79,7 +77,7 @@ def _sql_error(error: PrefError) -> Exception:
 def _with_fields(message: str, fields: tuple[Any, ...]) -> Exception:
     """Only an SPIError can point into a text, but PL/Python sends its fields as UTF-8 in any database."""
     code, detail, hint, source, *_ = fields
-    can_point = f"{detail}{hint}{source}".isascii() or backend.setting("server_encoding") in _AS_UTF8
+    can_point = f"{detail}{hint}{source}".isascii() or not backend.needs_recoding()
     error: Exception = (_PointingError if can_point else _RecodedError)(message)
     sqlstate = "".join([chr(ord("0") + (code >> 6 * place & 63)) for place in range(5)])
     vars(error).update(spidata=fields, sqlstate=sqlstate, detail=detail, hint=hint)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pgpref.caches import SizedCache
 from pgpref.errors import UndefinedLabel
 from pgpref.events.binding import UnrankedItem, require_ranked
-from pgpref.events.labels import read_labels as read_labels
+from pgpref.events.labels import read_labels
 from pgpref.events.language import Event, Operand, labels_of, parse_event, parse_operand
 from pgpref.inference.question import Question
 from pgpref.models import stored

@@ -5,11 +5,12 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
+from pgpref.events.labels import read_labels
 from pgpref.inference import marginals, tables
 from pgpref.inference.reading import without_tolerance
 from pgpref.models import stored
 from pgpref.server._cells import packed
-from pgpref.server.events import pointing_into, read_event, read_labels, read_term
+from pgpref.server.events import pointing_into, read_event, read_term
 
 MAX_TERMS = 20
 

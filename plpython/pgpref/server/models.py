@@ -5,13 +5,14 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
+from pgpref.events.labels import read_labels
 from pgpref.inference import reading
 from pgpref.inference.sampling import sources
 from pgpref.models import ballots, stored
 from pgpref.models.checks import require_names
 from pgpref.models.mixture import mixture as mixture_of
 from pgpref.models.protocol import Model
-from pgpref.server.events import pointing_into, read_event, read_labels
+from pgpref.server.events import pointing_into, read_event
 
 MAX_SAMPLED_ITEMS = 1_000_000_000
 

@@ -20,7 +20,7 @@ from pgpref.query.render.sql import Writer, literal, parameter_type
 from pgpref.query.resolve import resolve
 from pgpref.query.slips import Check, checks_of
 from pgpref.query.tree import Query
-from pgpref.server import catalog, slips, snapshots, spi, statements
+from pgpref.server import backend, catalog, slips, snapshots, spi, statements
 from pgpref.server.overlaps import Overlap, overlaps_of
 from pgpref.server.preference_tables import Lineage
 from pgpref.server.statements import Evaluation, joining_as_written, plain_errors
@@ -46,7 +46,7 @@ class _Compiled:
         self.named_items = slips.named_items(self.plans)
         writer = Writer(source, _from_jsonb, self._types)
         self.sql = self._statement(writer)
-        self.is_plain = not (spi.needs_recoding() or statements.has_many_joins(self.plans))
+        self.is_plain = not (backend.needs_recoding() or statements.has_many_joins(self.plans))
         self._casts = writer.casts
         self.check_constants(params)
 

@@ -8,7 +8,7 @@ import plpy
 
 from pgpref import limits
 from pgpref.errors import BadSyntax, BadValue, PrefError
-from pgpref.server import snapshots, spi
+from pgpref.server import backend, snapshots, spi
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class SourceText:
 
     def columns(self) -> list[tuple[str, str]]:
         """Each column's name, and its type under any domains, as in pg_catalog.int4. No row is read."""
-        if spi.needs_recoding():
+        if backend.needs_recoding():
             names, oids = self._columns_of_null_row()
         else:
             empty = self._run(plpy.execute, "SELECT * FROM {source} AS source WHERE false")

@@ -7,7 +7,7 @@ from typing import Any
 import plpy
 
 from pgpref.errors import PrefError
-from pgpref.server import backend
+from pgpref.server.backend import needs_recoding
 
 _ROWS_PER_FETCH = 100
 
@@ -19,16 +19,6 @@ def run(sql: str, types: tuple[str, ...] = (), *values: object) -> Any:
 @cache
 def _prepared(sql: str, types: tuple[str, ...]) -> Any:
     return plpy.prepare(sql, [f"pg_catalog.{name}" for name in types])
-
-
-def needs_recoding() -> bool:
-    """plpy takes statements and errors to be UTF-8, whatever the database's encoding."""
-    return _encoding() not in ("UTF8", "SQL_ASCII")
-
-
-@cache
-def _encoding() -> str:
-    return backend.setting("server_encoding")
 
 
 def execute(sql: str) -> Any:

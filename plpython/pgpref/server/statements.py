@@ -25,7 +25,7 @@ class Evaluation:
 
     def __init__(self, sql: str, is_kept: bool = False) -> None:
         self._sql = sql
-        self._is_kept = is_kept and not spi.needs_recoding()
+        self._is_kept = is_kept and not backend.needs_recoding()
         self._plan: Any = None
 
     def rows(self, params: str) -> list[str | None]:

@@ -9,7 +9,7 @@ from pgpref.inference.axis._grids import WAY_OUT, AxisGrid
 from pgpref.inference.axis._score_grid import ScoreGrid, flatten
 from pgpref.inference.axis._worth_grid import WorthGrid
 from pgpref.inference.axis.layout import AxisPlan
-from pgpref.inference.method import Mass, Method
+from pgpref.inference.method import Mass, Method, mass_from
 from pgpref.scores._score_format import read_scores
 
 # Two grids must agree this well. The finer one is then good to several more digits.
@@ -23,10 +23,6 @@ _TAIL_SHARE = 1e-12
 # From here up, absolute accuracy is relative accuracy too.
 _LOG_LIKELY = math.log(1e-3)
 _SECONDS_TO_START = 2e-5
-
-
-def mass_from(log: float) -> Mass:
-    return Mass(math.exp(log), log)
 
 
 def seconds_and_bytes(plan: AxisPlan, grid: AxisGrid) -> tuple[float, float]:

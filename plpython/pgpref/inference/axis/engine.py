@@ -10,12 +10,12 @@ from pgpref.events import formula as algebra
 from pgpref.events.automata import labels_in
 from pgpref.events.binding import Problem
 from pgpref.events.formula import ORIGIN, Formula, Gap, Gate, Match, Negation, Term, metric_gaps
-from pgpref.inference.axis.distributions import ItemTimes, ScoreTimes, WorthTimes, mass_from
+from pgpref.inference.axis.distributions import ItemTimes, ScoreTimes, WorthTimes
 from pgpref.inference.axis.graphs import cohorts_of, crowd_plan, searched, subset_plan
 from pgpref.inference.axis.layout import AxisPlan, items_in, members_of
 from pgpref.inference.axis.terms import term_plan
 from pgpref.inference.axis.trees import label_tree, log_of_races, tree_plan
-from pgpref.inference.method import Mass, Method, log_sum
+from pgpref.inference.method import Mass, Method, log_sum, mass_from
 
 # A method this quick is not worth the planning of another.
 _QUICK = 3e-4

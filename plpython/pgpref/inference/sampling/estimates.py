@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from pgpref import limits
-from pgpref.arguments import checked_tolerance as checked_tolerance
+from pgpref.arguments import checked_tolerance
 from pgpref.errors import OverBudget
 from pgpref.events.binding import Condition
 from pgpref.inference.evidence import checked_ballot, components_of, log_likelihood

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pgpref import limits
 from pgpref.caches import cached
 from pgpref.events.binding import Problem
-from pgpref.events.formula import Match, Term, bits, mirror, size_of
+from pgpref.events.formula import Match, Term, edges_of, mirror, size_of
 from pgpref.inference.method import Mass, log_sum
 from pgpref.inference.templates import _arithmetic
 from pgpref.inference.templates._cutting import templates_of
@@ -40,7 +40,6 @@ class TemplatePlan:
         self._steps = steps
         self._reported = reported
         self.seconds = sum([step.schedule.operations for step in steps]) * _SECONDS_PER_OPERATION
-        self.planning_seconds = sum([step.schedule.move_count for step in steps]) * _SECONDS_TO_PLAN_A_MOVE
         self.memory = 16 * max([step.schedule.peak_cells for step in steps], default=0)
 
     def run(self, extended: bool) -> dict[tuple[int, ...], Mass]:
@@ -112,7 +111,7 @@ def _item_order(
         return {}, {}
     item_of = {1 << letter: item for item, letter in enumerate(word)}
     items = [item_of[label] for label in order.labels]
-    edges = [(items[parent], items[node]) for node, mask in enumerate(order.parents) for parent in bits(mask)]
+    edges = [(items[parent], items[node]) for parent, node in edges_of(order)]
     if upside_down:
         edges = [(worse, better) for better, worse in reversed(edges)]
     above = dict.fromkeys(items, 0)
