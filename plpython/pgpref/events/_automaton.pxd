@@ -1,5 +1,9 @@
 from pgpref._memory cimport Arena, Buffer, HashTable
 
+# The states that no symbol leaves.
+cdef enum:
+    REJECT, ACCEPT
+
 cdef class Automaton:
     cdef readonly int start, letters, labels, settle
     cdef int* code

@@ -16,8 +16,6 @@ from cython.cimports.pgpref._memory import Arena, Buffer, HashTable
 
 from pgpref import limits
 
-# State 1 accepts, whatever follows.
-REJECT = 0
 MATCH, GAP, NOT, AND, OR = range(5)
 ORIGIN_TERM = -1
 

@@ -15,7 +15,7 @@ from cython.cimports.libc.math import logl
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.pgpref._memory import Arena, Buffer, HashTable
 from cython.cimports.pgpref._paced import Paced
-from cython.cimports.pgpref.events._automaton import Automaton
+from cython.cimports.pgpref.events._automaton import ACCEPT, REJECT, Automaton
 from cython.cimports.pgpref.inference.axis._grids import Wide, Wides
 from cython.cimports.pgpref.inference.axis._states import FREE, HOLDS, Jump, Vertex
 
@@ -25,8 +25,6 @@ from pgpref.errors import OverBudget
 # The search recurses once for each item.
 MAX_ARRIVALS = 2000
 
-_REJECT = cython.declare(cython.int, 0)
-_ACCEPT = cython.declare(cython.int, 1)
 _DEAD = cython.declare(cython.int, -1)
 
 
@@ -183,25 +181,25 @@ class _StateSearch(Paced):  # type: ignore[misc]
             states = self.automaton.states.count
             after = self.automaton.read(state, self.letters[cohort])
             self.spend(10 + (self.automaton.states.count > states) * 100 + self.automaton.state_bytes // 4)
-            if after == _REJECT:
+            if after == REJECT:
                 continue
             fired = self.change(cohort, -1)
             if reading == FREE:
                 self.push(self.visit(after, FREE), cohort, copies, -1)
-            elif after == _ACCEPT or (
+            elif after == ACCEPT or (
                 (self.stops_clock[cohort] or not self.waiting) and not self.clock.awaits_crowd(reading)
             ):
                 self.push(self.visit(after, FREE), cohort, copies, self.clock.census_so_far(reading))
             else:
                 self.tick(after, reading, self.clock.arrivals(reading, fired), cohort, copies)
             self.change(cohort, 1)
-            if state == _ACCEPT:
+            if state == ACCEPT:
                 break
         if reading != FREE:
             self.tick(state, reading, self.clock.arrivals(reading, None), -1, 1)
         vertex = _DEAD
         if self.pending_count > first:
-            level = HOLDS if state == _ACCEPT else FREE if reading == FREE else self.clock.level(reading)
+            level = HOLDS if state == ACCEPT else FREE if reading == FREE else self.clock.level(reading)
             vertex = self.graph.append(level, self.pending + first, self.pending_count - first)
         self.pending_count = first
         self.known.records[slot] = vertex
@@ -217,11 +215,11 @@ class _StateSearch(Paced):  # type: ignore[misc]
             for letter in letters:
                 after = self.automaton.read(after, letter)
                 self.automaton.count_unread(letter, -1)
-            is_over = following == FREE or after == _ACCEPT
-            if after != _REJECT and (is_over or not (self.waiting or self.clock.awaits_crowd(following))):
+            is_over = following == FREE or after == ACCEPT
+            if after != REJECT and (is_over or not (self.waiting or self.clock.awaits_crowd(following))):
                 closing = self.clock.census_so_far(reading) if census < 0 else census
                 self.push(self.visit(after, FREE), cohort, copies, closing)
-            elif after != _REJECT:
+            elif after != REJECT:
                 self.push(self.visit(after, following), cohort, copies, -1)
             for letter in letters:
                 self.automaton.count_unread(letter, 1)

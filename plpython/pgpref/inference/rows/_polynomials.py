@@ -10,12 +10,11 @@ import cython
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.pgpref._memory import Buffer, HashTable
-from cython.cimports.pgpref.events._automaton import Automaton
+from cython.cimports.pgpref.events._automaton import ACCEPT, Automaton
 from cython.cimports.pgpref.inference.rows._kernel import RowKernel
 from cython.cimports.pgpref.models._remainder import Remainder
 
 MOST_ITEMS = 10
-_ACCEPT = cython.declare(cython.int, 1)
 _MOST_POLYNOMIALS = cython.declare(cython.Py_ssize_t, 1 << 17)  # about 30 MB
 
 # From a word, a kernel and a state to where the polynomial starts. A word has letter + 1 in each four bits.
@@ -95,7 +94,7 @@ class Polynomials(RowKernel):  # type: ignore[misc]
     def polynomial(self, word: uint64_t, size: cython.int, state: cython.int) -> cython.p_int:
         """It may move at the next call."""
         global _used
-        if state == _ACCEPT:
+        if state == ACCEPT:
             return _ALL_RANKINGS[size].counts
         key = cython.declare(uint64_t[2], [word, self.number << 20 | state])
         entry = _starts.find(key)

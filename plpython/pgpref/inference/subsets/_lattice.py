@@ -13,7 +13,7 @@ from cython.cimports.libc.math import logl
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.pgpref._memory import Arena, Buffer, HashTable
 from cython.cimports.pgpref._paced import Paced
-from cython.cimports.pgpref.events._automaton import Automaton
+from cython.cimports.pgpref.events._automaton import ACCEPT, REJECT, Automaton
 from cython.cimports.pgpref.inference.subsets._early_decision import EarlyDecision
 from cython.cimports.pgpref.inference.subsets._lattice import Edge, Leaders
 from cython.cimports.pgpref.inference.subsets._leaders import Growth, LeaderSets
@@ -255,8 +255,10 @@ class Lattice(Paced):  # type: ignore[misc]
                 holds: cython.bint = self.automaton.accepts(state)
                 is_kept: cython.bint = holds & self.keeps_all
             else:
-                holds = not self.keeps_all and (state == 1) | self.early_decision.is_sure(state, remaining)
-                is_kept = (state != 0) & (not holds)
+                holds = not self.keeps_all and (state == ACCEPT) | self.early_decision.is_sure(
+                    state, remaining
+                )
+                is_kept = (state != REJECT) & (not holds)
             is_kept &= mass > 0
             decided += mass * holds
             layer.states[layer.entries] = state
