@@ -67,15 +67,13 @@ class Lattices(Paced):  # type: ignore[misc]
     def mallows(
         self,
         position: cython.int[::1],
-        tables: cython.double[:, :, ::1],
+        theta: cython.double,
         a: cython.int,
         b: cython.int,
         out: cython.double[::1],
     ) -> None:
-        """The log-likelihood of each ballot that names item a or b, or of all if a is negative.
-
-        `tables` are as `RunLattice` takes them.
-        """
+        """The log-likelihood of each ballot that names item a or b, or of all if a is negative."""
+        self.runs.tabulate(exp(-theta), position.shape[0])
         row: cython.Py_ssize_t
         entry: cython.Py_ssize_t
         for row in range(out.shape[0]):
@@ -84,7 +82,7 @@ class Lattices(Paced):  # type: ignore[misc]
                 wanted |= self.members[entry] == a or self.members[entry] == b
             if wanted:
                 self.spend(cython.cast(cython.longlong, min(self._arrange(row, position), 1e6)))
-                out[row] = self.runs.log_mass(cython.address(tables[0, 0, 0]), tables.shape[2])
+                out[row] = self.runs.log_mass()
 
     def plackett_luce(
         self,

@@ -142,18 +142,11 @@ class Summed:
     def after_swap(self, logs: Floats, order: Order, theta: float, a: int, b: int) -> Floats:
         """`logs` once the neighbours a and b have swapped, which leaves ballots that name neither alone."""
         changed = logs.copy()
-        self._lattices.mallows(positions(order), _tables(theta, len(order)), a, b, changed)
+        self._lattices.mallows(positions(order), theta, a, b, changed)
         return changed
 
 
 def _summed_logs(lattices: Lattices, count: int, order: Order, theta: float) -> Floats:
     logs = np.empty(count)
-    lattices.mallows(positions(order), _tables(theta, len(order)), -1, -1, logs)
+    lattices.mallows(positions(order), theta, -1, -1, logs)
     return logs
-
-
-@lru_cache(8)
-def _tables(theta: float, size: int) -> Floats:
-    log_masses = np.append(0, np.log(_masses(theta, size)))
-    logs = np.array([-theta * np.arange(size + 1), log_masses, -log_masses])
-    return np.array([np.exp(logs), logs])

@@ -42,7 +42,23 @@ class RunLattice(DownsetReader):  # type: ignore[misc]
     """A state is a node of the downsets and a way: how many are taken of each run, in mixed radix."""
 
     def __init__(self) -> None:
-        self.cells = Buffer()
+        self.cells, self.table_memory, self.phi, self.stride = Buffer(), Buffer(), -1.0, 0
+
+    def tabulate(self, phi: float, size: cython.int) -> cython.int:
+        """The six tables hold phi^n, the sum [n] of the powers below n, and 1 / [n]; and then their logs."""
+        stride = size + 1
+        if phi == self.phi and stride == self.stride:
+            return 0
+        self.tables = tables = cython.cast(cython.p_double, self.table_memory.reserve(48 * stride))
+        power, total, log_phi = 1.0, 0.0, log(phi)
+        for n in range(stride):
+            mass = total if n else 1.0
+            tables[n], tables[stride + n], tables[2 * stride + n] = power, mass, 1 / mass
+            tables[3 * stride + n], tables[4 * stride + n] = n * log_phi if n else 0, log(mass)
+            tables[5 * stride + n] = -tables[4 * stride + n]
+            total, power = total + power, power * phi if power > 1e-300 else 0
+        self.phi, self.stride = phi, stride
+        return 0
 
     def arrange(self, first: cython.int, nodes: cython.int, named: cython.int, size: cython.int) -> float:
         """Find the runs between `places`, and give the steps of one pass.
@@ -81,16 +97,15 @@ class RunLattice(DownsetReader):  # type: ignore[misc]
             before_item[item] = before_slot[slot]
             before_slot[slot + 1] = before_slot[slot] + (self.left[self.first + node] >> item & 1)
 
-    def log_mass(self, tables: cython.p_double, stride: cython.Py_ssize_t) -> float:
-        """The six tables hold phi^n, the sum [n] of the powers below n, and 1 / [n]; and then their logs."""
+    def log_mass(self) -> float:
         if self.ways > 1e6:
             limits.require_memory(8 * self.ways * self.nodes, "a ballot's lattice")
         self.strides[0] = 1
         for run in range(self.runs):
             self.strides[run + 1] = self.strides[run] * (self.run_length[run] + 1)
         for half in range(2):
-            self.in_logs, self.power = half, tables + 3 * half * stride
-            self.mass, self.share = self.power + stride, self.power + 2 * stride
+            self.in_logs, self.power = half, self.tables + 3 * half * self.stride
+            self.mass, self.share = self.power + self.stride, self.power + 2 * self.stride
             self.total = self.descend()
             if not half and self.total > (1e-150 if self.is_whole else 1e-280):
                 return log(self.total)
@@ -220,8 +235,7 @@ class MallowsGiven:
     """Answers for one order after another. Pose each, take its `log_mass`, and then read one table."""
 
     def __init__(self) -> None:
-        self.lattice, self.table_memory, self.scratch = RunLattice(), Buffer(), Buffer()
-        self.phi, self.filled = -1, 0
+        self.lattice, self.scratch = RunLattice(), Buffer()
 
     def pose(
         self,
@@ -234,25 +248,12 @@ class MallowsGiven:
     ) -> float:
         """Give the steps of one pass. A negative size asks for the mass alone."""
         self.size = abs(size)
-        if phi != self.phi or self.size != self.filled:
-            stride = self.size + 1
-            self.tables = cython.cast(cython.p_double, self.table_memory.reserve(48 * stride))
-            power, total, log_phi = 1.0, 0.0, log(phi)
-            for n in range(stride):
-                mass = total if n else 1.0
-                self.tables[n], self.tables[3 * stride + n] = power, n * log_phi if n else 0
-                self.tables[stride + n], self.tables[2 * stride + n] = mass, 1 / mass
-                self.tables[4 * stride + n] = log(mass)
-                self.tables[5 * stride + n] = -self.tables[4 * stride + n]
-                total, power = total + power, power * phi if power > 1e-300 else 0
-            self.phi, self.filled = phi, self.size
+        self.lattice.tabulate(phi, self.size)
         self.lattice.use(downsets)
         for item in range(named):
             # Where all rankings are alike so is the reference, and the unnamed items can form one run.
-            self.true_places[item], self.lattice.places[item] = (
-                places[item],
-                item if phi == 1 else places[item],
-            )
+            self.lattice.places[item] = item if phi == 1 else places[item]
+            self.true_places[item] = places[item]
         return self.lattice.arrange(0, nodes, named, max(size, 0))
 
     def steps(
@@ -270,7 +271,7 @@ class MallowsGiven:
         )
 
     def log_mass(self) -> float:
-        return self.lattice.log_mass(self.tables, self.size + 1)
+        return self.lattice.log_mass()
 
     def per_item(
         self, points: cython.p_const_double, width: cython.Py_ssize_t, want_pairs: cython.bint
@@ -286,7 +287,7 @@ class MallowsGiven:
         self, slots: cython.p_double, width: cython.Py_ssize_t, items: cython.p_double
     ) -> cython.int:
         """Mix the rows of each run's slots, going back through the insertions of its items."""
-        lattice, power, mass = self.lattice, self.tables, self.tables + self.size + 1
+        lattice, power, mass = self.lattice, self.lattice.tables, self.lattice.tables + self.size + 1
         memset(items, 0, 8 * self.size * width)
         start: cython.int = 0
         last: cython.int
@@ -306,7 +307,7 @@ class MallowsGiven:
                         row[column] = stays * row[column] + moves * row[width + column]
                 memcpy(own, items, 8 * width)
             start += lattice.run_length[run]
-        if self.phi != 1:
+        if lattice.phi != 1:
             memcpy(items, slots, 8 * self.size * width)
             return 0
         for place in range(self.size if lattice.runs else 0):
@@ -341,13 +342,13 @@ class MallowsGiven:
             start += lattice.run_length[run]
         self.to_items(slots, size, items)
         upsets = slots
-        fill_upsets(upsets, size, self.phi, False)
+        fill_upsets(upsets, size, lattice.phi, False)
         named = {self.true_places[item] for item in range(lattice.named)}
         table, first = [], 0
         for place in range(size):
             limits.checkpoint()
             if place in named:
-                first = first if self.phi == 1 else place + 1
+                first = first if lattice.phi == 1 else place + 1
             else:
                 for other in range(first, place):
                     if other not in named:
