@@ -45,8 +45,6 @@ class Buffer:
         _held -= 0 if self.is_cache else self.size
         free(self.data)
 
-    @cython.cfunc
-    @cython.exceptval(check=True)
     def reserve(self, size: cython.Py_ssize_t) -> cython.p_void:
         """Hold at least `size` bytes, keeping the contents. They may move."""
         global _held
@@ -63,8 +61,6 @@ class Buffer:
         self.size = size
         return moved
 
-    @cython.cfunc
-    @cython.exceptval(check=True)
     def zeros(self, size: cython.Py_ssize_t) -> cython.p_void:
         start: cython.p_char = cython.cast(cython.p_char, self.reserve(size))
         done: cython.Py_ssize_t
@@ -75,8 +71,6 @@ class Buffer:
             memset(start + done, 0, min(size - done, 1 << 24))
         return start
 
-    @cython.cfunc
-    @cython.exceptval(check=True)
     def drop(self, size: cython.Py_ssize_t) -> cython.p_void:
         """Give up the first `size` bytes, which must not be all. The rest move to the front."""
         global _held
@@ -137,8 +131,6 @@ class HashTable:
         self.mask = 63
         self.clear()
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _tag(self, key: cython.pointer[uint64_t]) -> uint64_t:
         mixed: uint64_t = 0
         i: cython.Py_ssize_t
@@ -146,8 +138,6 @@ class HashTable:
             mixed = (mixed ^ (mixed >> 29) ^ key[i]) * _MULTIPLIER
         return ((mixed ^ (mixed >> 32)) * _MULTIPLIER) >> 32
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _probe(self, key: cython.pointer[uint64_t], tag: uint64_t) -> cython.Py_ssize_t:
         """The slot of the key, or the free one where it belongs. A slot holds `tag << 32 | number + 1`."""
         at: cython.Py_ssize_t = tag & self.mask
@@ -165,14 +155,10 @@ class HashTable:
             at = (at + 1) & self.mask
         return at
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def find(self, key: cython.pointer[uint64_t]) -> cython.Py_ssize_t:
         """The key's number, or -1."""
         return cython.cast(cython.int, self.slots[self._probe(key, self._tag(key))]) - 1
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
     def add(self, key: cython.pointer[uint64_t]) -> cython.Py_ssize_t:
         """The key's number, which is new if the key is. `records` may move."""
         if 2 * self.count > self.mask:
@@ -187,8 +173,6 @@ class HashTable:
             self.slots[at] = tag << 32 | self.count
         return cython.cast(cython.int, self.slots[at]) - 1
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
     def _resize(self, size: cython.Py_ssize_t) -> cython.int:
         if size > 1 << 30:
             limits.require_at_most(self.count, 1 << 28, "states")
@@ -208,8 +192,6 @@ class HashTable:
         self.mask = size - 1
         return 0
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
     def clear(self) -> cython.int:
         self.count = 0
         self.slots = cython.cast(cython.pointer[uint64_t], self.slot_memory.zeros((self.mask + 1) * 8))

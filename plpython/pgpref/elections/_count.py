@@ -74,26 +74,18 @@ class Count(Paced):  # type: ignore[misc]
                     rows.append((item, self.history[at], outcome, self.tie_breaks[at]))
             yield rows
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=False)
     def count(self) -> cython.int:
         raise NotImplementedError
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def begin_round(self) -> cython.void:
         width: cython.Py_ssize_t = self.size + 1
         memcpy(self.history + self.rounds * width, self.votes, 8 * width)
         memset(self.tie_breaks + self.rounds * width, 0, width)
         self.rounds += 1
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def decide(self, item: cython.int, is_elected: cython.bint) -> cython.void:
         self.decided_in[item], self.is_elected[item] = self.rounds - 1, is_elected
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=False)
     def elect_the_best(self) -> cython.int:
         """Fill all seats in one round."""
         self.begin_round()
@@ -104,8 +96,6 @@ class Count(Paced):  # type: ignore[misc]
             self.decided_in[at] = 0
         return 0
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=False)
     def choose(self, sign: cython.int, room: cython.int) -> cython.int:
         """The continuing candidate with most votes times `sign`. If `room` or fewer tie, any will do.
 
@@ -131,8 +121,6 @@ class Count(Paced):  # type: ignore[misc]
         self.lots += 1
         return self.contenders[int(self.lot() * count)]
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _narrow(self, count: cython.int, turn: cython.int, sign: cython.int) -> cython.int:
         votes: cython.p_double = self.history + turn * (self.size + 1)
         best: cython.double = -INFINITY
@@ -146,8 +134,6 @@ class Count(Paced):  # type: ignore[misc]
                 kept += 1
         return kept
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _report_tie(self, count: cython.int, how: cython.uchar) -> cython.void:
         at: cython.int
         for at in range(count):

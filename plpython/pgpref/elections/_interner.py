@@ -21,8 +21,6 @@ class Interner:
         self.table, self.strings = HashTable(1, 1 + doubles), Buffer()
         self.count, self.used, self.limit, self.what = 0, 0, limit, what
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=False)
     def number(self, string: cython.p_const_char, length: cython.Py_ssize_t) -> cython.Py_ssize_t:
         key: uint64_t = 0
         word: uint64_t = 0
@@ -53,23 +51,16 @@ class Interner:
         memset(self.values(found), 0, 8 * (self.table.width - 2))
         return found
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def string(self, number: cython.Py_ssize_t) -> cython.p_char:
         start: cython.Py_ssize_t = self.table.records[(number - 1) * self.table.width + 1] if number else 0
         return cython.cast(cython.p_char, self.strings.data) + start
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def length(self, number: cython.Py_ssize_t) -> cython.Py_ssize_t:
         end: cython.Py_ssize_t = self.table.records[number * self.table.width + 1]
         return cython.cast(cython.p_char, self.strings.data) + end - self.string(number)
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def values(self, number: cython.Py_ssize_t) -> cython.p_double:
         return cython.cast(cython.p_double, self.table.records + number * self.table.width + 2)
 
-    @cython.ccall
     def text(self, number: cython.Py_ssize_t) -> str:
         return self.string(number)[: self.length(number)].decode("utf-8")

@@ -70,8 +70,6 @@ class Automaton:
         self._advance(self.code, -1)
         self.start = self._intern()
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _fires(self, term: cython.int, symbol: cython.int) -> cython.bint:
         """A term is a label, for its first item, or `labels` more for its last; -1 is rank 0."""
         if term < 0 or symbol < 0:
@@ -80,8 +78,6 @@ class Automaton:
             return term - self.labels == symbol - self.letters
         return symbol < self.letters and self.member[symbol * self.labels + term] != 0
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _advance_match(self, gate: cython.p_int, symbol: cython.int) -> cython.int:
         """A node is (label, is leaf, count, parents' slots). Children go first: no item fills an edge."""
         node: cython.p_int = gate + _HEADER
@@ -102,8 +98,6 @@ class Automaton:
             node += 3 + node[2]
         return verdict
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _advance_gap(self, gate: cython.p_int, symbol: cython.int) -> cython.int:
         """rank(a) - rank(b) <= most. The clock counts up from 1 once a is read, or down from -1 once b is."""
         clock: cython.p_short = self.scratch + gate[2] + 1
@@ -124,8 +118,6 @@ class Automaton:
             return _TRUE if self._fires(gate[_HEADER], symbol) else _OPEN
         return _OPEN
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _share_progress(self, gate: cython.p_int) -> cython.void:
         """Let each pattern of a union skip to where a twin has got, if the rest of the two is the same.
 
@@ -145,8 +137,6 @@ class Automaton:
                     twin += twin[1]
             leader += leader[1]
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _has_progress(self, pattern: cython.p_int) -> cython.bint:
         slot: cython.int
         for slot in range(pattern[2] + 1, pattern[2] + pattern[3]):
@@ -154,8 +144,6 @@ class Automaton:
                 return True
         return False
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _can_follow(self, twin: cython.p_int, leader: cython.p_int) -> cython.bint:
         if twin[1] != leader[1] or twin[3] != leader[3]:
             return False
@@ -174,8 +162,6 @@ class Automaton:
             at += 3 + leader[at + 2]
         return True
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _advance(self, gate: cython.p_int, symbol: cython.int) -> cython.int:
         """Feed a symbol to the gate's slots in `scratch`, and give its verdict."""
         verdict: cython.int = self.scratch[gate[2]]
@@ -203,8 +189,6 @@ class Automaton:
             self.scratch[gate[2]] = verdict
         return verdict
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _at_end(self, gate: cython.p_int, slots: cython.p_short) -> cython.bint:
         if slots[gate[2]] != _OPEN or gate[0] == _MATCH:
             return slots[gate[2]] == _TRUE
@@ -219,16 +203,12 @@ class Automaton:
             part += part[1]
         return gate[0] == _AND
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
     def _intern(self) -> cython.int:
         state: cython.Py_ssize_t = self.states.add(cython.cast(cython.pointer[uint64_t], self.scratch))
         if state >= self.capacity:
             self._widen(max(16, 2 * self.capacity))
         return state
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
     def _widen(self, capacity: cython.Py_ssize_t) -> cython.int:
         """`transitions` is laid out by symbol, so a run of states under one symbol stays in the cache."""
         memory: Buffer = Buffer()
@@ -246,8 +226,6 @@ class Automaton:
         self.transitions: cython.p_int = wider
         return 0
 
-    @cython.ccall
-    @cython.exceptval(-1, check=True)
     def step(self, state: cython.int, symbol: cython.int) -> cython.int:
         target: cython.int = self.transitions[symbol * self.capacity + state]
         if target < 0:
@@ -259,16 +237,12 @@ class Automaton:
             self.transitions[symbol * self.capacity + state] = target
         return target
 
-    @cython.ccall
-    @cython.exceptval(check=False)
     def accepts(self, state: cython.int) -> cython.bint:
         """Whether the event holds if the ranking ends here."""
         return self._at_end(
             self.code, cython.cast(cython.p_short, self.states.records + state * self.states.width)
         )
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def last_edges(self, state: cython.int, labels: cython.p_int, most: cython.int) -> cython.int:
         """List as (better, worse) labels the edges that would alone complete the event, and count them."""
         slots: cython.p_short = cython.cast(cython.p_short, self.states.records + state * self.states.width)
@@ -291,21 +265,15 @@ class Automaton:
             gate += gate[1]
         return count
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def reset_unread(self) -> cython.void:
         memset(self.unread, 0, 4 * self.labels)
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def count_unread(self, letter: cython.int, change: cython.int) -> cython.void:
         """Keep count of the items still to come, by which `read` knows a label's last item."""
         i: cython.int
         for i in range(self.label_lists[letter], self.label_lists[letter + 1]):
             self.unread[self.label_lists[i]] += change
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
     def read(self, state: cython.int, letter: cython.int) -> cython.int:
         """The state after one of the unread items."""
         i: cython.int
@@ -315,8 +283,6 @@ class Automaton:
                 state = self.step(state, self.letters + self.label_lists[i])
         return self.step(state, self.settle)
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def matches(self, word: cython.p_int, size: cython.Py_ssize_t) -> cython.bint:
         """Run over a whole ranking without making states, of which random rankings would make ever more."""
         at: cython.Py_ssize_t

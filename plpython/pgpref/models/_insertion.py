@@ -30,8 +30,6 @@ class InsertionRows:
         self.shapes = shapes
         self.windows = windows
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
     def fill(self, item: cython.Py_ssize_t, row: cython.p_longdouble) -> cython.int:
         start: cython.Py_ssize_t = 0
         width: cython.Py_ssize_t = item + 1
@@ -149,8 +147,6 @@ def expected_points(rows: InsertionRows, points: Sequence[float]) -> list[float]
     return scores.tolist()
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def fill_upsets(
     out: cython.p_double, size: cython.Py_ssize_t, phi: cython.double, is_scaled: cython.bint
 ) -> cython.void:

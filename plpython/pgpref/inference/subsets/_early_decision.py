@@ -26,8 +26,6 @@ class EarlyDecision:
         self.recent: Verdict[256]
         self.edge_count = self.known = 0
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
     def catch_up(self, holders: cython.pointer[uint64_t]) -> cython.int:
         """Note the last edges of the automaton's new states. `holders` has each label's items."""
         count: cython.Py_ssize_t = self.automaton.states.count
@@ -42,8 +40,6 @@ class EarlyDecision:
         self.known = count
         return 0
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _edge_bit(self, betters: uint64_t, worses: uint64_t) -> uint64_t:
         """Edges past the 64th have no bit, so the decision may come later."""
         edge: cython.int = 0
@@ -55,8 +51,6 @@ class EarlyDecision:
         self.edge_count = max(self.edge_count, edge + 1)
         return cython.cast(uint64_t, 1) << edge
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def is_sure(self, state: cython.int, remaining: uint64_t) -> cython.bint:
         edges: uint64_t = self.edges_of[state]
         if not edges:
@@ -67,8 +61,6 @@ class EarlyDecision:
             recent[0] = Verdict(edges, remaining, self._has_cycle(edges, remaining))
         return recent.is_sure
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _has_cycle(self, edges: uint64_t, remaining: uint64_t) -> cython.bint:
         """Take away the items that complete no edge by coming next, until none is left or none can go."""
         edge: cython.int

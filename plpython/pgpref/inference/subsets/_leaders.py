@@ -46,19 +46,13 @@ class LeaderSets:
                 lower += self.weights[item * size + slot]
                 self.weights[(size + item) * size + slot] = lower
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def without(self, leaders: uint64_t, item: cython.int) -> uint64_t:
         return leaders ^ _ONE << item
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def weight(self, item: cython.int, slot: cython.int, depth: cython.int) -> cython.longdouble:
         """For `item` to follow `depth` leaders, of which `slot` precede it in the reference order."""
         return self.weights[item if self.by_worth else item * self.size + slot]
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def rest(self, leaders: uint64_t) -> cython.longdouble:
         """The remaining worth; or the factor that turns the leaders' weights into a probability."""
         total: cython.longdouble = 0 if self.by_worth else 1
@@ -73,8 +67,6 @@ class LeaderSets:
                 total *= self.weights[(self.size + item) * self.size + slot]
         return total
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def grow(self, leaders: uint64_t) -> cython.int:
         """List in `growths` the ways in which one more item can join, and count them."""
         count: cython.int = 0
@@ -110,8 +102,6 @@ class LeaderWords(LeaderSets):
             self.alike[item] = holders[word[item]]
             self.spread[item] = 1 / self.weights[item * self.size + item]
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _moved(self, items: uint64_t, allowed: uint64_t) -> uint64_t:
         """The earliest spelling of the end of a name, once it may start anywhere in `allowed`."""
         moved: uint64_t = 0

@@ -8,8 +8,6 @@ from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.inference.templates._schedule import Move, Node
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def cell_count(dimensions: cython.int, span: cython.int) -> cython.double:
     count: cython.double = 1
     d: cython.int
@@ -31,8 +29,6 @@ class Schedule:
         self.first_node = [0]
         self.first_move: list[int] = []
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
     def add_node(self, dimensions: cython.int, span: cython.int) -> cython.int:
         if not self.node_count & 255:
             size: cython.Py_ssize_t = (self.node_count + 256) * cython.sizeof(Node)
@@ -41,8 +37,6 @@ class Schedule:
         self.node_count += 1
         return 0
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
     def add_move(self, move: cython.pointer[Move]) -> cython.int:
         if not self.move_count & 255:
             size: cython.Py_ssize_t = (self.move_count + 256) * cython.sizeof(Move)
@@ -51,15 +45,11 @@ class Schedule:
         self.move_count += 1
         return 0
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
     def end_layer(self) -> cython.int:
         self.first_node.append(self.node_count)
         self.first_move.append(self.move_count)
         return 0
 
-    @cython.cfunc
-    @cython.exceptval(-1, check=True)
     def finish(self, endings: Sequence[Sequence[int]]) -> cython.int:
         """Drop what cannot reach the end, and count the work and the memory."""
         i: cython.int
