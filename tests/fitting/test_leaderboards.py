@@ -270,3 +270,55 @@ def test_the_picture_names_its_level(server, db, tmp_path, columns, caption):
     assert [text for text in texts if text in ("a", "b", "c")] == ["a", "b", "c"]
     assert caption in texts
     assert ("rank 3" in texts) == (columns == "*")
+
+
+@pytest.mark.parametrize("fit", ["fit_mallows(ballot, w)", "fit_plackett_luce(ballot, w)"])
+def test_a_fit_of_ballots_counts_the_rows_that_it_leaves_out(db, notices, fit):
+    db.execute("""
+        CREATE TABLE votes (ballot, w) AS VALUES
+            (NULL, 1), (pref.ballot('{a,b}', 'last'), NULL), (pref.ballot('{a,b}', 'last'), 2),
+            (pref.ballot('{b,a}', 'last'), 1)
+    """)
+    report = value(db, f"SELECT pref.describe(pref.{fit}) -> 'fit' FROM votes")
+    assert (report["voters"], report["rows_with_null"]) == (3, 2)
+    assert "left out (2)" in notices[0]
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        "fit_mallows(NULL)",
+        "fit_plackett_luce(NULL)",
+        "fit_bradley_terry('a', 'b', NULL)",
+        "bootstrap_bradley_terry('a', 'b', NULL, 1, 'k', 2)",
+    ],
+)
+def test_a_fit_that_leaves_out_every_row_says_so(db, notices, fit):
+    assert value(db, f"SELECT pref.{fit} FROM generate_series(1, 3)") is None
+    assert "left out (3)" in notices[0]
+
+
+def test_intervals_cover_under_survey_weights_of_any_scale(db):
+    """Two halves of a town differ in taste. One is sampled nine times as often, and weighted down."""
+    db.execute("""
+        CREATE TABLE halves (model, weight, respondents) AS VALUES
+            (pref.plackett_luce('{a,b,c}', '{6,3,1}'), 0.1, 540),
+            (pref.plackett_luce('{a,b,c}', '{1,2,4}'), 0.9, 60);
+        CREATE TABLE surveys AS SELECT survey, weight, pref.ballot(ranking, 'last') AS ballot
+        FROM halves, generate_series(1, 150) AS survey,
+             pref.sample(model, respondents, 1000 * survey + respondents) AS ranking
+    """)
+    boards = """
+        SELECT item, rating, se, low, high FROM (
+            SELECT pref.fit_plackett_luce(ballot, %s * weight) AS model
+            FROM surveys WHERE survey <= %s GROUP BY survey
+        ) AS fits, pref.ratings(model)
+    """
+    pooled = (
+        "SELECT item, rating FROM pref.ratings((SELECT pref.fit_plackett_luce(ballot, weight) FROM surveys))"
+    )
+    truth = dict(db.execute(pooled))
+    held = [low <= truth[item] <= high for item, _, _, low, high in db.execute(boards, [1, 150])]
+    assert 0.92 < sum(held) / len(held) < 0.98
+    plain, scaled = ([row[2] for row in db.execute(boards, [scale, 1])] for scale in (1, 777))
+    assert scaled == pytest.approx(plain, rel=1e-5)

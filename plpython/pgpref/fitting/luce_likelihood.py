@@ -8,7 +8,7 @@ from pgpref import limits
 from pgpref.fitting._plackett_luce import LuceRankings
 from pgpref.fitting.covariance import model_shares
 from pgpref.fitting.lattices import LatticeSet
-from pgpref.fitting.profile import Floats, Profile, square_of_zeros
+from pgpref.fitting.profile import BallotRows, Floats, Profile, square_of_zeros
 
 _NUDGE = 1e-6
 _ADDED_BALLOTS = 3.5
@@ -22,7 +22,7 @@ class BallotLikelihood:
     """
 
     def __init__(self, profile: Profile) -> None:
-        self.items, partial = profile.items, profile.partial
+        self.items, partial, self._squares = profile.items, profile.partial, profile.squares
         has_pairs = partial.pairwise & (np.diff(partial.starts) > 2)
         self._rankings = (profile.covering, True), (partial.select(~has_pairs), False)
         pairwise = partial.select(has_pairs)
@@ -95,12 +95,20 @@ class BallotLikelihood:
             _with_zero_sums(sign * (sums[:-1, :-1] + np.outer(sums[-1, :-1] + sums[-1, -1] * worths, worths)))
             for sign, sums in ((-1, seconds), (1, products))
         )
+        if self._squares:
+            return curvature, self._scatter_of_survey(logs, self._squares)
         # A ballot can have more curvature than an even game's 1/4, but is still only one observation.
         excess = np.clip(curvature.diagonal() / self._appearances - 1 / 4, 0, 1)
         shares = model_shares(np.minimum(curvature.diagonal(), self.scales / 4))
         shares += _ADDED_BALLOTS * excess / np.maximum(self._appearances, 1)
         scatter += _with_zero_sums(np.minimum(curvature, 0) * np.maximum.outer(shares, shares) / 2)
         return curvature, scatter
+
+    def _scatter_of_survey(self, logs: Floats, squares: tuple[BallotRows, BallotRows]) -> Floats:
+        """Each row is one respondent. In these units the squares sum to Kish's effective sample size."""
+        unit = float(sum(rows.voters.sum() for rows in squares) / self.voters.sum())
+        covering, partial = (rows._replace(voters=rows.voters / unit / unit) for rows in squares)
+        return unit * unit * BallotLikelihood(Profile(self.items, covering, partial)).moments(logs)[1]
 
     def _add_moments_of_pairs(self, logs: Floats, seconds: Floats, products: Floats) -> None:
         """With each entry as an item, one pass gives each cluster's slopes, and a nudge their change."""

@@ -86,11 +86,15 @@ class RowsBuilder:
 
 
 class Profile(NamedTuple):
-    """`covering` ballots put every item in a tier, the unranked in the last. `partial` ones do not."""
+    """`covering` ballots put every item in a tier, the unranked in the last. `partial` ones do not.
+
+    If the voters are sums of survey weights, `squares` has the same ballots with the sums of their squares.
+    """
 
     items: Items
     covering: BallotRows
     partial: BallotRows
+    squares: tuple[BallotRows, BallotRows] | None = None
 
     def voters(self) -> Floats:
         return np.concatenate([self.covering.voters, self.partial.voters])
@@ -121,7 +125,7 @@ def square_of_zeros(size: int, dtype: type[Number]) -> NDArray[Number]:
     return square
 
 
-def from_ballots(ballots: Iterable[tuple[Ballot, float]]) -> Profile:
+def from_ballots(ballots: Iterable[tuple[Ballot, float]], squares: Iterable[float] | None = None) -> Profile:
     """Items are numbered in the order of their names. A ballot without voters only adds its items."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     number = numbers.__getitem__
@@ -146,4 +150,9 @@ def from_ballots(ballots: Iterable[tuple[Ballot, float]]) -> Profile:
     rows = builder.rows()
     rows = rows._replace(members=renumbered[rows.members])
     covers = np.asarray(rest_is_last).view(bool) | ((np.diff(rows.starts) == len(items)) & ~rows.pairwise)
-    return Profile(items, rows.select(covers), rows.select(~covers))
+    covering, partial = rows.select(covers), rows.select(~covers)
+    if squares is None:
+        return Profile(items, covering, partial)
+    sums = np.fromiter(squares, float)
+    squared = covering._replace(voters=sums[covers]), partial._replace(voters=sums[~covers])
+    return Profile(items, covering, partial, squared)

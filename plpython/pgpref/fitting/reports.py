@@ -53,6 +53,10 @@ class Notice(NamedTuple):
     hint: str
 
 
+def of_null_rows(rows: int) -> Notice:
+    return Notice(f"rows that hold a NULL were left out ({rows:,})", "Filter them out, or fill them in.")
+
+
 def notices_of(report: Mapping[str, Any]) -> Iterator[Notice]:
     if doubts := [f"{words}: {_named(report[key])}" for key, words in _DOUBTS.items() if key in report]:
         yield Notice(
@@ -66,7 +70,7 @@ def notices_of(report: Mapping[str, Any]) -> Iterator[Notice]:
             "If they are drawn games, use pref.fit_bradley_terry, with an outcome of 0.5.",
         )
     if rows := report.get("rows_with_null"):
-        yield Notice(f"rows that hold a NULL were left out ({rows:,})", "Filter them out, or fill them in.")
+        yield of_null_rows(rows)
     if games := report.get("self_play"):
         yield Notice(
             f"games of an item against itself say nothing of its rating ({games:,.10g})",

@@ -16,7 +16,7 @@ from pgpref.arguments import checked_count
 from pgpref.errors import BadValue
 from pgpref.fitting._games import DistinctGames
 from pgpref.fitting._resample import KeyedRows
-from pgpref.fitting.reports import Fitted, Notice, Progress, as_count, checked_total, notices_of
+from pgpref.fitting.reports import Fitted, Notice, Progress, as_count, checked_total, notices_of, of_null_rows
 from pgpref.models import ballots
 from pgpref.models.distinct_ballots import DistinctBallots
 from pgpref.server import backend, bridge
@@ -55,15 +55,17 @@ _game_groups = AggregateStates[_FitState[DistinctGames]]("collecting the games t
 def step(
     handle: int | None, ballot: str | None, voters: float | None = 1.0, components: int | None = 1
 ) -> int | None:
-    if ballot is None or voters is None:
-        return handle
     if handle is None:
-        components = checked_count(components, "components", MAX_COMPONENTS)
-        handle = _ballot_groups.start(_FitState(DistinctBallots(), components))
+        handle = _ballot_groups.start(_FitState(DistinctBallots()))
     group = _ballot_groups.find(handle)
     if group.rows is None:
         raise BadValue(NOT_IN_PROGRESS)
-    if components != group.components:
+    if ballot is None or voters is None:
+        group.rows.rows_with_null += 1
+        return handle
+    if not group.rows.size:
+        group.components = checked_count(components, "components", MAX_COMPONENTS)
+    elif components != group.components:
         raise BadValue("components must be the same in every row of a group")
     if added := group.rows.add(ballot, voters):
         _ballot_groups.grow(handle, added)
@@ -156,13 +158,19 @@ def bootstrap(handle: int) -> list[str] | None:
             limits.require_memory(3 * size, f"holding {group.replicates:,} replicates")
         group.rows, group.result = None, models
         _bootstraps.grow(handle, sum(map(len, models)) - distinct.size - len(keyed))
+    elif group.rows is not None and (skipped := group.rows[0].rows_with_null):
+        _announce(of_null_rows(skipped), aggregate)
     return group.result
 
 
 def _announced(fitted: Fitted, aggregate: str) -> str:
-    for message, hint in notices_of(fitted.report):
-        notify(Notice(f"{aggregate}: {message}", hint))
+    for notice in notices_of(fitted.report):
+        _announce(notice, aggregate)
     return fitted.dump()
+
+
+def _announce(notice: Notice, aggregate: str) -> None:
+    notify(notice._replace(message=f"{aggregate}: {notice.message}"))
 
 
 def _fit_ballots(
@@ -173,12 +181,15 @@ def _fit_ballots(
 ) -> Fitted | None:
     from pgpref.fitting.profile import from_ballots
 
-    profile = from_ballots((ballots.load(text), voters) for text, voters in rows)
+    squares = rows.squares() if rows.has_fractions else None
+    profile = from_ballots(((ballots.load(text), voters) for text, voters in rows), squares)
     if not profile.items or not len(profile.voters()):
         return None
     counts = {"voters": checked_total(math.fsum(profile.voters().data), "voters")}
     if silent := profile.silent_voters():
         counts["silent_voters"] = as_count(silent)
+    if rows.rows_with_null:
+        counts["rows_with_null"] = rows.rows_with_null
     fitted = fit(profile, components, progress)
     return fitted._replace(report=counts | fitted.report)
 
@@ -193,6 +204,8 @@ def _finish(
     if (rows := group.rows) is not None:
         if fitted := fit(rows, group.components, _progress(aggregate)):
             group.result = _announced(fitted, aggregate)
+        elif rows.rows_with_null:
+            _announce(of_null_rows(rows.rows_with_null), aggregate)
         group.rows = None
         groups.grow(handle, len(group.result or "") - rows.size)
     return group.result
