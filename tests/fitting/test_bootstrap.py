@@ -13,8 +13,9 @@ def games(db):
     """With shared keys, repeated games, NULLs, self-play, an item that never lost and one without a game."""
     db.execute("""
         CREATE TABLE games AS
-        SELECT (n % 5)::text AS a, (n / 5 % 4)::text AS b, n % 7 % 3 / 2.0 AS y, n % 4 * 1.5 AS count,
-               'é' || nullif(n % 40, 9) AS key, ARRAY[1, n % 3, 2] AS x
+        SELECT (n % 5)::text AS a, (n / 5 % 4)::text AS b, n % 7 % 3 / 2.0 AS y,
+               CASE WHEN n > 200 THEN n % 4 * 1.5 ELSE 1 END AS count,
+               'é' || nullif(CASE WHEN n > 200 THEN n ELSE n % 40 END, 9) AS key, ARRAY[1, n % 3, 2] AS x
         FROM generate_series(1, 400) AS n
         UNION ALL VALUES ('new', '1', 1, 1, 'k', '{1,0,2}'::int[]), ('idle', '1', 1, 0, 'k', '{1,0,2}')
     """)
@@ -33,7 +34,7 @@ def test_each_replicate_is_the_fit_with_the_weights_of_resample(db, games, featu
         ours, theirs = (json.loads(text) for (text,) in models)
         assert ours["items"] == theirs["items"]
         assert ours["worths"] == pytest.approx(theirs["worths"], rel=1e-8)
-        assert ours["fit"]["rows_with_null"] == theirs["fit"]["rows_with_null"] == 10
+        assert ours["fit"]["rows_with_null"] == theirs["fit"]["rows_with_null"] == 5
         first, second = ([c["coefficient"] for c in m["fit"].get("coefficients", [])] for m in (ours, theirs))
         assert first == pytest.approx(second, abs=1e-8)
 
@@ -73,3 +74,12 @@ def test_no_games_give_null(db, games, rows):
 def test_mistakes(db, games, replicates, message):
     with pytest.raises(psycopg.Error, match=message):
         db.execute(f"SELECT pref.bootstrap_bradley_terry(a, b, y, count, key, {replicates}) FROM games")
+
+
+@pytest.mark.parametrize("order", ["ASC", "DESC"])
+def test_counted_rows_cannot_share_a_key(db, order):
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match='several rows have the key "Kim"'):
+        db.execute(f"""
+            SELECT pref.bootstrap_bradley_terry('a', 'b', y, count, judge, 3 ORDER BY count {order})
+            FROM (VALUES (1, 1, 'Kim'), (0, 7, 'Kim'), (0, 3, 'Lee')) AS counted (y, count, judge)
+        """)

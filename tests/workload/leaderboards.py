@@ -18,7 +18,7 @@ class _LastReplicate(Call):
         return f"SELECT models[cardinality(models)] AS model FROM ({super().sql}) AS fits (models)"
 
 
-_KEYED_GAMES = "a", "b", "outcome", "games", "a || b", "3"
+_KEYED_GAMES = "a", "b", "outcome", "games", "concat(a, b, outcome = 1)", "3"
 
 CALLS = [
     call("fit_bradley_terry", "a", "b", "outcome", table="games"),

@@ -243,6 +243,7 @@ def fit(games: DistinctGames, progress: Progress = lambda _: None) -> Fitted | N
 
 def bootstrap(games: DistinctGames, rows: KeyedRows, replicates: int, progress: Progress) -> Iterator[Fitted]:
     """The fits to `rows` as each replicate weighs them. They share all that does not depend on weights."""
+    rows.require_one_meaning()
     likelihood = GameLikelihood(games)
     links, counts = likelihood.links(), np.empty((len(games), 2))
     whole, has_prior = _maximum(likelihood, links, progress)
