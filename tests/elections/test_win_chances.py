@@ -184,3 +184,39 @@ def test_share_intervals_cover_over_polls_of_burlington(server, db, shared, desi
         )
         covered += [found[name][1] <= votes / 8980 <= found[name][2] for name, votes in firsts.items()]
     assert 0.92 <= np.mean(covered) <= 0.98
+
+
+POLL = """
+    SELECT pref.ballot(ARRAY[item], 'last'), {}
+    FROM (VALUES ('A', 11), ('B', 9)) AS poll (item, n), generate_series(1, n)
+"""
+
+
+@pytest.mark.parametrize("name", ["weight", '"Weight"', "pweight", "sample_weight", "wt", "finalwt2", "wgt"])
+def test_a_weight_is_never_taken_for_a_count(db, name):
+    leader = "SELECT probability FROM pref.win_chances(%s, 'plurality') LIMIT 1"
+    unweighted, weighted = (
+        db.execute(leader, [POLL.format(column)]).fetchone() for column in ("1", f"5000 AS {name}")
+    )
+    assert weighted == unweighted == (pytest.approx(0.67, abs=0.03),)
+
+
+def test_a_key_is_never_taken_for_a_count(db):
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match='"person_id" has no part'):
+        db.execute("SELECT * FROM pref.tally(%s, 'plurality')", [POLL.format("n AS person_id")])
+
+
+def test_a_source_without_ballots_has_its_columns_listed(db):
+    with pytest.raises(psycopg.errors.InvalidParameterValue) as refusal:
+        db.execute("SELECT * FROM pref.tally($$SELECT ARRAY['a'] AS ranking, 1 AS voters$$, 'plurality')")
+    assert refusal.value.diag.message_detail == "Its columns are: ranking text[], voters int4."
+
+
+def test_a_full_weighted_count_has_the_quota_of_the_tally(db):
+    source = """
+        SELECT pref.ballot(ranking::text[], 'last'), voters, 2 AS weight
+        FROM (VALUES ('{A,B}', 4), ('{B}', 1), ('{C}', 2)) AS votes (ranking, voters)
+    """
+    counted = db.execute("SELECT item FROM pref.tally(%s, 'stv', 2) WHERE status = 'elected'", [source])
+    sure = db.execute("SELECT item FROM pref.win_chances(%s, 'stv', 7, 2) WHERE probability = 1", [source])
+    assert set(sure) == set(counted) == {("A",), ("B",)}

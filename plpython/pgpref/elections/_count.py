@@ -111,7 +111,11 @@ class Count(Paced):  # type: ignore[misc]
         if count <= room:
             return self.contenders[0]
         self._report_tie(count, BY_EARLIER_ROUND)
-        while count > 1 and turn:
+        # Votes only grow, so those who have next to none were never apart.
+        has_votes: cython.bint = False
+        for item in range(count):
+            has_votes |= self.history[turn * (self.size + 1) + self.contenders[item]] > self.slack
+        while count > 1 and turn and has_votes:
             turn -= 1
             self.spend(count)
             count = self._narrow(count, turn, sign)

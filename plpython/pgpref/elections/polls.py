@@ -60,7 +60,8 @@ def win_chances(
         raise BadValue("the source has no voters")
     limits.require_memory(2 * ballots.box.entries.nbytes + 140 * len(ballots.votes), "simulating this poll")
     unseen = None if electorate is None else electorate - voters
-    mean_weight = np.sum(ballots.votes) / voters
+    # A full count keeps the tally's votes, since Droop's quota rounds them.
+    mean_weight = 1 if unseen == 0 else np.sum(ballots.votes) / voters
     votes, squares = np.divide(ballots.votes, mean_weight), np.divide(ballots.squares, mean_weight**2)
     random = simulation.generator(seed)
     found = _chances(ballots.box, Poll(votes, squares, 0 * votes, unseen), size, rule, tolerance, random)

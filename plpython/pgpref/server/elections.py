@@ -1,5 +1,6 @@
 """The SQL functions that count ballots, from a source query or from arrays."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -21,6 +22,9 @@ _KINDS = {"pref.ballot_text": "ballot", "pref.model_text": "model"}
 _NUMBERS = {f"pg_catalog.{name}" for name in ("int2", "int4", "int8", "float4", "float8", "numeric")}
 # `pgpref load` writes these beside `voters` and `ballot`.
 _IGNORED = ("id", "ranking", "categories")
+# Taken for a count, a weight would make a poll look far larger than it is, and a key would be nonsense.
+_WEIGHT_NAME = re.compile(r"weight|wgt|^wt|wt[0-9]*$|_wt_", re.IGNORECASE)
+_ID_NAME = re.compile(r"(^|_)id$", re.IGNORECASE)
 
 Columns = Iterable[list[list[Any]]]  # batches of ballots or models, voters and weights, not yet checked
 Row = tuple[Any, ...]
@@ -113,22 +117,28 @@ def _roles(columns: list[tuple[str, str]], takes_models: bool) -> tuple[str, dic
     found = [place for place, (_, type_name) in enumerate(columns) if type_name in _KINDS]
     kind = _KINDS[columns[found[0]][1]] if len(found) == 1 else None
     if kind is None or (kind == "model" and not takes_models):
-        listed = ", ".join(f"{name} {type_name.removesuffix('_text')}" for name, type_name in columns)
-        detail = f"Its columns are: {listed.replace('pg_catalog.', '') or 'none'}."
+        listed = ", ".join(f"{name} {_shown(type_name)}" for name, type_name in columns)
+        detail = f"Its columns are: {listed or 'none'}."
         raise BadValue(f"the source must have exactly one column that is {wanted}", detail=detail, hint=hint)
     places = {"cast_as": found[0]}
     for place, (name, type_name) in enumerate(columns):
         if place == found[0] or name in _IGNORED:
             continue
-        is_count = name == "voters" or (found[0], place) == (0, 1)
-        role = "weight" if name in ("weight", "weights", "survey_weight") else "voters" if is_count else None
+        is_count = name.lower() == "voters" or ((found[0], place) == (0, 1) and not _ID_NAME.search(name))
+        role = "weight" if _WEIGHT_NAME.search(name) else "voters" if is_count else None
         if role is None or role in places:
             raise BadValue(f'the source\'s column "{name}" has no part in a count', hint=hint)
         if type_name not in _NUMBERS:
-            shown = type_name.removeprefix("pg_catalog.")
-            raise BadValue(f'the source\'s column "{name}" must be a number, not {shown}', hint=hint)
+            raise BadValue(
+                f'the source\'s column "{name}" must be a number, not {_shown(type_name)}', hint=hint
+            )
         places[role] = place
     return kind, places
+
+
+def _shown(type_name: str) -> str:
+    plain = type_name.removeprefix("pg_catalog.")
+    return f"pref.{_KINDS[plain]}" if plain in _KINDS else f"{plain[1:]}[]" if plain[0] == "_" else plain
 
 
 def _from_arrays(kind: str, texts: list[Any] | None, voters: Any, weights: Any) -> Columns:
