@@ -88,3 +88,10 @@ def shared():
 @pytest.fixture
 def rewrite_docs(request):
     return request.config.getoption("--rewrite-docs")
+
+
+@pytest.fixture
+def notices(db):
+    heard = []
+    db.add_notice_handler(lambda notice: heard.append(f"{notice.message_primary} {notice.message_hint}"))
+    return heard

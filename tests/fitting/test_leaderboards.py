@@ -22,13 +22,6 @@ def board(db, model, options=""):
     return {row.item: row for row in cursor.execute(f"SELECT * FROM pref.ratings({model}{options})")}
 
 
-@pytest.fixture
-def notices(db):
-    heard = []
-    db.add_notice_handler(lambda notice: heard.append(f"{notice.message_primary} {notice.message_hint}"))
-    return heard
-
-
 def test_a_board_is_centred_and_best_first(db, notices):
     rows = board(db, fit(LEAGUE), ", 0.8")
     assert list(rows) == ["a", "b", "c"]

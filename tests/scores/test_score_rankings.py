@@ -356,3 +356,17 @@ def test_the_farthest_are_those_that_are_not_nearest(db, point):
     for k in (1, 2, 3):
         others = {name: 1 - p for name, p in db.execute(ask, [places, point, 4 - k, False])}
         assert dict(db.execute(ask, [places, point, k, True]).fetchall()) == pytest.approx(others, abs=1e-8)
+
+
+def test_a_third_column_that_parts_all_rows_draws_a_notice(db, notices):
+    source = "SELECT n, pref.normal(n, 1), {} FROM generate_series(1, 4) AS n"
+    db.execute("SELECT * FROM pref.top_k(%s, 1)", [source.format("n / 2")])
+    assert not notices
+    db.execute("SELECT * FROM pref.top_k(%s, 1)", [source.format("n / 10.0")])
+    assert "alone in its group" in notices[0]
+
+
+def test_a_model_sent_as_text_is_not_run_as_a_query(db):
+    (model,) = db.execute("SELECT pref.mallows('{a,b}', 0.5)::text").fetchone()
+    with pytest.raises(psycopg.errors.SyntaxError, match=r"is a pref\.model"):
+        db.execute("SELECT * FROM pref.top_k(%s::text, 1)", [model])

@@ -76,6 +76,9 @@ def from_query(text: str | None, kind: str = "score") -> list[Group]:
     _require_room(rows, size)
     _require_distinct_ids(found)
     notice_skipped(sum(group["scores"].count(None) for group in found), kind)
+    if 1 < len(found) == rows:
+        hint = "Rows are ranked within the group that the third column names. Perhaps leave it out."
+        plpy.notice("every row of the source is alone in its group", hint=hint)
     found.sort(key=lambda group: (group["name"] is None, group["name"]))
     groups = [_checked(group["name"], group["ids"], group["scores"]) for group in found]
     return [group for group in groups if group.ids]

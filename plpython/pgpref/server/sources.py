@@ -23,6 +23,9 @@ class SourceText:
     def __init__(self, text: str | None, example: str) -> None:
         if text is None or not (text := text.rstrip("; \t\r\n")):
             raise BadValue("the source must be a query, not NULL or empty")
+        if text.startswith('{"kind":'):
+            hint = "If the function takes a model, cast it, as in $1::pref.model."
+            raise BadSyntax("this text is a pref.model, but was passed as a source query", hint=hint)
         self._text = text
         self._example = example
 
