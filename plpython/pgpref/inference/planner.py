@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 
 from pgpref import limits
@@ -149,10 +149,10 @@ def lattice_plan(problem: Problem, law: Law, rival_seconds: float = math.inf) ->
     method = _by_search(search, rival_seconds)
 
     def run() -> Lattice:
-        _affordable([method], law, math.inf)[0].run(False)
+        _affordable([method], law, math.inf)[0].run(True)
         return search.lattice
 
-    return Work(method.seconds, run)
+    return None if search.lattice.has_lost_digits() else Work(method.seconds, run)
 
 
 def _by_subsets(problem: Problem, law: Law, rival_seconds: float) -> list[Method]:
@@ -163,7 +163,8 @@ def _by_subsets(problem: Problem, law: Law, rival_seconds: float) -> list[Method
         problem = problem._replace(
             formula=mirror(problem.formula, problem.alphabet.sole), word=problem.word[::-1]
         )
-    return [_by_search(SubsetSearch(problem, law), rival_seconds)]
+    method = _by_search(search := SubsetSearch(problem, law), rival_seconds)
+    return [] if search.lattice.has_lost_digits() else [method]
 
 
 def _has_more_roots(formula: Formula) -> bool:
@@ -174,4 +175,4 @@ def _has_more_roots(formula: Formula) -> bool:
 
 def _by_search(search: SubsetSearch, rival_seconds: float) -> Method:
     cost = search.estimate(min(_TRIAL_SECONDS, max(rival_seconds / 10, 1e-5)), rival_seconds)
-    return Method("subsets", *cost, lambda _: search.finish(10 * max(rival_seconds, cost[0])))
+    return Method("subsets", *cost, partial(search.finish, 10 * max(rival_seconds, cost[0])))

@@ -3,7 +3,8 @@
 
 Layer d holds each set of d items that can take the top ranks with the event still open, and for each such
 set the automaton's states with their masses. Only what is reachable exists, so evidence shrinks the work.
-Each set has a scale in a long double, whose range holds the likelihood of any ballot.
+Each set has a scale in a long double, whose range holds the likelihood of any ballot. The masses within a set
+are doubles, which are faster. One that would underflow is raised to a floor, and that error is summed.
 """
 
 from collections.abc import Sequence
@@ -19,6 +20,9 @@ from cython.cimports.pgpref.inference.subsets._lattice import Edge, Leaders
 from cython.cimports.pgpref.inference.subsets._leaders import Growth, LeaderSets
 
 from pgpref import limits
+from pgpref.errors import NotExact
+
+_FLOOR = cython.declare(cython.double, 1e-305)
 
 
 @cython.cfunc
@@ -82,6 +86,7 @@ class Lattice(Paced):  # type: ignore[misc]
     size: cython.int
     keeps_all: cython.bint
     accepted: cython.longdouble
+    faint: cython.longdouble  # about the most that the floor has added to that
     layers: list[_Layer]
     unfinished: _Layer
     next_source: cython.Py_ssize_t
@@ -216,9 +221,9 @@ class Lattice(Paced):  # type: ignore[misc]
             self.work += source.count + 30
             for entry in range(source.first, source.first + source.count):
                 state: cython.int = self._unsettled(old.states[entry], item)
-                mass: cython.double = weight * old.masses[entry]
+                mass: cython.double = max(weight * old.masses[entry], _FLOOR)
                 self.touched[count] = state
-                count += (self.sums[state] == 0) & (mass > 0)
+                count += self.sums[state] == 0
                 self.sums[state] += mass
         reached: cython.int = count
         for e in range(reached):
@@ -241,6 +246,7 @@ class Lattice(Paced):  # type: ignore[misc]
         is_complete: cython.bint = not remaining
         largest: cython.double = 0
         decided: cython.double = 0
+        faint: cython.double = 0
         i: cython.Py_ssize_t
         layer.make_room(count)
         if not self.keeps_all:
@@ -261,16 +267,19 @@ class Lattice(Paced):  # type: ignore[misc]
                 is_kept = (state != REJECT) & (not holds)
             is_kept &= mass > 0
             decided += mass * holds
+            if mass < 1e15 * _FLOOR and (is_kept or holds):
+                faint += min(mass, 1e3 * _FLOOR)
             layer.states[layer.entries] = state
             layer.masses[layer.entries] = mass
             layer.entries += is_kept
             largest = max(largest, mass * is_kept)
         rest: cython.longdouble = (
-            self.leader_sets.rest(leaders.items) if decided or not self.leader_sets.is_open else 1
+            self.leader_sets.rest(leaders.items) if decided or faint or not self.leader_sets.is_open else 1
         )
         if not (rest or is_complete):
             layer.entries = leaders.first
         self.accepted += scale * decided * (1 if self.leader_sets.by_worth else rest)
+        self.faint += scale * faint * (1 if self.leader_sets.by_worth else rest)
         leaders.count = layer.entries - leaders.first
         for i in range(leaders.first, layer.entries):
             layer.masses[i] /= largest
@@ -313,8 +322,19 @@ class Lattice(Paced):  # type: ignore[misc]
             self.unfinished, self.next_source = _Layer(new.depth + 1), 0
         return self.accepted, logl(self.accepted)
 
+    def has_lost_digits(self) -> bool:
+        """Whether it is finished, and its result cannot be used. That takes a probability below 1e-280."""
+        is_finished = len(self.sizes) > self.size or not self.sizes[len(self.sizes) - 1][1]
+        return is_finished and bool(self.faint > 1e-12 * self.accepted)
+
+    def _require_mass(self) -> None:
+        """Evidence can be possible, yet past the range of a long double. Then the last layers are missing."""
+        if not self.accepted:
+            raise NotExact("the evidence is too unlikely to compute exactly under this model")
+
     def marginals(self, want_pairs: cython.bint) -> list[list[float]]:
         """`[item][rank - 1]` or `[better][worse]`, given the event, by sending its mass back up."""
+        self._require_mass()
         size: cython.int = self.size
         table_memory, new_memory = Arena(), Arena()
         new: _Layer = self.layers[size]
@@ -335,7 +355,7 @@ class Lattice(Paced):  # type: ignore[misc]
                 target: cython.pointer[Leaders] = new.at(number)
                 if number & 255 == 255:
                     limits.checkpoint()
-                if not target.count:
+                if not (target.count and target.scale):
                     continue
                 scale: cython.longdouble = target.scale
                 if self.leader_sets.by_worth and depth < size - 1:
@@ -364,6 +384,7 @@ class Lattice(Paced):  # type: ignore[misc]
 
     def draw(self, uniforms: Sequence[float]) -> list[int]:
         """One ranking given the event, from the bottom up, with a uniform number per rank."""
+        self._require_mass()
         leaders: uint64_t = (_bit(self.size - 1) << 1) - 1
         state: cython.int = -1
         depth: cython.int

@@ -9,7 +9,7 @@ from pgpref import limits
 from pgpref.errors import OverBudget
 from pgpref.events.automata import automaton_of
 from pgpref.events.binding import Problem
-from pgpref.inference.method import WAYS_OUT, Mass
+from pgpref.inference.method import WAYS_OUT, Mass, NoExactMethod
 from pgpref.inference.subsets._early_decision import EarlyDecision
 from pgpref.inference.subsets._lattice import Lattice
 from pgpref.inference.subsets._leaders import LeaderSets, LeaderWords
@@ -111,7 +111,7 @@ class SubsetSearch:
                 break
         return entries / max(sets, 1), steps
 
-    def finish(self, most_seconds: float = math.inf) -> Mass:
+    def finish(self, most_seconds: float = math.inf, want_log: bool = False) -> Mass:
         seconds = min(limits.Host.max_seconds(), most_seconds)
         result = self.lattice.solve(seconds / _SECONDS_PER_STEP)
         if result is None:
@@ -119,4 +119,8 @@ class SubsetSearch:
                 f"exact inference outgrew its estimate and pref.max_seconds ({seconds:g})",
                 hint=WAYS_OUT,
             )
-        return Mass(*result)
+        if not self.lattice.has_lost_digits():
+            return Mass(*result)
+        if want_log or result[0] > 1e-300:
+            raise NoExactMethod("this event is too unlikely to compute exactly under this model")
+        return Mass(0.0, -math.inf)

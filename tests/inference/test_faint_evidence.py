@@ -1,0 +1,65 @@
+"""Evidence whose probability is far below the range of a float, against enumeration in fractions."""
+
+from fractions import Fraction
+from itertools import combinations, permutations
+from random import Random
+
+import pytest
+
+from pgpref.inference import reading, tables
+from pgpref.inference.sampling.sources import sample
+from pgpref.models import stored
+from pgpref.models.mallows import mallows
+from tests.support import value
+
+
+def exact_positions(items, phi, holds):
+    weights = {
+        ranking: Fraction(phi) ** sum(a > b for a, b in combinations(map(items.index, ranking), 2))
+        for ranking in filter(holds, permutations(items))
+    }
+    total = sum(weights.values())
+    return (
+        [
+            [
+                float(sum(w for ranking, w in weights.items() if ranking[rank] == item) / total)
+                for rank in range(len(items))
+            ]
+            for item in items
+        ]
+        if total
+        else None
+    )
+
+
+@pytest.mark.parametrize("phi", [1e-60, 1e-150, 1e-300])
+def test_tables_and_draws_given_a_distance(phi):
+    rng, items = Random(3), list("abcde")
+    for _ in range(40):
+        labels = {name: rng.sample(items, rng.randint(1, 2)) for name in "xy"}
+        left, right, gap = rng.choice([min, max]), rng.choice([min, max]), rng.randint(-3, 3)
+
+        def holds(ranking, labels=labels, left=left, right=right, gap=gap):
+            return left(map(ranking.index, labels["x"])) == right(map(ranking.index, labels["y"])) + gap
+
+        if expected := exact_positions(items, phi, holds):
+            ends = {min: "first", max: "last"}
+            event = f"{ends[left]}(x) = {ends[right]}(y) {gap:+}"
+            model = reading.given(stored.dump(mallows(items, phi)), {"event": event, "labels": labels})
+            assert tables.positions(model) == [pytest.approx(row, abs=1e-10) for row in expected]
+            assert all(sorted(ranking) == items and holds(ranking) for ranking in sample(model, 3, 0))
+
+
+def test_a_conditional_probability(db):
+    given = "pref.given(pref.mallows('{a,b,c,d}', 1e-300), $$first('d') <= first('a') + 1$$)"
+    assert value(db, f"SELECT pref.prob({given}, $$first('b') = 1$$)") == pytest.approx(2 / 3)
+
+
+def test_a_draw_among_two_dozen_items():
+    items = [f"i{n}" for n in range(24)]
+    labels = {"a": [items[n] for n in (11, 12, 4, 3, 10)], "b": [items[n] for n in (17, 20, 21, 19)]}
+    model = reading.given(
+        stored.dump(mallows(items, 1e-8)), {"event": "first(a) >= last(b) + 16", "labels": labels}
+    )
+    (ranking,) = sample(model, 1, 0)
+    assert min(map(ranking.index, labels["a"])) >= max(map(ranking.index, labels["b"])) + 16
