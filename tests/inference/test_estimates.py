@@ -88,3 +88,11 @@ def test_sampling_is_for_what_is_past_the_budget_or_slower_whatever_is_cached(mo
     assert "tolerance" in question.method(model)
     with pytest.raises(OverBudget, match=r"pref\.max_memory"):
         question.estimate(stored.dump(numbered(90, 0.6)), 1, 0, 0)
+
+
+@pytest.mark.parametrize("score", ["normal(0, 1)", "uniform(0, 1)"])
+def test_the_first_draw_given_a_ballot_follows_the_seed(db, score):
+    prior = f"(SELECT pref.model_agg(item, pref.{score}) FROM unnest('{{a,b,c,d}}'::text[]) AS item)"
+    model = f"pref.given({prior}, pref.pairs('{{a}}', '{{b}}'))"
+    draws = f"generate_series(1, 200) AS seed, pref.sample({model}, 1, seed)"
+    assert db.execute(f"SELECT count(DISTINCT sample) FROM {draws}").fetchone() == (12,)

@@ -105,6 +105,7 @@ class NormalSampler(Sampler):  # type: ignore[misc]
     scale: cython.double
     mask: cython.uint
     lane: cython.int
+    source: Stream  # of the lanes
 
     def __init__(self, means: Sequence[float], factor: cython.double[::1]) -> None:
         size: cython.int = len(means)
@@ -185,10 +186,10 @@ class NormalSampler(Sampler):  # type: ignore[misc]
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
-        if self.lane == LANES:
+        if self.lane == LANES or stream is not self.source:
             self._draw_scores(stream)
             self._sort_keys()
-            self.lane = 0
+            self.lane, self.source = 0, stream
         keys, scores = cython.address(self.keys[self.lane]), cython.address(self.scores[self.lane])
         mask, size = self.mask, self.size
         self.lane += 1

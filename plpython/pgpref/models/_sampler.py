@@ -33,7 +33,8 @@ class Stream:
 class Sampler(Paced):  # type: ignore[misc]
     """Draws rankings of `size` items, in about `seconds` each. A subclass has its own `fill`.
 
-    Only the first `depth` ranks need be right. `fill` gives 1 for an attempt that is rejected.
+    Only the first `depth` ranks need be right. `fill` gives 1 for an attempt that is rejected. What it has
+    drawn ahead serves only the stream that it came from.
     """
 
     def __init__(self, size: int, seconds: float) -> None:
@@ -164,6 +165,7 @@ class SuppliedSampler(Sampler):
     supply: Callable[[Stream], Any]
     batch: cython.int[::1]
     used: cython.Py_ssize_t
+    source: Stream  # of the batch
 
     def __init__(self, size: int, seconds: float, supply: Callable[[Stream], Any]) -> None:
         Sampler.__init__(self, size, seconds)
@@ -172,8 +174,8 @@ class SuppliedSampler(Sampler):
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
-        while self.used + self.size > self.batch.shape[0]:
-            self.batch, self.used = self.supply(stream), 0
+        while stream is not self.source or self.used + self.size > self.batch.shape[0]:
+            self.batch, self.used, self.source = self.supply(stream), 0, stream
         memcpy(ranking, cython.address(self.batch[self.used]), 4 * self.size)
         self.used += self.size
         return 0

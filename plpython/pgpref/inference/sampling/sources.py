@@ -48,7 +48,7 @@ def judge_of(conditions: Sequence[Condition], items: Sequence[str]) -> Judge:
 
 
 def sampler_of(model: Model) -> Sampler:
-    """Its rankings number `model.items`. It may draw ahead, so each stream needs a sampler of its own."""
+    """Its rankings number `model.items`."""
     way = meet_evidence(model)
     return _of_components(way, model.items) if isinstance(way, list) else way
 
