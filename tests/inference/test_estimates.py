@@ -17,7 +17,9 @@ from pgpref.inference.sampling.estimates import any_of, plan_estimate, trials_fo
 from pgpref.inference.sampling.sources import sampler_of
 from pgpref.models import stored
 from pgpref.models._sampler import Stream
+from pgpref.models.conditioned import given
 from pgpref.models.mallows import mallows
+from pgpref.models.mixture import mixture
 from tests.inference import random_cases as cases
 from tests.oracles import enumeration
 
@@ -96,3 +98,11 @@ def test_the_first_draw_given_a_ballot_follows_the_seed(db, score):
     model = f"pref.given({prior}, pref.pairs('{{a}}', '{{b}}'))"
     draws = f"generate_series(1, 200) AS seed, pref.sample({model}, 1, seed)"
     assert db.execute(f"SELECT count(DISTINCT sample) FROM {draws}").fetchone() == (12,)
+
+
+def test_rare_attempts_are_kept_where_rejection_is_rarer():
+    items = [str(number) for number in range(300)]
+    prior = mixture([mallows(items, 0.97), mallows(Random(0).sample(items, 300), 0.97)], [1, 1])
+    clicks = {"ballot": {"pairs": [[str(n), str(n + 1)] for n in range(100, 122, 2)]}}
+    sampler = sampler_of(given(prior, clicks))
+    assert sampler.seconds < 2**11 * sampler_of(prior).seconds / 3

@@ -54,7 +54,7 @@ def given(text: str, data: dict[str, Any]) -> Model:
         )
         evidence.require_possible(evidence.condition(components, read, sources.QUICK_SECONDS)[0])
     except OverBudget:
-        sources.meet_evidence(result)
+        sources.require_evidence_met(result)
     return result
 
 
@@ -68,7 +68,7 @@ def check(model: Model) -> None:
             evidence.components_of(model, sources.QUICK_SECONDS)
         except OverBudget:
             with suppress(OverBudget):
-                sources.meet_evidence(model)
+                sources.require_evidence_met(model)
 
 
 @contextmanager

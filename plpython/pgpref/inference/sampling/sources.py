@@ -49,20 +49,34 @@ def judge_of(conditions: Sequence[Condition], items: Sequence[str]) -> Judge:
 
 def sampler_of(model: Model) -> Sampler:
     """Its rankings number `model.items`."""
-    way = meet_evidence(model)
-    return _of_components(way, model.items) if isinstance(way, list) else way
+    attempts = _attempts_at(model)
+    way = _way_to_meet(model, attempts)
+    sampler = _of_components(way, model.items) if isinstance(way, list) else way
+    if attempts and sampler is not attempts and sampler.seconds * _LIKELY > attempts.seconds:
+        # Attempts that seldom succeed can still be the quicker, and ten draws of the rival will show it.
+        most = math.ceil(min(10 * sampler.seconds, 3 * _SEARCH_SECONDS) / attempts.seconds)
+        return attempts if _is_likely(attempts, most, 10) else sampler
+    return sampler
 
 
-def meet_evidence(model: Model) -> list[Component] | Sampler:
-    """By attempts that are made for the evidence, if enough of them succeed or nothing else will do."""
+def require_evidence_met(model: Model) -> None:
+    _way_to_meet(model, _attempts_at(model))
+
+
+def _attempts_at(model: Model) -> Sampler | None:
     found = attempts_given(model.parts[0][1], _evidence_of(model)) if model.evidence else None
-    if found and _is_likely(found[0], round(10 / _LIKELY), 10):
-        return found[0]
+    return found[0] if found else None
+
+
+def _way_to_meet(model: Model, attempts: Sampler | None) -> list[Component] | Sampler:
+    """By attempts that are made for the evidence, if enough of them succeed or nothing else will do."""
+    if attempts and _is_likely(attempts, round(10 / _LIKELY), 10):
+        return attempts
     try:
         return _meet_any_evidence(model)
     except OverBudget:
-        if found and _is_likely(found[0], math.ceil(3 * _SEARCH_SECONDS / found[0].seconds), 1):
-            return found[0]
+        if attempts and _is_likely(attempts, math.ceil(3 * _SEARCH_SECONDS / attempts.seconds), 1):
+            return attempts
         raise
 
 
