@@ -25,6 +25,12 @@ class SizedCache(dict[K, V], Generic[K, V]):
         self[key] = value
         return value
 
+    def charge(self, size: int) -> None:
+        """For what a value has grown by since it was kept."""
+        self._free -= size
+        if self._free < 0:
+            self.cache_clear()
+
     def cache_clear(self) -> None:
         self.clear()
         self._free = self._max_bytes

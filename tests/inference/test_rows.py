@@ -327,3 +327,18 @@ def test_plans_that_are_kept_count_against_no_budget(monkeypatch):
     for size in 12, 13, 14:
         assert known(stored.dump(given(mallows(items[:size], 0.5), {"ballot": {"pairs": [["3", "0"]]}}))) > 0
     assert least_budget() == before
+
+
+def test_the_automaton_of_polynomials_is_charged_to_the_cache_as_it_grows():
+    items, rng = list("abcdefgh"), Random(0)
+    event = " or ".join(
+        f"(first({a}) = last({b}) + {gap} and last({a}) <= {gap + 3})"
+        for a, b in ("xy", "yz", "zx")
+        for gap in (1, 2, 3)
+    )
+    question = Question([(parse_event(event), {"x": "ab", "y": "cd", "z": "ef"})])
+    plans._kernels.cache_clear()
+    for _ in range(100):
+        question.probability(stored.dump(mallows(rng.sample(items, 8), 0.5)))
+    assert "polynomials" in question.method(stored.dump(mallows(items, 0.5)))
+    assert plans._kernels._max_bytes - plans._kernels._free > 30_000

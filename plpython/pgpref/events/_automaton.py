@@ -211,7 +211,7 @@ class Automaton:
 
     def _widen(self, capacity: cython.Py_ssize_t) -> cython.int:
         """`transitions` is laid out by symbol, so a run of states under one symbol stays in the cache."""
-        memory: Buffer = Buffer()
+        memory: Buffer = Buffer(self.memory.is_cache)
         wider: cython.p_int = cython.cast(cython.p_int, memory.reserve(4 * capacity * (self.settle + 1)))
         symbol: cython.Py_ssize_t
         for symbol in range(self.settle + 1):

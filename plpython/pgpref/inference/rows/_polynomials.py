@@ -6,6 +6,9 @@ The counts are a polynomial in phi, which depends on the word alone. Ranking its
 and leaves a shorter word, so rows share one table. Counts are exact, so the table changes no answer.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import cython
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.libc.string import memcpy, memset
@@ -65,14 +68,16 @@ for _size in range(1, MOST_ITEMS + 1):
 class Polynomials(RowKernel):  # type: ignore[misc]
     automaton: Automaton
     number: uint64_t
+    charge: Any
 
-    def __init__(self, automaton: Automaton, size: int) -> None:
+    def __init__(self, automaton: Automaton, size: int, charge: Callable[[int], None]) -> None:
+        """The automaton grows with the rows. `charge` is told by how many bytes."""
         global _kernels
         if size > MOST_ITEMS:
             raise ValueError("too many items for their polynomials")
         _kernels += 1
         self.name, self.automaton, self.number = "polynomials", automaton, _kernels
-        self.seconds, self.kept_bytes = 5e-8 * size, 4000
+        self.seconds, self.kept_bytes, self.charge = 5e-8 * size, 4000, charge
 
     @cython.cfunc
     @cython.exceptval(-2, check=True)
@@ -86,7 +91,10 @@ class Polynomials(RowKernel):  # type: ignore[misc]
         for i in range(law.size):
             packed |= cython.cast(uint64_t, word[i] + 1) << 4 * i
             self.automaton.count_unread(word[i], 1)
+        automaton, capacity = self.automaton, self.automaton.capacity
         counts, phi = self.polynomial(packed, law.size, self.automaton.start), law.entrants[0].number
+        if grown := automaton.capacity - capacity:
+            self.charge(grown * (automaton.state_bytes + 4 * automaton.settle + 20))
         return min(_value(counts, law.size, phi) / _value(_ALL_RANKINGS[law.size].counts, law.size, phi), 1)
 
     @cython.cfunc

@@ -95,7 +95,7 @@ def _kernel(
 
         return luce_kernel(formula, counts, alphabet.sole)
     if family == "mallows" and _suits_polynomials(formula, counts):
-        return Polynomials(automaton_of(formula, len(counts)), alphabet.size)
+        return Polynomials(automaton_of(formula, len(counts)), alphabet.size, _kernels.charge)
     return _for_insertion(formula, counts, alphabet)
 
 
