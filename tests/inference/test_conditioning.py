@@ -146,3 +146,9 @@ def test_evidence_far_below_the_range_of_a_double():
     (component,) = evidence.components_of(model)
     assert component.mass.log == close(math.log(399 - 400 * 0.1) + 399 * math.log(0.1))
     assert Question([(parse_event("'399' > '0'"), {})]).probability(stored.dump(model)) == close(1)
+
+
+def test_a_sure_winner_of_a_mixture_has_the_chance_one(db):
+    mixture = "pref.mixture(ARRAY[pref.mallows('{a,b,c}', 0.5), pref.mallows('{c,b,a}', 0.1)], '{1,1}')"
+    summary = f"pref.rank_summary(pref.given({mixture}, pref.ballot('{{a}}', 'last')))"
+    assert db.execute(f"SELECT max(p_first) FROM {summary}").fetchone() == (1,)

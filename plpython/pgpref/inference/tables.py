@@ -114,7 +114,7 @@ def top_k(model: Model, k: int, tolerance: float = 0, seed: int = 0) -> list[flo
         lambda seconds: points if k >= size else expected_points(model, points, seconds),
         lambda sampler, trials: _tallies.mean_points(sampler, Stream(seed), trials, points[:k]),
     )
-    return [min(max(chance, 0.0), 1.0) for chance in chances]
+    return [*map(_chance, chances)]
 
 
 def rank_summary(model: Model, level: float, tolerance: float = 0, seed: int = 0) -> list[RankSummary]:
@@ -143,11 +143,13 @@ def rank_summary(model: Model, level: float, tolerance: float = 0, seed: int = 0
 
     fits = size * size <= MAX_CELLS
     return [
-        RankSummary(
-            mean, min(max((size - mean) / (size - 1), 0.0), 1.0) if size > 1 else 1.0, first, low, high
-        )
+        RankSummary(mean, _chance((size - mean) / (size - 1)) if size > 1 else 1.0, _chance(first), low, high)
         for mean, first, low, high in _cheapest(model, tolerance, exact, sampled)
     ]
+
+
+def _chance(rounded: float) -> float:
+    return min(max(rounded, 0.0), 1.0)
 
 
 def _summary(chances: list[float], tail: float) -> tuple[float, float, int, int]:
