@@ -4,7 +4,6 @@ It fails on a wrong answer, a lost connection, or a backend whose memory is stil
 """
 
 import argparse
-import re
 import subprocess
 import sys
 import tempfile
@@ -21,6 +20,15 @@ ALLOWED_GROWTH_MB = 8
 CHECKS = """
     CREATE TABLE answers (number int PRIMARY KEY, statement text, answer text);
     CREATE TABLE own (client int PRIMARY KEY, model pref.model);
+    CREATE TABLE readings (megabytes float8, pid int DEFAULT pg_backend_pid(), at timestamptz DEFAULT now());
+
+    -- Less the freed pages that malloc keeps, which come and go by tens of MB with the cancelled work.
+    CREATE FUNCTION private_megabytes() RETURNS float8 LANGUAGE plpython3u AS $$
+        import ctypes
+        ctypes.pythonapi.malloc_trim(ctypes.c_size_t(0))
+        with open("/proc/self/status") as status:
+            return int(status.read().split("RssAnon:")[1].split()[0]) / 1024
+    $$;
 
     CREATE FUNCTION answer(statement text, OUT answer text) LANGUAGE plpgsql SET extra_float_digits = -5 AS $$
     BEGIN
@@ -56,7 +64,13 @@ SCRIPTS = {
     ("read", 700): f"\\set n random(1, {len(workload.CALLS)})\nCALL read(:n);",
     ("write", 295): "\\set phi random(1, 999999999) / 1e9\nCALL write(:client_id, :phi);",
     ("cancel", 5): f"\\set n random(1, {len(LONG)})\nCALL work_until_cancelled((long_statements())[:n]);",
+    ("measure", 10): "INSERT INTO readings VALUES (private_megabytes());",
 }
+LEAST_BY_THIRD = """
+    SELECT min(megabytes) FILTER (WHERE third = 1), min(megabytes) FILTER (WHERE third >= 2)
+    FROM (SELECT *, floor(3 * extract(epoch FROM at - min(at) OVER ()) / %s) AS third FROM readings) AS timed
+    GROUP BY pid
+"""
 
 
 def prepare(db):
@@ -66,14 +80,9 @@ def prepare(db):
         db.execute("INSERT INTO answers VALUES (%s, %s, answer(%s))", [number, call.sql, call.sql])
 
 
-def private_megabytes(pid):
-    return int(re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
-
-
-def watch(db, pgbench, seconds):
-    """Cancel each piece of endless work. Returns their count, and each backend's least memory by third."""
-    cancelled, memory, start = set(), {}, time.monotonic()
-    clients = "SELECT pid FROM pg_stat_activity WHERE application_name = 'pgbench' AND leader_pid IS NULL"
+def watch(db, pgbench):
+    """Cancel each piece of endless work, and return their count."""
+    cancelled = set()
     while pgbench.poll() is None:
         time.sleep(0.5)
         for lock in (
@@ -81,12 +90,7 @@ def watch(db, pgbench, seconds):
         ):
             db.execute("SELECT pg_cancel_backend(%s)", lock[:1])
             cancelled.add(lock)
-        if (elapsed := time.monotonic() - start) < seconds - 1:
-            for (pid,) in db.execute(clients).fetchall():
-                memory.setdefault(pid, [[], [], []])[int(3 * elapsed / seconds)].append(
-                    private_megabytes(pid)
-                )
-    return len(cancelled), [[*map(min, thirds)] for thirds in memory.values()]
+    return len(cancelled)
 
 
 def main():
@@ -100,9 +104,12 @@ def main():
             Path(folder, name).write_text(script)
             command.append(f"--file={name}@{weight}")
         with subprocess.Popen(command, cwd=folder) as pgbench:
-            cancels, memory = watch(db, pgbench, seconds)
-    growth = max(last - middle for _, middle, last in memory)
-    print(f"{cancels} cancels; {len(memory)} backends of at most {max(last for *_, last in memory):.0f} MB")
+            cancels = watch(db, pgbench)
+        memory = db.execute(LEAST_BY_THIRD, [seconds]).fetchall()
+    if any(None in thirds for thirds in memory):
+        return "a backend was not measured in each third: it was lost, or the run is too short"
+    growth = max(last - middle for middle, last in memory)
+    print(f"{cancels} cancels; {len(memory)} backends of at most {max(last for _, last in memory):.0f} MB")
     print(f"greatest growth from the second third of the run to the last: {growth:.1f} MB")
     return pgbench.returncode or len(memory) != CLIENTS or growth > ALLOWED_GROWTH_MB
 
