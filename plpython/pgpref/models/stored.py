@@ -19,7 +19,7 @@ from pgpref.models.rim import rim
 MAX_NESTING = 20
 
 LARGE = 10_000  # characters
-_large_models: SizedCache[str, Model] = SizedCache(8 << 20)
+_large_models: SizedCache[str, Model] = SizedCache(96 << 20)
 _last_read = StoredModel()
 
 
@@ -92,7 +92,7 @@ def item_set(text: str) -> frozenset[str]:
 
 def keep(text: str, model: Model) -> Model:
     """Spare `load` the work for this text."""
-    return _large_models.keep(text, model, len(text)) if len(text) >= LARGE else model
+    return _large_models.keep(text, model, 12 * len(text)) if len(text) >= LARGE else model
 
 
 def decode(text: str, what: str, **options: Any) -> Any:
