@@ -22,7 +22,12 @@ setup(
         kernels,
         build_dir="build",
         include_path=["plpython"],
-        compiler_directives={"boundscheck": False, "wraparound": False, "cdivision": True},
+        compiler_directives={
+            "boundscheck": False,
+            "wraparound": False,
+            "cdivision": True,
+            "infer_types": True,
+        },
     ),
     options={"build_ext": {"parallel": os.cpu_count()}, "bdist_wheel": {"py_limited_api": "cp311"}},
 )

@@ -63,7 +63,6 @@ class Buffer:
 
     def zeros(self, size: cython.Py_ssize_t) -> cython.p_void:
         start: cython.p_char = cython.cast(cython.p_char, self.reserve(size))
-        done: cython.Py_ssize_t
         # Touching a gigabyte of fresh pages takes longer than a cancel may wait.
         for done in range(0, size, 1 << 24):
             if done:
@@ -75,7 +74,6 @@ class Buffer:
         """Give up the first `size` bytes, which must not be all. The rest move to the front."""
         global _held
         start: cython.p_char = cython.cast(cython.p_char, self.data)
-        done: cython.Py_ssize_t
         for done in range(0, self.size - size, 1 << 24):
             limits.checkpoint()
             memmove(start + done, start + size + done, min(self.size - size - done, 1 << 24))
@@ -133,7 +131,6 @@ class HashTable:
 
     def _tag(self, key: cython.pointer[uint64_t]) -> uint64_t:
         mixed: uint64_t = 0
-        i: cython.Py_ssize_t
         for i in range(self.key_words):
             mixed = (mixed ^ (mixed >> 29) ^ key[i]) * _MULTIPLIER
         return ((mixed ^ (mixed >> 32)) * _MULTIPLIER) >> 32
@@ -141,7 +138,6 @@ class HashTable:
     def _probe(self, key: cython.pointer[uint64_t], tag: uint64_t) -> cython.Py_ssize_t:
         """The slot of the key, or the free one where it belongs. A slot holds `tag << 32 | number + 1`."""
         at: cython.Py_ssize_t = tag & self.mask
-        i: cython.Py_ssize_t
         while self.slots[at]:
             if self.slots[at] >> 32 == tag:
                 record: cython.pointer[uint64_t] = (
@@ -178,7 +174,6 @@ class HashTable:
             limits.require_at_most(self.count, 1 << 28, "states")
         memory: Buffer = Buffer(self.slot_memory.is_cache)
         slots: cython.pointer[uint64_t] = cython.cast(cython.pointer[uint64_t], memory.zeros(size * 8))
-        old: cython.Py_ssize_t
         for old in range(self.mask + 1):
             if old & 0xFFFFF == 0xFFFFF:
                 limits.checkpoint()

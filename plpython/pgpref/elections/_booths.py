@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Fill in the ballots of voters who draw their rankings one by one."""
 
 from array import array

@@ -41,7 +41,6 @@ class Count(Paced):  # type: ignore[misc]
         if not self.ballots or starts.shape[0] != self.ballots + step * (weights.shape[0] - 1):
             raise ValueError("the weights do not fit the box")
         elected = [0] * self.size
-        row: cython.Py_ssize_t
         item: cython.int
         self.entries = cython.address(entries[0])
         for row in range(weights.shape[0]):
@@ -63,8 +62,6 @@ class Count(Paced):  # type: ignore[misc]
 
         The blank and exhausted ballots come last, as candidate `size`.
         """
-        turn: cython.int
-        item: cython.int
         for turn in range(self.rounds):
             rows = []
             for item in range(self.size + 1):
@@ -89,7 +86,6 @@ class Count(Paced):  # type: ignore[misc]
     def elect_the_best(self) -> cython.int:
         """Fill all seats in one round."""
         self.begin_round()
-        at: cython.int
         for at in range(self.seats):
             self.decide(self.choose(1, self.seats - at), True)
         for at in range(self.size):
@@ -101,7 +97,6 @@ class Count(Paced):  # type: ignore[misc]
 
         A tie goes by the latest earlier round in which the tied differed, and failing that by lot.
         """
-        item: cython.int
         count: cython.int = 0
         for item in range(self.size):
             self.contenders[count] = item
@@ -128,7 +123,6 @@ class Count(Paced):  # type: ignore[misc]
     def _narrow(self, count: cython.int, turn: cython.int, sign: cython.int) -> cython.int:
         votes: cython.p_double = self.history + turn * (self.size + 1)
         best: cython.double = -INFINITY
-        at: cython.int
         for at in range(count):
             best = max(best, sign * votes[self.contenders[at]])
         kept: cython.int = 0
@@ -139,6 +133,5 @@ class Count(Paced):  # type: ignore[misc]
         return kept
 
     def _report_tie(self, count: cython.int, how: cython.uchar) -> cython.void:
-        at: cython.int
         for at in range(count):
             self.tie_breaks[(self.rounds - 1) * (self.size + 1) + self.contenders[at]] = how

@@ -28,8 +28,6 @@ class PositionalCount(Count):  # type: ignore[misc]
     def count(self) -> cython.int:
         """All get a ballot's points for the unranked, and the ranked get the difference from those."""
         for_all: cython.double = 0
-        number: cython.int
-        rank: cython.int
         for number in range(self.ballots):
             ranked: cython.p_ushort = self.entries + self.starts[number] + 1
             length: cython.int = length_of(ranked)
@@ -77,8 +75,6 @@ class CopelandCount(Count):  # type: ignore[misc]
     @cython.exceptval(-1, check=False)
     def count(self) -> cython.int:
         self._count_wins()
-        one: cython.int
-        other: cython.int
         for one in range(self.size):
             for other in range(one):
                 margin: cython.double = (
@@ -97,7 +93,6 @@ class CopelandCount(Count):  # type: ignore[misc]
         beats_all: cython.p_double = self.beats_all
         memset(self.wins, 0, 8 * size * size)
         memset(beats_all, 0, 8 * size)
-        number: cython.int
         at: cython.int
         other: cython.int
         for number in range(self.ballots):

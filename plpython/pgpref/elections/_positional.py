@@ -53,7 +53,6 @@ class Sums:
         if not scores:
             return False
         numbers: cython.p_int = cython.cast(cython.p_int, self.numbers.reserve(4 * model.size))
-        item: cython.int
         if model.prior_number != self.prior_number:
             for item in range(model.size):
                 if memchr(model.names[item].text, ord("\\"), model.names[item].length):
@@ -67,7 +66,6 @@ class Sums:
         return True
 
     def totals(self) -> list[tuple[str, float]]:
-        number: cython.Py_ssize_t
         totals = []
         for number in range(self.items.count):
             if number % 10_000 == 0:

@@ -72,7 +72,6 @@ class BallotReader:
         length: cython.Py_ssize_t = 0
         count: cython.double
         weight: cython.double
-        at: cython.Py_ssize_t
         for text, count, weight in zip(texts, voters, weights):  # noqa: B905
             self.cursor = PyUnicode_AsUTF8AndSize(text, cython.address(length))
             entries: cython.p_ushort = cython.cast(cython.p_ushort, self.scratch.reserve(2 * length))
@@ -182,7 +181,6 @@ class BallotReader:
         squares: cython.double[::1] = arrays[4]
         used: cython.Py_ssize_t = 0
         last: cython.Py_ssize_t = -1
-        at: cython.Py_ssize_t
         for at in range(count):
             if at & 0xFFF == 0:
                 limits.checkpoint()
@@ -213,7 +211,6 @@ class BallotReader:
             "H", [place_of[self.names.text(n)] for n in range(self.names.count)]
         )
         has_unknown: cython.bint = False
-        number: cython.Py_ssize_t
         for number in range(self.ballots.count):
             if number & 0xFFF == 0:
                 limits.checkpoint()
@@ -238,7 +235,6 @@ class BallotReader:
         """The ballots' sort keys in order, within room for twice as many. qsort could not be cancelled."""
         count: cython.Py_ssize_t = self.ballots.count
         merged: cython.p_ulonglong = runs + count
-        at: cython.Py_ssize_t
         for at in range(count):
             runs[at] = _leading_bits(self._ballot(at)) * (_NUMBER + 1) + at
         width: cython.Py_ssize_t = 1

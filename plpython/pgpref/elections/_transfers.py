@@ -42,7 +42,6 @@ class TransferCount(Count):  # type: ignore[misc]
         enough: cython.double = self._set_quota() if self.has_quota else INFINITY
         continuing: cython.int = size
         vacant: cython.int = self.seats
-        item: cython.int
         while True:
             self.begin_round()
             votes: cython.p_double = self.history + (self.rounds - 1) * (size + 1)
@@ -66,7 +65,6 @@ class TransferCount(Count):  # type: ignore[misc]
     def _set_quota(self) -> cython.double:
         """Give the least votes that elect. Droop's rounding up makes sense only for whole votes."""
         self.quota = (self.total - self.votes[self.size]) / (self.seats + 1)
-        number: cython.int
         for number in range(self.ballots):
             if self.weights[number] != floor(self.weights[number]):
                 return self.quota + 2 * self.slack
@@ -86,7 +84,6 @@ class TransferCount(Count):  # type: ignore[misc]
             parcel = self.parcels[first]
             self._deal(first, parcel.stop, parcel.offset + 1, parcel.value * passed_on)
             first = parcel.following
-        at: cython.int
         while split >= 0:
             parcel = self.parcels[split]
             ballot: cython.p_ushort = self.entries + self.starts[split]
@@ -107,7 +104,6 @@ class TransferCount(Count):  # type: ignore[misc]
         self, first: cython.int, stop: cython.int, offset: cython.int, value: cython.double
     ) -> cython.int:
         """Give these ballots, each at `value`, to their best continuing candidates from `offset` on."""
-        at: cython.int
         while first < stop:
             ballot: cython.p_ushort = self.entries + self.starts[first]
             start: cython.int = offset

@@ -39,7 +39,6 @@ class Automaton:
     def __init__(self, code: Sequence[int], member: bytes, letters: cython.int) -> None:
         """`member[letter * labels + label]` says whether items of that letter carry that label."""
         i: cython.Py_ssize_t
-        label: cython.int
         self.letters = letters
         self.labels = len(member) // letters
         self.settle = letters + self.labels
@@ -213,7 +212,6 @@ class Automaton:
         """`transitions` is laid out by symbol, so a run of states under one symbol stays in the cache."""
         memory: Buffer = Buffer(self.memory.is_cache)
         wider: cython.p_int = cython.cast(cython.p_int, memory.reserve(4 * capacity * (self.settle + 1)))
-        symbol: cython.Py_ssize_t
         for symbol in range(self.settle + 1):
             if capacity > 100_000:
                 limits.checkpoint()
@@ -270,13 +268,11 @@ class Automaton:
 
     def count_unread(self, letter: cython.int, change: cython.int) -> cython.void:
         """Keep count of the items still to come, by which `read` knows a label's last item."""
-        i: cython.int
         for i in range(self.label_lists[letter], self.label_lists[letter + 1]):
             self.unread[self.label_lists[i]] += change
 
     def read(self, state: cython.int, letter: cython.int) -> cython.int:
         """The state after one of the unread items."""
-        i: cython.int
         state = self.step(state, letter)
         for i in range(self.label_lists[letter], self.label_lists[letter + 1]):
             if self.unread[self.label_lists[i]] == 1:
@@ -285,8 +281,6 @@ class Automaton:
 
     def matches(self, word: cython.p_int, size: cython.Py_ssize_t) -> cython.bint:
         """Run over a whole ranking without making states, of which random rankings would make ever more."""
-        at: cython.Py_ssize_t
-        i: cython.int
         self.reset_unread()
         for at in range(size):
             self.count_unread(word[at], 1)

@@ -38,7 +38,6 @@ class BallotScanner(Paced):  # type: ignore[misc]
 
     def distances(self, position: cython.int[::1], out: cython.double[::1]) -> None:
         """How many pairs each ballot orders against a centre, with unranked items taken as last."""
-        row: cython.Py_ssize_t
         entry: cython.Py_ssize_t
         other: cython.Py_ssize_t
         for row in range(out.shape[0]):
@@ -56,7 +55,6 @@ class BallotScanner(Paced):  # type: ignore[misc]
         self, position: cython.int[::1], values: cython.double[::1], out: cython.double[::1]
     ) -> None:
         """Each ballot's sum of values[size + position of the worse - position of the better]."""
-        row: cython.Py_ssize_t
         entry: cython.Py_ssize_t
         other: cython.Py_ssize_t
         for row in range(out.shape[0]):
@@ -71,7 +69,6 @@ class BallotScanner(Paced):  # type: ignore[misc]
         self, position: cython.int[::1], weights: cython.double[::1], out: cython.double[::1]
     ) -> None:
         """Add up the weight of the pairs at each gap, indexed as in `sum_by_gap`."""
-        row: cython.Py_ssize_t
         entry: cython.Py_ssize_t
         other: cython.Py_ssize_t
         for row in range(weights.shape[0]):
@@ -84,7 +81,6 @@ class BallotScanner(Paced):  # type: ignore[misc]
         self, weights: cython.double[::1], wins: cython.double[:, ::1], named: cython.double[::1]
     ) -> None:
         """Add up the weight that puts each named item above each other, and that names each item."""
-        row: cython.Py_ssize_t
         entry: cython.Py_ssize_t
         other: cython.Py_ssize_t
         for row in range(weights.shape[0]):
@@ -114,9 +110,7 @@ class BallotScanner(Paced):  # type: ignore[misc]
         reach: cython.int = gains.shape[1] // 2
         factor = cython.declare(cython.double[25])
         gain = cython.declare(cython.double[25])
-        row: cython.Py_ssize_t
         entry: cython.Py_ssize_t
-        place: cython.int
         shift: cython.int
         for shift in range(2 * reach + 1):
             factor[shift] = exp(theta * (shift - reach))
@@ -142,7 +136,6 @@ class BallotScanner(Paced):  # type: ignore[misc]
         self, rest_is_last: cython.bint, beats: cython.uchar[:, ::1], seen: cython.longlong[::1]
     ) -> None:
         """Mark enough wins that every other follows by transitivity. `seen` is scratch, filled with -1."""
-        row: cython.Py_ssize_t
         entry: cython.Py_ssize_t
         other: cython.Py_ssize_t
         for row in range(self.pairwise.shape[0]):
@@ -161,8 +154,6 @@ class BallotScanner(Paced):  # type: ignore[misc]
 
 def to_margins(wins: cython.double[:, ::1], lead: cython.double[::1], totals: cython.double[:, ::1]) -> None:
     """Turn wins into wins - losses + lead[a] - lead[b]. `totals`, unless empty, gets wins + losses."""
-    a: cython.Py_ssize_t
-    b: cython.Py_ssize_t
     for a in range(wins.shape[0]):
         if a % 64 == 63:
             limits.checkpoint()

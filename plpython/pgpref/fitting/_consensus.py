@@ -25,10 +25,7 @@ def best_by_subsets(
     size: cython.int = margins.shape[0]
     low_bits: cython.int = size // 2
     low_sets: cython.Py_ssize_t = 1 << low_bits
-    subset: cython.Py_ssize_t
     item: cython.int
-    bit: cython.int
-    place: cython.int
     side: cython.int
     for subset in range(halves.shape[0]):
         members: cython.Py_ssize_t = subset if subset < low_sets else (subset - low_sets) << low_bits
@@ -38,8 +35,6 @@ def best_by_subsets(
                 if members >> bit & 1:
                     halves[subset, item] += margins[item, bit]
 
-    low: cython.Py_ssize_t
-    high: cython.Py_ssize_t
     value: cython.double
     best[0] = 0
     for subset in range(1, best.shape[0]):
@@ -79,8 +74,6 @@ def _move(order: cython.int[::1], source: cython.Py_ssize_t, target: cython.Py_s
 
 
 def agreement(margins: cython.double[:, ::1], order: cython.int[::1]) -> float:
-    place: cython.Py_ssize_t
-    other: cython.Py_ssize_t
     total: cython.double = 0
     for place in range(order.shape[0]):
         for other in range(place + 1, order.shape[0]):
@@ -93,7 +86,6 @@ def improve_by_moves(
 ) -> None:
     """Move single items until no move gains. Then loose[item] says whether another place is just as good."""
     size: cython.Py_ssize_t = order.shape[0]
-    source: cython.Py_ssize_t
     side: cython.int
     moved: cython.bint = True
     while moved:
@@ -122,8 +114,6 @@ def improve_by_moves(
 def cut_points(margins: cython.double[:, ::1], order: cython.int[::1], tolerance: cython.double) -> list[int]:
     """The places in an order across which no majority points backwards, with both of its ends."""
     cuts = [0]
-    place: cython.Py_ssize_t
-    other: cython.Py_ssize_t
     reach: cython.Py_ssize_t = 0
     for place in range(order.shape[0]):
         if place % 256 == 255:
@@ -163,7 +153,6 @@ class GapSearch:
         size: cython.Py_ssize_t = self.order.shape[0]
         first: cython.int = self.order[place]
         second: cython.int = self.order[place + 1]
-        other: cython.Py_ssize_t
         gain: cython.double = -self.theta * self.margins[first, second]
         if self.direct.shape[0]:
             gain -= self.theta * self.direct[first, second]
@@ -192,7 +181,6 @@ class GapSearch:
         """Walk each item both ways until `patience` steps bring nothing, and leave it at its best place."""
         self.order, self.theta, self.even, self.odd = order, theta, even, odd
         size: cython.Py_ssize_t = order.shape[0]
-        source: cython.Py_ssize_t
         step: cython.int
         total: cython.double = 0
         for source in range(size):
@@ -227,7 +215,6 @@ def solve_theta(distance: cython.double, slots: cython.double[::1], highest: cyt
     low: cython.double = 0
     high: cython.double = highest
     theta: cython.double = 0
-    j: cython.Py_ssize_t
     for _ in range(64):
         phi: cython.double = exp(-theta)
         power: cython.double = 1

@@ -50,14 +50,12 @@ class Lattices(Paced):  # type: ignore[misc]
     def _arrange(self, row: cython.Py_ssize_t, position: cython.int[::1]) -> cython.double:
         start: cython.Py_ssize_t = self.starts[row]
         named: cython.int = self.starts[row + 1] - start
-        item: cython.int
         for item in range(named):
             self.runs.places[item] = position[self.members[start + item]]
         return self.runs.arrange(self.first_nodes[row], self.node_counts[row], named, 0)
 
     def mallows_steps(self, position: cython.int[::1]) -> float:
         """The work of one call of `mallows` on every ballot."""
-        row: cython.Py_ssize_t
         steps: cython.double = 0
         for row in range(self.first_nodes.shape[0]):
             self.spend(16)
@@ -74,7 +72,6 @@ class Lattices(Paced):  # type: ignore[misc]
     ) -> None:
         """The log-likelihood of each ballot that names item a or b, or of all if a is negative."""
         self.runs.tabulate(exp(-theta), position.shape[0])
-        row: cython.Py_ssize_t
         entry: cython.Py_ssize_t
         for row in range(out.shape[0]):
             wanted: cython.bint = a < 0
@@ -94,10 +91,7 @@ class Lattices(Paced):  # type: ignore[misc]
     ) -> None:
         """Each ballot's log-likelihood. The weighted gradient in the log worths is added to `slope`."""
         runs: RunLattice = self.runs
-        row: cython.Py_ssize_t
         node: cython.int
-        edge: cython.int
-        item: cython.int
         for row in range(voters.shape[0]):
             start: cython.Py_ssize_t = self.starts[row]
             size: cython.int = self.starts[row + 1] - start

@@ -62,7 +62,6 @@ class DistinctGames:
             return 0
         key = cython.declare(cython.double[103])
         key[2] = outcome
-        place: cython.Py_ssize_t
         for place in range(self._checked_width(len(features)) - 3):
             if not isinstance(features[place], float):
                 raise BadValue(_BAD_FEATURES)
@@ -86,8 +85,6 @@ class DistinctGames:
         bits: cython.p_uchar = binary
         left: cython.Py_ssize_t = len(binary)
         key = cython.declare(cython.double[103])
-        game: cython.Py_ssize_t
-        place: cython.Py_ssize_t
         for game in range(len(lines) // 3):
             size: cython.Py_ssize_t = len(lines[3 * game + 2]) // 2
             if size > left or (size != 16 and size < 36):
@@ -127,7 +124,6 @@ class DistinctGames:
             )
         if not 0 <= games <= _MAX_GAMES:
             raise BadValue(f"games must be from 0 to {_MAX_GAMES:g}, not {games:g}")
-        place: cython.Py_ssize_t
         for place in range(2, self.width):
             if not fabs(key[place]) < _MAX_FEATURE:
                 raise BadValue(_BAD_FEATURES)

@@ -25,8 +25,6 @@ def _tie(
 
     `seconds`, unless NULL, is a square of zeros. Its lower half gets the second derivatives.
     """
-    item: cython.Py_ssize_t
-    other: cython.Py_ssize_t
     step: cython.double = min(0.2, 0.5 / sqrt(size + 1.0))
     log_time: cython.double = log(size + 41 + 10 * sqrt(size))
     peak: cython.double = -1e308
@@ -114,7 +112,6 @@ class LuceRankings(Paced):  # type: ignore[misc]
         self.starts, self.members, self.below = starts, members, below
         self.rest_is_last, self.worths = rest_is_last, worths
         size: cython.Py_ssize_t = worths.shape[0]
-        item: cython.Py_ssize_t
         self.everything = 0
         for item in range(size):
             self.everything += worths[item]
@@ -130,7 +127,6 @@ class LuceRankings(Paced):  # type: ignore[misc]
         """Make this the ballot in hand, and return the worth of its unranked items."""
         size: cython.Py_ssize_t = self.worths.shape[0]
         ranked: cython.Py_ssize_t = self.starts[row + 1] - self.starts[row]
-        entry: cython.Py_ssize_t
         item: cython.int
         pool: cython.double = self.everything
         for entry in range(ranked):
@@ -160,7 +156,6 @@ class LuceRankings(Paced):  # type: ignore[misc]
         pool: cython.double = self._take_up(row)
         start: cython.Py_ssize_t = self.starts[row]
         end: cython.Py_ssize_t = self.starts[row + 1] - start
-        entry: cython.Py_ssize_t
         value: cython.double = 0
         product: cython.double = 1  # chances are multiplied, as a logarithm costs more than all the rest
         while end > 0:
@@ -197,8 +192,6 @@ class LuceRankings(Paced):  # type: ignore[misc]
     ) -> cython.double:
         """The term of a tie. Its second derivatives within the tie go to `seconds`, as in `add_moments`."""
         size: cython.Py_ssize_t = end - begin
-        a: cython.Py_ssize_t
-        b: cython.Py_ssize_t
         within: cython.p_double = cython.NULL
         if seconds:
             within = cython.cast(cython.p_double, self.tie_memory.zeros(8 * size * size))
@@ -220,15 +213,11 @@ class LuceRankings(Paced):  # type: ignore[misc]
 
     def write_logs(self, out: cython.double[::1]) -> None:
         """The log-likelihood of each ballot."""
-        row: cython.Py_ssize_t
         for row in range(out.shape[0]):
             out[row] = self._walk(row, cython.NULL, 0)
 
     def add_slope(self, voters: cython.double[::1], slope: cython.double[::1]) -> float:
         """Return the weighted log-likelihood, and add its gradient to `slope`."""
-        row: cython.Py_ssize_t
-        entry: cython.Py_ssize_t
-        item: cython.Py_ssize_t
         total: cython.double = 0
         common_rate: cython.double = 0  # charged to every item at the end, and refunded to the listed ones
         for row in range(voters.shape[0]):
@@ -257,9 +246,6 @@ class LuceRankings(Paced):  # type: ignore[misc]
         last: cython.Py_ssize_t = self.worths.shape[0]
         slopes: cython.p_double = self.pulls
         shared: cython.p_double = self.scratch  # what an entry adds to the last row of `seconds`
-        row: cython.Py_ssize_t
-        a: cython.Py_ssize_t
-        b: cython.Py_ssize_t
         for row in range(voters.shape[0]):
             weight: cython.double = voters[row]
             self._walk(row, cython.address(seconds[0, 0]), weight)

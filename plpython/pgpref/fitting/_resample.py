@@ -102,7 +102,6 @@ def _weight(
     voters: cython.double, key: cython.p_uchar, length: cython.Py_ssize_t, replicate: cython.longlong
 ) -> cython.double:
     state: uint64_t = scrambled(cython.cast(uint64_t, replicate) + _STRIDE)
-    place: cython.Py_ssize_t
     for place in range(length):
         state = (state ^ state >> 32 ^ key[place]) * _MULTIPLIER + _STRIDE
     _stream.state = state

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any, disable-error-code="attr-defined, union-attr"
-# cython: infer_types=True
 """From the text of a model given ballots to its likelihood, scores or sampler, for tables of many rows.
 
 Whatever it declines goes through `evidence.components_of`, which takes any model.

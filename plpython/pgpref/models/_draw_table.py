@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """A list of equally likely rankings with ties. A draw holds, for each item, how many others beat it."""
 
 from array import array

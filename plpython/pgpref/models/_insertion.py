@@ -33,7 +33,6 @@ class InsertionRows:
     def fill(self, item: cython.Py_ssize_t, row: cython.p_longdouble) -> cython.int:
         start: cython.Py_ssize_t = 0
         width: cython.Py_ssize_t = item + 1
-        slot: cython.Py_ssize_t
         if self.windows is not None:
             start, width = self.windows[item]
         if start < 0 or width < 1 or start + width > item + 1:
@@ -73,9 +72,6 @@ def marginals(rows: InsertionRows, limit: cython.Py_ssize_t, want_pairs: cython.
     row: cython.p_longdouble = cython.cast(cython.p_longdouble, memory.zeros(16 * size))
     above, below, before = memory.doubles(size), memory.doubles(size), memory.doubles(size)
     places, pairs = memory.doubles(size * limit), memory.doubles(size * limit * want_pairs)
-    new: cython.Py_ssize_t
-    old: cython.Py_ssize_t
-    p: cython.Py_ssize_t
     for new in range(size):
         if new > 100:
             limits.checkpoint()
@@ -121,7 +117,6 @@ def step_back(item: cython.Py_ssize_t, chances: cython.p_double, worth: cython.p
     """
     own: cython.double = chances[item] * worth[item]
     overtaken: cython.double = 0
-    place: cython.Py_ssize_t
     for place in range(item):
         own += chances[place] * worth[place]
         overtaken += chances[place]
@@ -135,8 +130,6 @@ def expected_points(rows: InsertionRows, points: Sequence[float]) -> list[float]
     scores, scratch = array("d", points), Arena()
     worth: cython.double[::1] = scores
     row, chances = cython.cast(cython.p_longdouble, scratch.zeros(16 * rows.size)), scratch.doubles(rows.size)
-    item: cython.Py_ssize_t
-    place: cython.Py_ssize_t
     for item in range(rows.size - 1, -1, -1):
         if item > 100:
             limits.checkpoint()
@@ -154,7 +147,6 @@ def fill_upsets(
 
     A scaled chance is divided by phi ^ gap, and so never underflows.
     """
-    gap: cython.Py_ssize_t
     power: cython.double = 1
     mass: cython.double = 1
     masses: cython.double = 0

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Expected points under Plackett-Luce, where they need no integral."""
 
 from array import array

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Rankings by correlated normal scores, drawn LANES at a time so that every loop is a vector loop."""
 
 from array import array

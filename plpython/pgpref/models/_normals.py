@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Correlated normal scores: the factor of their covariance, and the chances of one or two inequalities."""
 
 from array import array

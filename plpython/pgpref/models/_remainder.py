@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """What a ballot that covers all items leaves of one law of a `StoredModel`: `Law.within_tiers`, compiled."""
 
 import cython

@@ -71,7 +71,6 @@ class Sampler(Paced):  # type: ignore[misc]
         """`count` rankings, end to end."""
         rankings = array("i", bytes(4 * count * self.size))
         view: cython.int[::1] = rankings
-        number: cython.Py_ssize_t
         for number in range(count):
             memcpy(cython.address(view[number * self.size]), self.next(stream), 4 * self.size)
         return rankings
@@ -107,8 +106,6 @@ class InsertionSampler(Sampler):
         Sampler.__init__(self, size, SECONDS_PER_DRAWN_ITEM * size)
         row: cython.p_longdouble = cython.cast(cython.p_longdouble, self.memory.zeros(16 * size))
         self.sums = self.memory.doubles(size * (size + 1) // 2)
-        item: cython.Py_ssize_t
-        slot: cython.Py_ssize_t
         for item in range(size):
             if item > 1000:
                 limits.checkpoint()
@@ -121,7 +118,6 @@ class InsertionSampler(Sampler):
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
-        item: cython.Py_ssize_t
         for item in range(self.size):
             _insert(ranking, item, self.sums + item * (item + 1) // 2, stream.uniform())
         return 0
@@ -140,7 +136,6 @@ class RaceSampler(Sampler):
         times: cython.p_double = cython.address(self.times[0])
         horizon: cython.double = INFINITY  # when the last rank that is needed is taken, so far
         kept: cython.Py_ssize_t = 0
-        item: cython.Py_ssize_t
         for item in range(self.size):
             time: cython.double = self.known_times[item]
             if time == INFINITY:

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Read a stored model without making any Python object, for the loops that run once per row.
 
 It takes insertion models, Plackett-Luce and mixtures of those, given one ranked ballot and any pairs, as

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Draw every score of a table, and sort the rows.
 
 A draw is a Point, not one float: rounding it would invent ties wherever a score is narrow beside its

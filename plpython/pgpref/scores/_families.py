@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """The tails and densities of each family of distributions, before truncation."""
 
 import cython

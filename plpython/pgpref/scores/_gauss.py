@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Gauss-Legendre rules of 8, 16 and 24 nodes on [0, 1], and the calculus of their interpolants."""
 
 import cython

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Read and check stored locations, and turn each into the score of its distance from a point."""
 
 import cython

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """A piece is one family of distributions, kept to an interval: how to make, move, cut and read one."""
 
 import cython

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """The density or the distribution function of the distance from the origin to a random point in the plane.
 
 Each takes the radius as an excess over a reference distance, so that a small, far shape loses no digits.

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Plackett-Luce rank chances to ten significant digits. The sweep's errors are absolute, so lose small ones.
 
 The items race with exponential times. With x = worth * t, an item's chance of rank k + 1 is the integral

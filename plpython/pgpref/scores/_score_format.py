@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Read and check stored scores.
 
 A stored value is a sequence of big-endian float8: a kind, its parameters and, for the kinds that

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """The pieces of every row of a ranking, and the ledger of the memory and work spent on it."""
 
 import cython

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Tail probabilities in logarithms.
 
 Far truncations and PRF-e need tails well below 1e-308, where scipy's functions return 0.

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """How many rows of a crowd arrive between some fixed times.
 
 The times are *pins*, and the stretch that ends at each is its *zone*. The table holds the coefficients of a

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Integrate a graph of states along the axis, from its far end.
 
 A state's *value* at time t is the chance that the items left arrive after t and satisfy the event. That is

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """The score axis as one list of panels, on each of which every row is smooth.
 
 Read the axis as time: an item *arrives* at its score, and better items arrive sooner. The rows come in

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """One event under many Plackett-Luce models, with no Python object made for any. `luce` plans it."""
 
 from collections.abc import Sequence

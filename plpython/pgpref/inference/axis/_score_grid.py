@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """The axis of independent scores, cut where the sweep cuts it and sampled as the sweep samples it."""
 
 from collections.abc import Sequence

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """The states through which a ranking can pass on its way to satisfying an event.
 
 A state is the items that have yet to arrive, the state of the event's automaton, and that of a `RankClock`.

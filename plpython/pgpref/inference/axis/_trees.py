@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """The probability of a tree of labels, by a machine whose stack holds distributions of times.
 
 Each subtree allows its parent any time after a threshold: the earliest at which it can be matched. The

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """The axis of Plackett-Luce: exponential times, whose rates are the worths. Their panels need no search."""
 
 from collections.abc import Sequence

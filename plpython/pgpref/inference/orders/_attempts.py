@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any, disable-error-code="union-attr"
-# cython: infer_types=True
 """Exact draws given a partial order, however unlikely it is.
 
 Each attempt succeeds with the order's probability divided by exp(`log_bound`). So a mixture needs no exact

@@ -28,7 +28,6 @@ class Downsets:
         """
         size: cython.int = len(above)
         betters: cython.ulonglong[::1] = array("Q", above)
-        item: cython.int
         one: cython.ulonglong = 1
         nodes: list[int] = [(one << size - 1) * 2 - 1]
         numbers: dict[int, int] = {}

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Plackett-Luce given a partial order: the chances of ranks and of pairs.
 
 Items race with exponential times. The named ones are a Markov chain down their lattice, which the others do

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """The chance that some scores all lie in an interval, which keeps its digits in either tail."""
 
 from cython.cimports.libc.math import INFINITY, log

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any, disable-error-code="attr-defined"
-# cython: infer_types=True
 """Mallows given a partial order, exactly.
 
 A ranking is built from the top, and the next item is taken with weight phi^(items left before it in the

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Templates as one machine that takes the items in reference order, whatever their word.
 
 A state is the stages of one template's blocks, and which of its pins are placed. Block j begins with pin j.

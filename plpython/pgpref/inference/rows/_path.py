@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """From a model's stored text to the probability of one event, with a plan that rows share.
 
 A row's *shape* is all that a plan depends on: how many entrants there are of each kind, the kinds of the

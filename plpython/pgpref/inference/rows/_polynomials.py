@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Plain Mallows on a few items, by counting the rankings at each distance from the reference.
 
 The counts are a polynomial in phi, which depends on the word alone. Ranking its j-th letter first costs phi^j

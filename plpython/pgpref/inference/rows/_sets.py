@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Any event on a few items, given any order among them, by the sets of items that have yet to be ranked.
 
 With the items sorted by letter, the sets and the event's states make the same graph for every row. Only the

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Templates on any word, with no schedule: every cut is a dimension from the first item to the last.
 
 That is more arithmetic than the template engine's, but in tighter loops and with nothing to plan for a row.

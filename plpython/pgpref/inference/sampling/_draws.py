@@ -35,7 +35,6 @@ class Judge:
     @cython.cfunc
     @cython.exceptval(check=False)
     def test(self, ranking: cython.p_int) -> cython.bint:
-        i: cython.Py_ssize_t
         for i in range(self.size):
             self.spelled[i] = self.word[ranking[i]]
         return self.automaton.matches(self.spelled, self.size)
@@ -50,7 +49,6 @@ class Judge:
             raise ValueError("the sampler does not fit the word")
         verdicts = bytearray(count)
         characters: cython.p_char = verdicts
-        number: cython.Py_ssize_t
         for number in range(count):
             characters[number] = ord("0") + self.test(sampler.next(stream))
         return verdicts
@@ -62,8 +60,6 @@ class Judge:
         sure, undecided = array("i"), array("i")
         numbers: cython.int[::1] = array("i", range(self.size))
         ranking: cython.p_int = cython.address(numbers[0])
-        draw: cython.Py_ssize_t
-        rank: cython.Py_ssize_t
         for draw in range(table.count):
             if draw & 63 == 63:
                 limits.checkpoint()
@@ -160,7 +156,6 @@ class MixedSampler(Sampler):  # type: ignore[misc]
                 return 1
         known: cython.Py_ssize_t = self.size - part.size
         numbers: cython.p_int = cython.address(self.numbers[chosen * self.size])
-        rank: cython.Py_ssize_t
         for rank in range(known):
             ranking[rank] = numbers[rank]
         for rank in range(known, self.depth):

@@ -30,8 +30,6 @@ class EarlyDecision:
         """Note the last edges of the automaton's new states. `holders` has each label's items."""
         count: cython.Py_ssize_t = self.automaton.states.count
         labels = cython.declare(cython.int[128])
-        state: cython.Py_ssize_t
-        i: cython.int
         self.edges_of = cython.cast(cython.pointer[uint64_t], self.memory.reserve(8 * count))
         for state in range(self.known, count):
             self.edges_of[state] = 0
@@ -63,7 +61,6 @@ class EarlyDecision:
 
     def _has_cycle(self, edges: uint64_t, remaining: uint64_t) -> cython.bint:
         """Take away the items that complete no edge by coming next, until none is left or none can go."""
-        edge: cython.int
         while remaining:
             held: uint64_t = 0
             for edge in range(self.edge_count):

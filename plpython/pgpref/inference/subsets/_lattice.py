@@ -118,8 +118,6 @@ class Lattice(Paced):  # type: ignore[misc]
         self.memory, self.sum_memory, self.touched_memory = Arena(), Buffer(), Buffer()
         self.holders = cython.cast(cython.pointer[uint64_t], self.memory.zeros(8 * automaton.labels))
         self.ends = self.memory.ints(automaton.labels + 1)
-        item: cython.int
-        i: cython.int
         for item in range(size):
             letter: cython.int = word[item]
             self.word[item] = letter
@@ -137,7 +135,6 @@ class Lattice(Paced):  # type: ignore[misc]
     @cython.cfunc
     def _fit_states(self) -> cython.int:
         known: cython.Py_ssize_t = self.capacity
-        state: cython.Py_ssize_t
         self.capacity = self.automaton.capacity
         self.sums = cython.cast(cython.p_double, self.sum_memory.reserve(8 * self.capacity))
         self.touched = cython.cast(cython.p_int, self.touched_memory.reserve(8 * self.capacity + 4))
@@ -151,7 +148,6 @@ class Lattice(Paced):  # type: ignore[misc]
         """List the sets of the layer that grow into the target, with the weight of doing so."""
         count: cython.int = 0
         slot: cython.int = 0
-        item: cython.int
         for item in range(self.size):
             if target >> item & 1:
                 before: uint64_t = self.leader_sets.without(target, item)
@@ -169,7 +165,6 @@ class Lattice(Paced):  # type: ignore[misc]
         """List the symbols that say of which labels this item is the last, then -1."""
         lists: cython.p_int = self.automaton.label_lists
         end: cython.p_int = self.ends
-        i: cython.int
         for i in range(lists[self.word[item]], lists[self.word[item] + 1]):
             if not self.holders[lists[i]] & ~target:
                 end[0] = self.automaton.letters + lists[i]
@@ -247,7 +242,6 @@ class Lattice(Paced):  # type: ignore[misc]
         largest: cython.double = 0
         decided: cython.double = 0
         faint: cython.double = 0
-        i: cython.Py_ssize_t
         layer.make_room(count)
         if not self.keeps_all:
             self.early_decision.catch_up(self.holders)
@@ -340,11 +334,7 @@ class Lattice(Paced):  # type: ignore[misc]
         new: _Layer = self.layers[size]
         # Each entry has a share of the event, per unit of its mass.
         table, new_shares = table_memory.doubles(size * size), new_memory.doubles(new.entries)
-        number: cython.Py_ssize_t
-        entry: cython.Py_ssize_t
         depth: cython.int
-        e: cython.int
-        other: cython.int
         for entry in range(new.entries):
             new_shares[entry] = new.at(0).scale / self.accepted
         for depth in range(size - 1, -1, -1):
@@ -388,7 +378,6 @@ class Lattice(Paced):  # type: ignore[misc]
         leaders: uint64_t = (_bit(self.size - 1) << 1) - 1
         state: cython.int = -1
         depth: cython.int
-        e: cython.int
         entry: cython.Py_ssize_t
         ranking = []
         for depth in range(self.size - 1, -1, -1):

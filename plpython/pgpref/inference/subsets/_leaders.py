@@ -34,7 +34,6 @@ class LeaderSets:
         self.growths = cython.cast(
             cython.pointer[Growth], self.memory.zeros(size * size * cython.sizeof(Growth))
         )
-        item: cython.int
         slot: cython.int
         for item in range(size):
             if self.by_worth:
@@ -57,7 +56,6 @@ class LeaderSets:
         """The remaining worth; or the factor that turns the leaders' weights into a probability."""
         total: cython.longdouble = 0 if self.by_worth else 1
         slot: cython.int = 0
-        item: cython.int
         for item in range(self.size):
             if leaders >> item & 1:
                 slot += 1
@@ -97,7 +95,6 @@ class LeaderWords(LeaderSets):
         holders: dict[int, int] = {}
         for place, letter in enumerate(word):
             holders[letter] = holders.get(letter, 0) | 1 << place
-        item: cython.int
         for item in range(self.size):
             self.alike[item] = holders[word[item]]
             self.spread[item] = 1 / self.weights[item * self.size + item]
@@ -135,7 +132,6 @@ class LeaderWords(LeaderSets):
         places = cython.declare(cython.int[64])
         spelt = cython.declare(cython.longdouble[65])  # by how many letters the items so far have given
         depth: cython.int = _list(leaders, places)
-        item: cython.int
         slot: cython.int
         spelt[0] = 1
         for item in range(self.size):

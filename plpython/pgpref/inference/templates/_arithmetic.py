@@ -73,7 +73,6 @@ class _Run(Paced):  # type: ignore[misc]
         room: cython.p_void = self.memory.zeros(8 * (schedule.dimensions + 2) * self.stride)
         self.offsets = cython.cast(cython.p_Py_ssize_t, room)
         rank: cython.int
-        cut: cython.Py_ssize_t
         for rank in range(1, schedule.dimensions + 2):
             row: cython.p_Py_ssize_t = self.offsets + rank * self.stride
             for cut in range(1, self.stride):
@@ -139,7 +138,6 @@ def _add_run(
 ) -> cython.void:
     """The innermost loop, over the first working cut."""
     weights: cython.pointer[real] = _weights(run, sums, 1, top)
-    i: cython.Py_ssize_t
     target += run.target_offsets[1][0]
     if weights and run.move.in_source & run.move.in_target & 2:
         for i in range(top + 1):
@@ -173,7 +171,6 @@ def _add_level(
     source_offsets: cython.p_Py_ssize_t = run.source_offsets[level]
     target_offsets: cython.p_Py_ssize_t = run.target_offsets[level]
     cut: cython.int
-    i: cython.Py_ssize_t
     for cut in range(top + 1):
         weight: real = weights[cut] if weights else scale
         if weight == 0:
@@ -196,8 +193,6 @@ def _add_level(
 def _fill_sums(
     run: _Run, sums: cython.pointer[real], row: cython.p_longdouble, item: cython.int, inner: cython.bint
 ) -> cython.int:
-    slot: cython.Py_ssize_t
-    last: cython.Py_ssize_t
     run.rows.fill(item, row)
     run.last_slot = item
     head: real = 0
@@ -244,7 +239,6 @@ def _execute(run: _Run, zero: real) -> dict:  # type: ignore[type-arg]
     sums: cython.pointer[real] = _reals(run.memory.zeros(table * cython.sizeof(zero)), zero)
     nodes: cython.pointer[Node] = schedule.nodes
     item: cython.int
-    i: cython.int
     for i in range(cython.cast(cython.int, schedule.first_node[1])):
         if nodes[i].is_useful:
             _reals(old.data, zero)[nodes[i].offset] = 1
@@ -294,7 +288,6 @@ def _collect(run: _Run, cells: cython.pointer[real]) -> dict:  # type: ignore[ty
     ]
     bounds: cython.p_int = run.memory.copy(flat)
     length: cython.int = len(flat)
-    i: cython.int
     cuts = cython.declare(cython.int[25])
     cut_of = cython.declare(cython.int[32])
     ranks = cython.declare(cython.int[33])
@@ -316,7 +309,6 @@ def _collect(run: _Run, cells: cython.pointer[real]) -> dict:  # type: ignore[ty
                     marks += 1
         cuts[node.dimensions] = node.span
         ranks[0] = 0
-        cell: cython.Py_ssize_t
         for cell in range(
             node.offset, node.offset + cython.cast(cython.Py_ssize_t, cell_count(node.dimensions, node.span))
         ):

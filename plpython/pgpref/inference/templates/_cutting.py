@@ -163,7 +163,6 @@ class _Minimal:
         memory: Buffer = self.drafts[depth]
         row: cython.p_int = cython.cast(cython.p_int, memory.reserve(4 * self.stride))
         terms = self.term_sets[seen]
-        symbol: cython.int
         for symbol in range(self.width):
             after: cython.int
             now: cython.int = seen
@@ -285,7 +284,6 @@ class _Builder(Paced):  # type: ignore[misc]
         """Each state that a pin leads to, with the letters that lead there."""
         letters: dict[int, int] = {}
         row: cython.p_int = self.minimal.row(state)
-        symbol: cython.int
         for symbol in range(self.minimal.width):
             if row[symbol] != state and row[symbol] != _DEAD and not free[symbol]:
                 letters[row[symbol]] = letters.get(row[symbol], 0) | _bit(self.minimal.symbols[symbol][0])
@@ -296,7 +294,6 @@ class _Builder(Paced):  # type: ignore[misc]
         """Greedily, the symbols that can come in any order from this state, and the states they reach."""
         width: cython.int = self.minimal.width
         row: cython.p_int = self.minimal.row(entry)
-        symbol: cython.int
         for symbol in range(width):
             self.free[symbol] = row[symbol] == entry
         free: bytes = self.free[:width]
@@ -322,7 +319,6 @@ class _Builder(Paced):  # type: ignore[misc]
         self.reached[0] = entry
         count: cython.int = 1
         done: cython.int = 0
-        symbol: cython.int
         while done < count:
             state: cython.int = self.reached[done]
             row: cython.p_int = minimal.row(state)
@@ -358,7 +354,6 @@ class _Builder(Paced):  # type: ignore[misc]
         width: cython.int = minimal.width
         at: cython.p_int = self.conflicts_at + state * width + symbol
         conflicts: cython.p_char
-        other: cython.int
         if not at[0]:
             minimal.spend(width // 4)
             conflicts = cython.cast(cython.p_char, self.conflict_memory.reserve(self.conflicts_end + width))
@@ -389,7 +384,6 @@ class _Builder(Paced):  # type: ignore[misc]
         row: cython.p_int = self.minimal.row(state)
         is_free: cython.p_const_char = free
         moves = [_DEAD] * letters
-        letter: cython.int
         for letter in range(letters):
             if is_free[letter] and row[letter] != state and row[letter] != _DEAD:
                 moves[letter] = self._block(row[letter], free, ends)

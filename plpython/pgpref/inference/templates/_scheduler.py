@@ -107,7 +107,6 @@ class _Scheduler:
         self.same_as, self.is_plain = memory.ints(templates.stages), memory.ints(templates.stages)
         signature_words: cython.int = templates.letters // 2 + 1
         self.signature = memory.ints(2 * signature_words)
-        i: cython.int
         for i in range(self.size):
             self.last_use[self.word[i]] = i + 1
             self.needed_until[i] = needed_until.get(i, 0) if needed_until else 0
@@ -117,7 +116,6 @@ class _Scheduler:
         self.schedule = Schedule()
 
     def plan(self, most_moves: cython.double) -> Schedule | None:
-        step: cython.int
         number: cython.int
         self.step = -1
         self._compare_stages()
@@ -157,8 +155,6 @@ class _Scheduler:
     @cython.cfunc
     def _compare_stages(self) -> cython.int:
         templates: Templates = self.templates
-        stage: cython.int
-        letter: cython.int
         self.signatures.clear()
         for stage in range(templates.stages):
             self.signature[templates.letters] = templates.is_final[stage]

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Arithmetic on bands: the distributions of the number of rows ahead, at LANES nodes side by side.
 
 The loops over lanes have a fixed length and local operands, so that the C compiler vectorises them.

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """PRF-e, in logarithms. The field is log E[alpha ^ rows ahead], a sum over rows.
 
 A row far down a table owes most of its value to the rare worlds in which it scores far above its mean.

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Expected losses. A row's loss is its mean less that of the best score, so one integral serves all rows.
 
 The field is log G(x), where G is the chance that no row is ahead of x. For any pivot c, the best score

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Expected ranks (PRF-l). The field is the expected number of rows ahead."""
 
 import cython

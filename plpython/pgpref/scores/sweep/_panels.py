@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """How one row meets one panel of the score axis.
 
 `with_tail` counts a piece from the true start of its support, and not from where its tail was cut.

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """What to keep of the positional probabilities: a weighted sum, a summary, or all of them.
 
 Each `solve` returns how far the results miss the sums that they must have.

@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """Positional probabilities, from the generating function of Li and Deshpande (VLDB 2010).
 
 The field is the product over rows of 1 - p + p z, where p is the row's chance of being ahead. Dividing

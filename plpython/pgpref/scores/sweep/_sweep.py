@@ -1,5 +1,4 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-# cython: infer_types=True
 """The walk along the score axis that all exact rankings share.
 
 Every result is, for each row, the integral of its density against a *field*: a sum or product of one
