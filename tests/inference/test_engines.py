@@ -18,7 +18,7 @@ from pgpref.inference.sampling.sources import judge_of
 from pgpref.inference.subsets.engine import SubsetSearch
 from pgpref.inference.templates import engine as template_engine
 from pgpref.inference.templates.cases import cases_of
-from pgpref.inference.templates.horizons import with_horizons
+from pgpref.inference.templates.phantoms import with_phantoms
 from pgpref.models import stored
 from pgpref.models.mallows import generalized_mallows, mallows
 from tests.inference import random_cases as cases
@@ -56,7 +56,7 @@ def answers_of_all_engines(model, event, labels):
     yield question.probability(stored.dump(model))
     yield planner.lattice_plan(problem, law).run().solve(math.inf)[0]
     yield SubsetSearch(problem, law).finish().value
-    problem, law = with_horizons(problem, law)
+    problem, law = with_phantoms(problem, law)
     plans = [
         [*template_engine._candidates(case, problem, law, template_engine.THOROUGH)]
         for case in cases_of(problem.formula, ())

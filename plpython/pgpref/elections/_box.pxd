@@ -1,5 +1,5 @@
 # The first entry of a ballot is its kind.
-cpdef enum Entry:
+cpdef enum BallotCode:
     REST_LAST = 0
     REST_UNKNOWN = 1
     PAIRS = 2

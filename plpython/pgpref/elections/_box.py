@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 MAX_CANDIDATES = 1_000
 
-Entry: Any  # an enumeration, which the pxd file declares
+BallotCode: Any  # an enumeration, which the pxd file declares
 
 
 class BallotBox(NamedTuple):

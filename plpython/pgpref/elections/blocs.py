@@ -12,7 +12,7 @@ import numpy as np
 from pgpref import limits
 from pgpref.elections import simulation
 from pgpref.elections._booths import Booths
-from pgpref.elections._box import MAX_CANDIDATES, BallotBox, Entry
+from pgpref.elections._box import MAX_CANDIDATES, BallotBox, BallotCode
 from pgpref.elections.cast import Batch
 from pgpref.elections.rules import VotingRule
 from pgpref.elections.simulation import Chance, Reals, Share
@@ -78,8 +78,8 @@ class Electorate:
         self._booths = Booths()
         self._listed: list[tuple[Bloc, slice]] = []
         # An election's ballots and votes, but for what is drawn.
-        self._entries = np.full((self.ballots, self.width), Entry.END, np.uint16)
-        self._entries[:, 0] = Entry.REST_UNKNOWN if self.has_unknown else Entry.REST_LAST
+        self._entries = np.full((self.ballots, self.width), BallotCode.END, np.uint16)
+        self._entries[:, 0] = BallotCode.REST_UNKNOWN if self.has_unknown else BallotCode.REST_LAST
         self._votes = np.repeat([bloc.weight for bloc in self.blocs], [bloc.ballots for bloc in self.blocs])
         start = 0
         for bloc in self.blocs:

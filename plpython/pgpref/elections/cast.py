@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from typing import Any, NamedTuple
 
 from pgpref import limits
-from pgpref.elections._box import BallotBox, Entry
+from pgpref.elections._box import BallotBox, BallotCode
 from pgpref.elections._count import BY_EARLIER_ROUND, BY_LOT, Count
 from pgpref.elections._one_round import CopelandCount
 from pgpref.elections._reader import BallotReader
@@ -56,10 +56,10 @@ def _entries(text: str, number_of: Callable[[str], int]) -> Sequence[int]:
         number_of(name)
     if ballot.pairs:
         return _entries_of_pairs([(number_of(better), number_of(worse)) for better, worse in ballot.pairs])
-    entries = array("H", [Entry.REST_LAST if ballot.unranked == "last" else Entry.REST_UNKNOWN])
+    entries = array("H", [BallotCode.REST_LAST if ballot.unranked == "last" else BallotCode.REST_UNKNOWN])
     for *tied, last in ballot.tiers:
-        entries.extend([*[number_of(name) | Entry.TIED for name in tied], number_of(last)])
-    return entries + array("H", [Entry.END])
+        entries.extend([*[number_of(name) | BallotCode.TIED for name in tied], number_of(last)])
+    return entries + array("H", [BallotCode.END])
 
 
 def _entries_of_pairs(pairs: Sequence[tuple[int, int]]) -> Sequence[int]:
@@ -73,18 +73,18 @@ def _entries_of_pairs(pairs: Sequence[tuple[int, int]]) -> Sequence[int]:
         for worse in beaten.get(better, ()):
             below[better] |= below[worse] | 1 << worse
     if all(bits.bit_count() == place for place, bits in enumerate(below.values())):
-        return array("H", [Entry.REST_UNKNOWN, *reversed(below), Entry.END])
-    entries = array("H", [Entry.PAIRS])
+        return array("H", [BallotCode.REST_UNKNOWN, *reversed(below), BallotCode.END])
+    entries = array("H", [BallotCode.PAIRS])
     for better, bits in below.items():
         limits.checkpoint()
         entries.extend([number for worse in below if bits >> worse & 1 for number in (better, worse)])
-    return entries + array("H", [Entry.END])
+    return entries + array("H", [BallotCode.END])
 
 
 def count_once(count: Count, box: BallotBox, votes: Any) -> list[int]:
     """1 for each candidate who is elected."""
     if not len(votes):
-        blank = array("H", [Entry.REST_LAST, Entry.END])
+        blank = array("H", [BallotCode.REST_LAST, BallotCode.END])
         box, votes = BallotBox(blank, array("q", [0]), array("H", [0])), array("d", [0])
     return count.run(box, memoryview(votes).cast("B").cast("d", (1, len(votes))))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from pgpref import limits
 from pgpref.elections import cast, simulation
-from pgpref.elections._box import BallotBox, Entry
+from pgpref.elections._box import BallotBox, BallotCode
 from pgpref.elections.rules import VotingRule, voting_rule
 from pgpref.elections.simulation import Chance, Reals, Share
 from pgpref.errors import BadValue
@@ -81,7 +81,9 @@ def _chances(
         if not count.lots:
             return np.array(elected, float)
     # One imagined voter, shared among the candidates, keeps a handful of like ballots from being certain.
-    lone = np.column_stack([np.full(size, Entry.REST_LAST), np.arange(size), np.full(size, Entry.END)])
+    lone = np.column_stack(
+        [np.full(size, BallotCode.REST_LAST), np.arange(size), np.full(size, BallotCode.END)]
+    )
     box = BallotBox(
         np.append(box.entries, lone.astype(np.uint16)),
         np.append(box.starts, len(box.entries) + 3 * np.arange(size)),

@@ -17,15 +17,15 @@ from pgpref.models.protocol import Items
 MAX_POINTS = 1e100
 _CACHED_CHARACTERS = 1 << 22
 
-Rule = Callable[[int], list[float]]  # the points of each rank, given the number of items
-Scores = tuple[Items, list[float]]
+PointsRule = Callable[[int], list[float]]  # the points of each rank, given the number of items
+ItemPoints = tuple[Items, list[float]]
 
 
 def borda(size: int) -> list[float]:
     return [*map(float, range(size - 1, -1, -1))]
 
 
-def named_rule(name: str, others: str = "") -> Rule:
+def named_rule(name: str, others: str = "") -> PointsRule:
     """`others` are the caller's own rules, for the hint."""
     match name.lower():
         case "borda":
@@ -43,7 +43,7 @@ def named_rule(name: str, others: str = "") -> Rule:
     )
 
 
-def rule_of(points: Sequence[Any]) -> Rule:
+def rule_of(points: Sequence[Any]) -> PointsRule:
     """Ranks past the end of `points` get none."""
     if not points or not all(type(each) is float and abs(each) <= MAX_POINTS for each in points):
         raise BadValue("points must be a one-dimensional array of at least one finite number, without NULL")
@@ -51,12 +51,12 @@ def rule_of(points: Sequence[Any]) -> Rule:
 
 
 def expected_scores(
-    sessions: Iterable[tuple[str, float]], rule: Rule, tolerance: float = 0, seed: int = 0
+    sessions: Iterable[tuple[str, float]], rule: PointsRule, tolerance: float = 0, seed: int = 0
 ) -> list[tuple[str, float]]:
     """`sessions` holds stored models and their voters. The best item comes first."""
     checked_tolerance(tolerance)
     sums = Sums(rule)
-    cache: SizedCache[str, Scores] = SizedCache(_CACHED_CHARACTERS)
+    cache: SizedCache[str, ItemPoints] = SizedCache(_CACHED_CHARACTERS)
     for text, voters in sessions:
         if sums.add_stored(text, voters):
             continue

@@ -17,7 +17,7 @@ _NOT_POSITIONAL = ("instant-runoff", "stv", "copeland")
 class VotingRule(NamedTuple):
     name: str
     seats: int
-    points: positional.Rule | None = None
+    points: positional.PointsRule | None = None
 
     @property
     def needs_first_choices(self) -> bool:

@@ -5,7 +5,18 @@ from itertools import count
 from pgpref import limits
 from pgpref.events import _automaton as kernel
 from pgpref.events._automaton import Automaton
-from pgpref.events.formula import ORIGIN, Formula, Gap, Gate, Match, Negation, Term, atoms, bits, leaves_of
+from pgpref.events.formula import (
+    ORIGIN,
+    Formula,
+    Gap,
+    Gate,
+    Match,
+    Negation,
+    RankTerm,
+    atoms,
+    bits,
+    leaves_of,
+)
 
 _FEW_CELLS = 10_000
 
@@ -61,5 +72,5 @@ def _encode(formula: Formula, label_of: dict[int, int], code: list[int], slot: i
     return free
 
 
-def _term(term: Term, label_of: dict[int, int]) -> int:
+def _term(term: RankTerm, label_of: dict[int, int]) -> int:
     return kernel.ORIGIN_TERM if term == ORIGIN else label_of[term.letters] + term.is_last * len(label_of)

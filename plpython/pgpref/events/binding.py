@@ -11,7 +11,7 @@ from pgpref import limits
 from pgpref.caches import cached
 from pgpref.errors import BadValue
 from pgpref.events import formula as algebra
-from pgpref.events.formula import ORIGIN, Formula, Term, bits
+from pgpref.events.formula import ORIGIN, Formula, RankTerm, bits
 from pgpref.events.labels import members_of
 from pgpref.events.language import (
     Event,
@@ -195,7 +195,7 @@ class Binder:
             return algebra.negate(self.event(event.part, bit_of))
         return algebra.gate(event.operator == "and", [self.event(part, bit_of) for part in event.parts])
 
-    def rank(self, operand: Operand, bit_of: Mapping[Label, int]) -> tuple[Term, float]:
+    def rank(self, operand: Operand, bit_of: Mapping[Label, int]) -> tuple[RankTerm, float]:
         """The operand as a rank among the uncertain items, plus an offset. An empty label's is infinite."""
         _, sole, size, prefix = self._alphabet
         if operand.label is None:
@@ -206,7 +206,9 @@ class Binder:
         if operand.base == "count":
             return ORIGIN, operand.offset + len(known) + sum([self._counts[n] for n in bits(letters)])
         if letters and (is_last or not known):
-            return Term(letters, is_last and not algebra.is_sole(letters, sole)), operand.offset + len(prefix)
+            return RankTerm(letters, is_last and not algebra.is_sole(letters, sole)), operand.offset + len(
+                prefix
+            )
         fixed = max(known, default=-math.inf) if is_last else min(known, default=math.inf)
         return ORIGIN, operand.offset + fixed
 
@@ -240,7 +242,7 @@ class Binder:
             holds = algebra.gate(True, [at_most, at_least])
         return algebra.negate(holds) if comparison.operator in ("<", ">", "<>") else holds
 
-    def _at_most(self, left: tuple[Term, float], right: tuple[Term, float]) -> Formula:
+    def _at_most(self, left: tuple[RankTerm, float], right: tuple[RankTerm, float]) -> Formula:
         if math.isinf(left[1]) or math.isinf(right[1]):
             return left[1] <= right[1]
         return algebra.gap(

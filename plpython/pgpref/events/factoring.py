@@ -12,7 +12,7 @@ from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from pgpref import limits
-from pgpref.events.products import FreeColumn, Row, completed, products_of
+from pgpref.events.products import FreeColumn, WitnessRow, completed, products_of
 from pgpref.events.values import (
     EVERY,
     EVERY_OTHER,
@@ -40,7 +40,7 @@ class Witnesses:
     """A set of events."""
 
     def __init__(self, values: Iterable[EventValue] = ()) -> None:
-        self._rows: defaultdict[EventValue, set[Row]] = defaultdict(set)
+        self._rows: defaultdict[EventValue, set[WitnessRow]] = defaultdict(set)
         self._shared: dict[Place, Place] = {}
         for value in values:
             limits.checkpoint()
@@ -56,7 +56,7 @@ class Witnesses:
 
     def joined(self, is_and: bool) -> EventValue:
         """The event that all of them hold, or any."""
-        tables: defaultdict[EventValue, list[Collection[Row]]] = defaultdict(list)
+        tables: defaultdict[EventValue, list[Collection[WitnessRow]]] = defaultdict(list)
         for whole, all_rows in self._rows.items():
             for shape, rows in _alternatives(opposite(whole) if is_and else whole, all_rows):
                 limits.checkpoint()
@@ -101,7 +101,9 @@ def _width(shape: EventValue) -> int:
     return sum([len(leaf.places) for leaf in leaves(shape) if isinstance(leaf, Fact)])
 
 
-def _alternatives(shape: EventValue, rows: Collection[Row]) -> Iterator[tuple[EventValue, Collection[Row]]]:
+def _alternatives(
+    shape: EventValue, rows: Collection[WitnessRow]
+) -> Iterator[tuple[EventValue, Collection[WitnessRow]]]:
     """Take apart the witnesses that are themselves an "or"."""
     if isinstance(shape, Connective) and not shape.is_and:
         start = 0
@@ -110,7 +112,7 @@ def _alternatives(shape: EventValue, rows: Collection[Row]) -> Iterator[tuple[Ev
             yield from _alternatives(part, {row[start:end] for row in rows})
             start = end
     elif isinstance(shape, Fact) and shape.is_negated and len(shape.places) > 2:
-        pairs: set[Row] = set()
+        pairs: set[WitnessRow] = set()
         with_sets = []
         # An order is its pairs, unless two of them must agree on an item from a set.
         order = shape.order
@@ -126,11 +128,11 @@ def _alternatives(shape: EventValue, rows: Collection[Row]) -> Iterator[tuple[Ev
         yield shape, rows
 
 
-def _is_plain(row: Row) -> bool:
+def _is_plain(row: WitnessRow) -> bool:
     return Quantified not in map(type, row)
 
 
-def _factored(shape: EventValue, rows: Collection[Row]) -> Iterator[EventValue]:
+def _factored(shape: EventValue, rows: Collection[WitnessRow]) -> Iterator[EventValue]:
     """Events of which one holds just if a witness does."""
     if len(rows) <= 1:
         yield from (_filled(shape, iter(row)) for row in rows)
@@ -143,7 +145,7 @@ def _factored(shape: EventValue, rows: Collection[Row]) -> Iterator[EventValue]:
             yield from map(roles.event, products_of(narrow, roles.variables))
 
 
-def _factored_fact(shape: Fact, rows: Collection[Row]) -> Iterator[EventValue]:
+def _factored_fact(shape: Fact, rows: Collection[WitnessRow]) -> Iterator[EventValue]:
     if shape == _NOT_ABOVE:
         try:
             rows = _without_implied_pairs(rows)
@@ -160,9 +162,9 @@ def _factored_fact(shape: Fact, rows: Collection[Row]) -> Iterator[EventValue]:
     yield from (_filled(shape, iter(row)) for row in products)
 
 
-def _without_implied_pairs(rows: Collection[Row]) -> Collection[Row]:
+def _without_implied_pairs(rows: Collection[WitnessRow]) -> Collection[WitnessRow]:
     """Of pairs that must all hold, keep those that do not follow from others."""
-    kept: list[Row] = []
+    kept: list[WitnessRow] = []
     below: defaultdict[Place, list[Place]] = defaultdict(list)
     for number, row in enumerate(rows):
         if not number & 1023:
@@ -186,9 +188,9 @@ def _without_implied_pairs(rows: Collection[Row]) -> Collection[Row]:
     return kept
 
 
-def _with_diagonal(rows: Collection[Row], column: int, quantifier: str) -> Collection[Row]:
+def _with_diagonal(rows: Collection[WitnessRow], column: int, quantifier: str) -> Collection[WitnessRow]:
     """An inner aggregate leaves sets that lack the outer item, as in "a is above every other candidate"."""
-    sets: dict[Row, tuple[frozenset[str], list[str]]] = {}
+    sets: dict[WitnessRow, tuple[frozenset[str], list[str]]] = {}
     for row in rows:
         own, other = row[column], row[1 - column]
         if isinstance(own, str) or not isinstance(other, str):
@@ -207,12 +209,12 @@ def _with_diagonal(rows: Collection[Row], column: int, quantifier: str) -> Colle
     return result
 
 
-def _by_repeats(rows: Collection[Row]) -> dict[tuple[int, ...], list[Row]]:
+def _by_repeats(rows: Collection[WitnessRow]) -> dict[tuple[int, ...], list[WitnessRow]]:
     """Group rows by which of their columns are one variable, named by its first column.
 
     A row that repeats more items than others do may do so by chance, so it joins their groups.
     """
-    groups: defaultdict[tuple[int, ...], list[Row]] = defaultdict(list)
+    groups: defaultdict[tuple[int, ...], list[WitnessRow]] = defaultdict(list)
     for row in rows:
         limits.checkpoint()
         first: dict[str, int] = {}
@@ -249,7 +251,7 @@ class _Roles:
     is used only in required orders is a node of the pattern that they form.
     """
 
-    def __init__(self, shape: EventValue, variable_of: Sequence[int], rows: Collection[Row]) -> None:
+    def __init__(self, shape: EventValue, variable_of: Sequence[int], rows: Collection[WitnessRow]) -> None:
         self._shape = shape
         self.first_columns = sorted(set(variable_of))
         number = {column: n for n, column in enumerate(self.first_columns)}
@@ -286,7 +288,7 @@ class _Roles:
             if (quantifier := SOME if n in self._nodes else _quantifier(uses[n]))
         ]
 
-    def event(self, product: Row) -> EventValue:
+    def event(self, product: WitnessRow) -> EventValue:
         limits.checkpoint()
         value = _filled(self._shape, map(product.__getitem__, self._variable_of))
         if not isinstance(value, Connective) or _is_plain(tuple([product[n] for n in self._nodes])):

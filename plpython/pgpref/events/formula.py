@@ -15,14 +15,14 @@ from typing import NamedTuple, TypeGuard
 from pgpref import limits
 
 
-class Term(NamedTuple):
+class RankTerm(NamedTuple):
     """The rank of the first, or last, item among some letters."""
 
     letters: int
     is_last: bool = False
 
 
-ORIGIN = Term(0)  # rank 0
+ORIGIN = RankTerm(0)  # rank 0
 
 
 class Match(NamedTuple):
@@ -36,8 +36,8 @@ class Match(NamedTuple):
 class Gap(NamedTuple):
     """rank(a) - rank(b) <= most."""
 
-    a: Term
-    b: Term
+    a: RankTerm
+    b: RankTerm
     most: int
 
     @property
@@ -178,9 +178,9 @@ def _reduced(nodes: list[int], labels: Sequence[int], parents: dict[int, set[int
     return Match(tuple(map(labels.__getitem__, nodes)), tuple(direct), is_items)
 
 
-def gap(a: Term, b: Term, most: int, sole: int, size: int) -> Formula:
+def gap(a: RankTerm, b: RankTerm, most: int, sole: int, size: int) -> Formula:
     """rank(a) - rank(b) <= most, as a pattern where it is one."""
-    a, b = (Term(term.letters) if is_sole(term.letters, sole) else term for term in (a, b))
+    a, b = (RankTerm(term.letters) if is_sole(term.letters, sole) else term for term in (a, b))
     if a == b:
         return most >= 0
     if a == ORIGIN or (b != ORIGIN and (most == 0 or (most != -1 and a > b))):
@@ -271,8 +271,8 @@ def _factor_union(parts: list[Formula]) -> list[Formula]:
     return [*patterns, *(part for part in parts if not isinstance(part, Match))]
 
 
-def mirror_term(term: Term, sole: int) -> Term:
-    return term if is_sole(term.letters, sole) else Term(term.letters, not term.is_last)
+def mirror_term(term: RankTerm, sole: int) -> RankTerm:
+    return term if is_sole(term.letters, sole) else RankTerm(term.letters, not term.is_last)
 
 
 def mirror(formula: Formula, sole: int) -> Formula:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from pgpref import limits
 from pgpref.events.values import Place, Quantified, items_of, place_of
 
-Row = tuple[Place, ...]
-Items = frozenset[str]
+WitnessRow = tuple[Place, ...]
+FrozenItems = frozenset[str]
 
 # Splitting compares every two products.
 _MOST_TO_SPLIT = 500
@@ -34,7 +34,7 @@ class FreeColumn(NamedTuple):
         return isinstance(place, str) or place.quantifier == self.quantifier
 
 
-def products_of(rows: Collection[Row], variables: Sequence[FreeColumn]) -> Collection[Row]:
+def products_of(rows: Collection[WitnessRow], variables: Sequence[FreeColumn]) -> Collection[WitnessRow]:
     rows = _merged(rows, variables)
     for variable in variables:
         if 2 < len(rows) <= _MOST_TO_SPLIT:
@@ -43,14 +43,14 @@ def products_of(rows: Collection[Row], variables: Sequence[FreeColumn]) -> Colle
     return rows
 
 
-def completed(sets: Collection[tuple[Items, list[str]]]) -> list[Items]:
+def completed(sets: Collection[tuple[FrozenItems, list[str]]]) -> list[FrozenItems]:
     """Add to each set its spare items where that makes it equal to more of the others.
 
     This gives a product back the diagonal that `a <> b` took out.
     """
     universe = frozenset().union(*{items for items, _ in sets})
     choices = []
-    popularity: Counter[Items] = Counter()
+    popularity: Counter[FrozenItems] = Counter()
     for items, spare in sets:
         limits.checkpoint()
         missing = [item for item in spare if item in universe and item not in items]
@@ -61,7 +61,7 @@ def completed(sets: Collection[tuple[Items, list[str]]]) -> list[Items]:
     return [wide if popularity[wide] > popularity[items] else items for items, wide in choices]
 
 
-def _merged(rows: Collection[Row], variables: Sequence[FreeColumn]) -> Collection[Row]:
+def _merged(rows: Collection[WitnessRow], variables: Sequence[FreeColumn]) -> Collection[WitnessRow]:
     before = len(rows) + 1
     while 1 < len(rows) < before:
         before = len(rows)
@@ -70,11 +70,11 @@ def _merged(rows: Collection[Row], variables: Sequence[FreeColumn]) -> Collectio
     return rows
 
 
-def _merged_along(rows: Collection[Row], variable: FreeColumn) -> set[Row]:
+def _merged_along(rows: Collection[WitnessRow], variable: FreeColumn) -> set[WitnessRow]:
     """Rows that differ only in this variable are one."""
     column, after = variable.column, variable.column + 1
-    merged: set[Row] = set()
-    groups: defaultdict[Row, list[str]] = defaultdict(list)
+    merged: set[WitnessRow] = set()
+    groups: defaultdict[WitnessRow, list[str]] = defaultdict(list)
     for number, row in enumerate(rows):
         if not number & 1023:
             limits.checkpoint()
@@ -87,7 +87,7 @@ def _merged_along(rows: Collection[Row], variable: FreeColumn) -> set[Row]:
             merged.add(row)
 
     rivals = [rival - (rival > column) for rival in variable.rivals]
-    sets: dict[Row, tuple[Items, list[str]]] = {}
+    sets: dict[WitnessRow, tuple[FrozenItems, list[str]]] = {}
     for rest, members in groups.items():
         limits.checkpoint()
         if len(members) == 1 and len(groups) > _MOST_LONE_ROWS_TO_COMPLETE:
@@ -100,11 +100,11 @@ def _merged_along(rows: Collection[Row], variable: FreeColumn) -> set[Row]:
     return merged
 
 
-def _split(rows: Collection[Row], variable: FreeColumn) -> Iterator[Row]:
+def _split(rows: Collection[WitnessRow], variable: FreeColumn) -> Iterator[WitnessRow]:
     """Replace a set that is the union of others by the least of those, so that products may overlap."""
     column = variable.column
-    subsets_of: dict[Items, list[Items]] = {}
-    least: list[Items] = []
+    subsets_of: dict[FrozenItems, list[FrozenItems]] = {}
+    least: list[FrozenItems] = []
     for items in sorted({items_of(row[column]) for row in rows if variable.can_merge(row[column])}, key=len):
         limits.checkpoint()
         subsets = [subset for subset in least if subset < items]

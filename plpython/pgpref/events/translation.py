@@ -35,7 +35,7 @@ from pgpref.events.values import (
 
 MAX_FACTS = 100_000
 
-Items = frozenset[str]
+FrozenItems = frozenset[str]
 
 
 def translated(
@@ -52,7 +52,7 @@ class _Translator:
     def __init__(self, is_narrowed: bool, prefix: str) -> None:
         self._is_narrowed = is_narrowed
         self._prefix = prefix
-        self.labels: dict[tuple[Items, int], Label] = {}
+        self.labels: dict[tuple[FrozenItems, int], Label] = {}
 
     def event(self, value: EventValue) -> Event:
         limits.checkpoint()
@@ -72,7 +72,7 @@ class _Translator:
     def _labels_for(self, places: Iterable[Place]) -> list[Label]:
         """Equal sets get different labels here, since each chooses its own item."""
         labels = []
-        seen: Counter[Items] = Counter()
+        seen: Counter[FrozenItems] = Counter()
         for place in places:
             if isinstance(place, str) and place:
                 labels.append(Label(place, is_item=True))
@@ -127,20 +127,20 @@ class Narrower:
             else:
                 self._always.append(number)
 
-    def _anchor(self, part: EventValue) -> Items | None:
+    def _anchor(self, part: EventValue) -> FrozenItems | None:
         """Items of which one must be ranked for the part to matter."""
         inner = part.parts if isinstance(part, Connective) else (part,)
         facts = [fact for fact in inner if isinstance(fact, Fact) and fact.is_negated == self._is_and]
         return min([items_of(place) for fact in facts for place in fact.places], key=len, default=None)
 
-    def within(self, items: Items) -> EventValue:
+    def within(self, items: FrozenItems) -> EventValue:
         numbers = set(self._always).union(*[self._by_item.get(item, ()) for item in items])
         return simplified(
             connected(self._is_and, [_narrowed(self._parts[n], items) for n in sorted(numbers)])
         )
 
 
-def _narrowed(value: EventValue, ranked: Items) -> EventValue:
+def _narrowed(value: EventValue, ranked: FrozenItems) -> EventValue:
     limits.checkpoint()
     if isinstance(value, Connective):
         return connected(value.is_and, (_narrowed(part, ranked) for part in value.parts))

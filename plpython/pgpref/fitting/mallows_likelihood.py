@@ -20,7 +20,7 @@ from pgpref.models._insertion import upsets
 # Beyond this, phi is lost in rounding next to 1.
 MAX_THETA = 40.0
 
-Curve = Callable[[float], float]
+ThetaCurve = Callable[[float], float]
 
 
 def positions(order: Order) -> Ints:
@@ -68,7 +68,7 @@ class Covering:
         slots -= np.bincount(self._tie_factors, weights[self._tie_rows], self._size)
         return float(weights @ self._distances(order)), slots
 
-    def curve(self, order: Order, weights: Floats) -> Curve:
+    def curve(self, order: Order, weights: Floats) -> ThetaCurve:
         distance, slots = self._statistics(order, weights)
         return lambda theta: -theta * distance - float(slots @ np.log(_masses(theta, self._size)))
 
@@ -120,7 +120,7 @@ class ByPairs:
         self._scanner.sum_by_gap(positions(order), self.by_gap(theta), logs)
         return logs
 
-    def curve(self, order: Order, weights: Floats) -> Curve:
+    def curve(self, order: Order, weights: Floats) -> ThetaCurve:
         counts = np.zeros(2 * self._size + 1)
         self._scanner.count_gaps(positions(order), weights, counts)
         return lambda theta: float(counts @ self.by_gap(theta))
@@ -136,7 +136,7 @@ class Summed:
         self._lattices = lattices
         self.logs = lru_cache(4 * components)(partial(_summed_logs, lattices, count))
 
-    def curve(self, order: Order, weights: Floats) -> Curve:
+    def curve(self, order: Order, weights: Floats) -> ThetaCurve:
         return lambda theta: float(weights @ self.logs(order, theta))
 
     def after_swap(self, logs: Floats, order: Order, theta: float, a: int, b: int) -> Floats:

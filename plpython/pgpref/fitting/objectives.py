@@ -11,7 +11,7 @@ from pgpref import limits
 from pgpref.fitting import kemeny
 from pgpref.fitting._consensus import GapSearch
 from pgpref.fitting.kemeny import Centre, Order
-from pgpref.fitting.mallows_likelihood import MAX_THETA, ByPairs, Covering, Curve, Summed
+from pgpref.fitting.mallows_likelihood import MAX_THETA, ByPairs, Covering, Summed, ThetaCurve
 from pgpref.fitting.profile import Floats
 
 # At theta = 0 every centre is as good as any other, so a search there looks just beside it.
@@ -34,7 +34,7 @@ class Objective:
     def logs(self, component: MallowsPart) -> Floats:
         return self.covering.logs(*component)
 
-    def curve(self, order: Order, weights: Floats) -> Curve:
+    def curve(self, order: Order, weights: Floats) -> ThetaCurve:
         return self.covering.curve(order, weights[: self.split])
 
     def best_theta(self, component: MallowsPart, weights: Floats, thorough: bool) -> float:
@@ -56,7 +56,7 @@ class _WithPartial(Objective):
     def logs(self, component: MallowsPart) -> Floats:
         return np.concatenate([self.covering.logs(*component), self.partial.logs(*component)])
 
-    def curve(self, order: Order, weights: Floats) -> Curve:
+    def curve(self, order: Order, weights: Floats) -> ThetaCurve:
         covering, partial = super().curve(order, weights), self.partial.curve(order, weights[self.split :])
         return lambda theta: covering(theta) + partial(theta)
 
@@ -142,7 +142,7 @@ class ExactLikelihood(_WithPartial):
         return Centre(order, False, loose)
 
 
-def _climb(curve: Curve, theta: float, steps: int) -> float:
+def _climb(curve: ThetaCurve, theta: float, steps: int) -> float:
     """Newton's method on differences, from 0 to MAX_THETA, halving each step until it gains."""
     value = curve(theta)
     for _ in range(steps):

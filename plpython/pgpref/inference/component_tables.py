@@ -11,13 +11,13 @@ from operator import mul
 from pgpref import limits
 from pgpref.errors import NotExact, OverBudget
 from pgpref.events.binding import Condition
-from pgpref.events.formula import Term
+from pgpref.events.formula import RankTerm
 from pgpref.events.language import Label, Operand, Pattern, RankComparison
 from pgpref.inference.evidence import Component
 from pgpref.inference.method import WAYS_OUT, Method, NoExactMethod, no_method
 from pgpref.inference.orders import engine as orders
 from pgpref.inference.planner import lattice_plan, plan_ranks, planned, planning_seconds, run_first
-from pgpref.models.protocol import Law, T, Table, Work, is_evenly_spaced
+from pgpref.models.protocol import ChanceTable, Law, T, Work, is_evenly_spaced
 
 _QUICK_SECONDS = 1e-3
 _FEW_ITEMS = 12  # a lattice of these takes less time than planning the events of a table
@@ -29,11 +29,11 @@ _ONE, _OTHER = Label("one"), Label("other")
 _RANK = Operand("first", _ONE)
 
 
-def rank_chances(component: Component, limit: int, most_seconds: float) -> Table:
+def rank_chances(component: Component, limit: int, most_seconds: float) -> ChanceTable:
     return run_cheapest(_rank_plans(component, limit, most_seconds), component.law, most_seconds)
 
 
-def pair_chances(component: Component, most_seconds: float) -> Table:
+def pair_chances(component: Component, most_seconds: float) -> ChanceTable:
     return run_cheapest(_pair_plans(component, most_seconds), component.law, most_seconds)
 
 
@@ -62,11 +62,11 @@ def run_cheapest(plans: Iterable[Work[T] | None], law: Law, most_seconds: float)
     raise refusal
 
 
-def _then(plan: Work[Table] | None, finish: Callable[[list[float]], T]) -> Work[list[T]] | None:
+def _then(plan: Work[ChanceTable] | None, finish: Callable[[list[float]], T]) -> Work[list[T]] | None:
     return plan and Work(plan.seconds, lambda: [*map(finish, plan.run())])
 
 
-def _rank_plans(component: Component, limit: int, most_seconds: float) -> Iterator[Work[Table] | None]:
+def _rank_plans(component: Component, limit: int, most_seconds: float) -> Iterator[Work[ChanceTable] | None]:
     law = component.law
     if not component.evidence and (own := law.rank_chances(limit) or _ranks_by_sweep(law, limit)):
         yield own
@@ -81,7 +81,7 @@ def _rank_plans(component: Component, limit: int, most_seconds: float) -> Iterat
         yield _then(plan, lambda row: row[:limit])
 
 
-def _pair_plans(component: Component, most_seconds: float) -> Iterator[Work[Table] | None]:
+def _pair_plans(component: Component, most_seconds: float) -> Iterator[Work[ChanceTable] | None]:
     law, size = component.law, len(component.law.items)
     if not component.evidence and (own := law.pair_chances()):
         yield own
@@ -95,7 +95,7 @@ def _pair_plans(component: Component, most_seconds: float) -> Iterator[Work[Tabl
     def above(a: int, b: int) -> Condition:
         return Condition([(pair, {"one": [law.items[a]], "other": [law.items[b]]})])
 
-    def table_of(chances: list[float]) -> Table:
+    def table_of(chances: list[float]) -> ChanceTable:
         table = [[0.0] * size for _ in range(size)]
         for (a, b), chance in zip(map(pair_at, range(len(chances))), chances, strict=True):
             # A complement near 0 would have lost its digits.
@@ -105,7 +105,7 @@ def _pair_plans(component: Component, most_seconds: float) -> Iterator[Work[Tabl
             )
         return table
 
-    def plan() -> Work[Table] | None:
+    def plan() -> Work[ChanceTable] | None:
         return _by_events(component, math.comb(size, 2), lambda n: above(*pair_at(n)), table_of, most_seconds)
 
     if by_order := orders.pair_chances(component.order()):
@@ -144,7 +144,9 @@ def _point_plans(
             lambda chances: [least + extra[0] * chance for chance in chances],
             most_seconds,
         )
-    ways: list[tuple[Callable[[float], Iterator[Work[Table] | None]], Callable[[list[float]], float]]] = []
+    ways: list[
+        tuple[Callable[[float], Iterator[Work[ChanceTable] | None]], Callable[[list[float]], float]]
+    ] = []
     if is_evenly_spaced(points) and size <= _MAX_PAIRED_ITEMS and not _is_small(law):
         ways.append((partial(_pair_plans, component), lambda wins: least + extra[-1] * math.fsum(wins)))
     if size * limit <= _MAX_PAIRED_ITEMS**2:
@@ -164,8 +166,11 @@ def _is_small(law: Law) -> bool:
 
 
 def _lattice_or(
-    by_events: Callable[[], Work[Table] | None], component: Component, want_pairs: bool, most_seconds: float
-) -> Iterator[Work[Table] | None]:
+    by_events: Callable[[], Work[ChanceTable] | None],
+    component: Component,
+    want_pairs: bool,
+    most_seconds: float,
+) -> Iterator[Work[ChanceTable] | None]:
     law = component.law
     is_small = _is_small(law)
     rival = None if is_small else by_events()
@@ -224,7 +229,7 @@ def _too_slow(seconds: float) -> OverBudget:
     return OverBudget(message, hint=WAYS_OUT)
 
 
-def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> Work[Table] | None:
+def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> Work[ChanceTable] | None:
     law, known, size = component.law, len(component.prefix), len(component.law.items)
 
     def at(item: str, operand: Operand) -> Condition:
@@ -246,7 +251,7 @@ def _ranks_by_events(component: Component, limit: int, most_seconds: float) -> W
     def plan_for(number: int) -> Work[list[float]]:
         """Templates follow one item to all its ranks at once. Comparing it with itself gives it a letter."""
         problem = component.problem(at(law.items[number], _RANK))
-        plan = plan_ranks(problem, insertion, (Term(1 << problem.word[number]),))
+        plan = plan_ranks(problem, insertion, (RankTerm(1 << problem.word[number]),))
 
         def run() -> list[float]:
             masses = plan.run(extended=component.mass.value < 1e-100)
@@ -270,8 +275,8 @@ def _sweep_seconds(size: int, limit: int) -> float:
     return 1e-4 + size * (1e-5 + 1e-7 * limit)
 
 
-def _ranks_by_sweep(law: Law, limit: int) -> Work[Table] | None:
-    def run() -> Table:
+def _ranks_by_sweep(law: Law, limit: int) -> Work[ChanceTable] | None:
+    def run() -> ChanceTable:
         return [*map(law.sweep().chances(limit).chances, range(len(law.items)))]
 
     return Work(_sweep_seconds(len(law.items), limit), run) if _has_sweep(law) else None

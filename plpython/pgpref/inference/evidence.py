@@ -37,7 +37,7 @@ class Component(NamedTuple):
     prefix: Items = ()
     evidence: tuple[Condition, ...] = ()
     mass: Mass = Mass(1.0, 0.0)
-    links: orders.Links | None = ()
+    links: orders.Precedences | None = ()
 
     @property
     def items(self) -> Items:
@@ -46,7 +46,7 @@ class Component(NamedTuple):
     def order(self) -> orders.PartialOrder | None:
         return orders.order_of(self.links, self.law, self.prefix) if self.links else None
 
-    def with_evidence(self, evidence: Condition, links: orders.Links | None) -> Component:
+    def with_evidence(self, evidence: Condition, links: orders.Precedences | None) -> Component:
         both = None if links is None or self.links is None else self.links + links
         return self._replace(evidence=(*self.evidence, evidence), links=both)
 

@@ -11,7 +11,7 @@ from pgpref import limits
 from pgpref.errors import NotExact, OverBudget
 from pgpref.events.automata import labels_in
 from pgpref.events.binding import Problem
-from pgpref.events.formula import Formula, Match, Term, atoms, leaves_of, metric_gaps, mirror
+from pgpref.events.formula import Formula, Match, RankTerm, atoms, leaves_of, metric_gaps, mirror
 from pgpref.inference.counting import by_counting, judge_for
 from pgpref.inference.method import WAYS_OUT, Mass, Method, NoExactMethod, mass_of, no_method
 from pgpref.inference.subsets import _leaders
@@ -115,7 +115,7 @@ def planning_seconds(problem: Problem) -> float:
     return 1e-4 + 2e-6 * len(problem.word)
 
 
-def plan_ranks(problem: Problem, law: Insertion, terms: tuple[Term, ...]) -> TemplatePlan:
+def plan_ranks(problem: Problem, law: Insertion, terms: tuple[RankTerm, ...]) -> TemplatePlan:
     """A plan, within the budgets, for the joint distribution of some ranks."""
     plan = plan_templates(problem, law, terms, QUICK) or plan_templates(problem, law, terms, THOROUGH)
     _affordable([_by_templates(plan)] if plan else [], law, math.inf)

@@ -20,7 +20,7 @@ from pgpref.inference.evidence import Component, components_of
 from pgpref.inference.sampling import _tallies
 from pgpref.inference.sampling.estimates import exact_or_sampled, trials_for, trials_for_one
 from pgpref.models._sampler import Sampler, Stream
-from pgpref.models.protocol import Model, T, Table, Work
+from pgpref.models.protocol import ChanceTable, Model, T, Work
 
 MAX_CELLS = 4_000_000
 
@@ -33,7 +33,7 @@ class RankSummary(NamedTuple):
     rank_high: int
 
 
-def positions(model: Model, max_rank: int | None = None, tolerance: float = 0, seed: int = 0) -> Table:
+def positions(model: Model, max_rank: int | None = None, tolerance: float = 0, seed: int = 0) -> ChanceTable:
     """`[item][rank - 1]`."""
     size = len(model.items)
     limit = size if max_rank is None else min(checked_count(max_rank, "max_rank"), size)
@@ -46,10 +46,10 @@ def positions(model: Model, max_rank: int | None = None, tolerance: float = 0, s
     )
 
 
-def _exact_positions(model: Model, limit: int, most_seconds: float) -> Table:
-    def table_of(component: Component, seconds: float) -> Table:
+def _exact_positions(model: Model, limit: int, most_seconds: float) -> ChanceTable:
+    def table_of(component: Component, seconds: float) -> ChanceTable:
         known = len(component.prefix)
-        rest: Table = [[] for _ in component.law.items]
+        rest: ChanceTable = [[] for _ in component.law.items]
         if limit > known:
             rest = component_tables.rank_chances(component, limit - known, seconds)
         leaders = [[float(rank == own) for rank in range(limit)] for own in range(known)]
@@ -58,12 +58,12 @@ def _exact_positions(model: Model, limit: int, most_seconds: float) -> Table:
     return _mixed(model, table_of, most_seconds)
 
 
-def pairwise(model: Model, tolerance: float = 0, seed: int = 0) -> Table:
+def pairwise(model: Model, tolerance: float = 0, seed: int = 0) -> ChanceTable:
     """`[better][worse]`; the diagonal is 0."""
     size = len(model.items)
     _require_room(model, size, "Ask pref.prob about the pairs that you need.")
 
-    def table_of(component: Component, seconds: float) -> Table:
+    def table_of(component: Component, seconds: float) -> ChanceTable:
         known, table = len(component.prefix), component_tables.pair_chances(component, seconds)
         if known:
             leaders = [[float(rank > own) for rank in range(size)] for own in range(known)]
@@ -85,7 +85,7 @@ def pairwise(model: Model, tolerance: float = 0, seed: int = 0) -> Table:
 def expected_points(model: Model, points: Sequence[float], most_seconds: float = math.inf) -> list[float]:
     """Each item's, exactly, given the points of every rank."""
 
-    def table_of(component: Component, seconds: float) -> Table:
+    def table_of(component: Component, seconds: float) -> ChanceTable:
         known = len(component.prefix)
         rest = component_tables.expected_points(component, points[known:], seconds)
         return [[value] for value in (*points[:known], *rest)]
@@ -121,7 +121,7 @@ def rank_summary(model: Model, level: float, tolerance: float = 0, seed: int = 0
     checked_level(level)
     size = len(model.items)
 
-    def summarised(table_of: Callable[[], Table]) -> list[tuple[float, float, int, int]]:
+    def summarised(table_of: Callable[[], ChanceTable]) -> list[tuple[float, float, int, int]]:
         _require_room(model, size, "pref.top_k, and pref.positions with a max_rank, take more items.")
         return [_summary(row, (1 - level) / 2) for row in table_of()]
 
@@ -196,10 +196,12 @@ def _places(component: Component, model: Model) -> Iterator[int]:
     return map({item: place for place, item in enumerate(component.items)}.__getitem__, model.items)
 
 
-def _mixed(model: Model, table_of: Callable[[Component, float], Table], most_seconds: float) -> Table:
+def _mixed(
+    model: Model, table_of: Callable[[Component, float], ChanceTable], most_seconds: float
+) -> ChanceTable:
     """The weighted sum of the components' tables, each of which has its rows in its own order."""
     components = components_of(model, most_seconds)
-    total: Table = []
+    total: ChanceTable = []
     for component in components:
         own, weight = table_of(component, most_seconds / len(components)), math.exp(component.log_weight)
         rows = [own[place] for place in _places(component, model)]

@@ -4,33 +4,33 @@ cdef enum:
     MALLOWS, GENERALIZED_MALLOWS, RIM, PLACKETT_LUCE
 
 # As it stands between its quotes, so a quote or backslash in it is still escaped.
-ctypedef struct Name:
+ctypedef struct StoredName:
     const char* text
     int length
 
 # `order` lists its items by number. `numbers` has one phi; or, in that order, phis, worths or insertion rows.
-ctypedef struct Part:
+ctypedef struct StoredLaw:
     int kind
     double weight
     int* order
     double* numbers
 
 cdef class NameIndex:
-    cdef Name* names
+    cdef StoredName* names
     cdef int* slots
     cdef size_t mask
     cdef Buffer memory
 
-    cdef bint index(self, Name* names, int count) except -1
-    cdef int* _slot(self, Name name) noexcept
-    cdef int find(self, Name name) noexcept
+    cdef bint index(self, StoredName* names, int count) except -1
+    cdef int* _slot(self, StoredName name) noexcept
+    cdef int find(self, StoredName name) noexcept
 
 cdef class StoredModel:
     # The prior: a law, or a mixture of laws. Items are numbered in the order of the first.
     cdef readonly int size, part_count
     cdef readonly long long prior_number  # changes whenever the prior does
-    cdef Name* names
-    cdef Part* parts
+    cdef StoredName* names
+    cdef StoredLaw* parts
 
     # The evidence. `tiers` has each item's, from 0, or -1 if the ballot says nothing of it.
     cdef int* tiers
@@ -53,7 +53,7 @@ cdef class StoredModel:
     cpdef bint read(self, str model) except -1
     cpdef bint add_ballot(self, str ballot) except -1
     cdef bint _take(self, const char* expected) noexcept
-    cdef bint _name(self, Name* name) noexcept
+    cdef bint _name(self, StoredName* name) noexcept
     cdef int _item(self) except -2
     cdef bint _number(self, double most) noexcept
     cdef bint _numbers(self, int count, double most) noexcept

@@ -18,8 +18,8 @@ from cython.cimports.pgpref.models._stored_model import (
     MALLOWS,
     PLACKETT_LUCE,
     RIM,
-    Name,
-    Part,
+    StoredLaw,
+    StoredName,
 )
 
 from pgpref import limits
@@ -42,7 +42,7 @@ class NameIndex:
     def __init__(self) -> None:
         self.memory = Buffer(True)
 
-    def index(self, names: cython.pointer[Name], count: cython.int) -> cython.bint:
+    def index(self, names: cython.pointer[StoredName], count: cython.int) -> cython.bint:
         """Whether the names are distinct."""
         self.names, self.mask = names, 15
         while self.mask // 3 < cython.cast(cython.size_t, count):
@@ -55,7 +55,7 @@ class NameIndex:
             slot[0] = number + 1
         return True
 
-    def _slot(self, name: Name) -> cython.p_int:
+    def _slot(self, name: StoredName) -> cython.p_int:
         mixed = _SALT
         for i in range(name.length):
             mixed = (mixed ^ cython.cast(cython.uchar, name.text[i])) * _MULTIPLIER
@@ -67,7 +67,7 @@ class NameIndex:
             at = (at + 1) & self.mask
         return self.slots + at
 
-    def find(self, name: Name) -> cython.int:
+    def find(self, name: StoredName) -> cython.int:
         """-1 if it is not there."""
         return self._slot(name)[0] - 1
 
@@ -130,7 +130,7 @@ class StoredModel:
         self.at = at
         return True
 
-    def _name(self, name: cython.pointer[Name]) -> cython.bint:
+    def _name(self, name: cython.pointer[StoredName]) -> cython.bint:
         """Only the two escapes that have no other spelling are taken."""
         if not self._take(b'"'):
             return False
@@ -141,13 +141,13 @@ class StoredModel:
             elif at[0] == ord("\\") or not at[0]:
                 return False
             at += 1
-        name[0] = Name(self.at, at - self.at)
+        name[0] = StoredName(self.at, at - self.at)
         self.at = at + 1
         return True
 
     def _item(self) -> cython.int:
         """The number of the item that is named next, or -1."""
-        name = cython.declare(Name)
+        name = cython.declare(StoredName)
         self.is_indexed = self.is_indexed or self.index.index(self.names, self.size)
         return self.index.find(name) if self.is_indexed and self._name(cython.address(name)) else -1
 
@@ -183,7 +183,7 @@ class StoredModel:
     def _end(self) -> cython.bint:
         """Close a model, past the report of its fit if it has one."""
         depth: cython.int = self._take(b',"fit":{')
-        name = cython.declare(Name)
+        name = cython.declare(StoredName)
         while depth and self.at[0]:
             if self.at[0] != ord('"'):
                 depth += (self.at[0] == ord("{")) - (self.at[0] == ord("}"))
@@ -193,7 +193,7 @@ class StoredModel:
         return self._take(b"}")
 
     def _law(self, weight: float) -> cython.bint:
-        part = Part(MALLOWS, weight, self.free_order, self.free_number)
+        part = StoredLaw(MALLOWS, weight, self.free_order, self.free_number)
         if not self._take(b'{"kind":"'):
             return False
         if self._take(b"generalized_mallows"):
@@ -239,9 +239,9 @@ class StoredModel:
         memcpy(text, self.at, length + 1)
         # A name takes at least three characters, a number two, and a law more than twenty.
         items, numbers, laws = min(length // 3, _MOST_ITEMS) + 1, length // 2 + 1, length // 20 + 1
-        room = (cython.sizeof(Name) + 8) * items + cython.sizeof(Part) * laws + 12 * numbers
-        self.names = cython.cast(cython.pointer[Name], self.prior_memory.reserve(room))
-        self.parts = cython.cast(cython.pointer[Part], self.names + items)
+        room = (cython.sizeof(StoredName) + 8) * items + cython.sizeof(StoredLaw) * laws + 12 * numbers
+        self.names = cython.cast(cython.pointer[StoredName], self.prior_memory.reserve(room))
+        self.parts = cython.cast(cython.pointer[StoredLaw], self.names + items)
         self.free_number = weights = cython.cast(cython.p_double, self.parts + laws)
         self.tiers = cython.cast(cython.p_int, weights + numbers)
         self.leaders, self.free_order = self.tiers + items, self.tiers + 2 * items
@@ -313,7 +313,7 @@ class StoredModel:
         if not (is_last or self._take(b'unknown"')):
             return False
         if self._take(b',"omitted":['):
-            name = cython.declare(Name)
+            name = cython.declare(StoredName)
             while self._name(cython.address(name)) and self._take(b","):
                 pass
             return self._take(b"]}")

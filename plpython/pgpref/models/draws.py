@@ -13,7 +13,7 @@ from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.models._draw_table import DrawSampler, DrawTable, of_values
 from pgpref.models.checks import checked_items
-from pgpref.models.protocol import Items, Law, Model, Table, Work
+from pgpref.models.protocol import ChanceTable, Items, Law, Model, Work
 
 MAX_VALUES = 10_000_000
 _ROWS_AT_ONCE = 1 << 18
@@ -39,10 +39,10 @@ class Draws(Law, Model):
         number_of = {item: number for number, item in enumerate(self.items)}
         return Draws(keep, self._table.restricted([number_of[item] for item in keep]))
 
-    def rank_chances(self, limit: int) -> Work[Table]:
+    def rank_chances(self, limit: int) -> Work[ChanceTable]:
         return Work(2e-9 * len(self._table.data), lambda: self._table.rank_chances(limit))
 
-    def pair_chances(self) -> Work[Table]:
+    def pair_chances(self) -> Work[ChanceTable]:
         return Work(1.5e-10 * len(self._table.data) * len(self.items), self._table.pair_chances)
 
     def expected_points(self, points: Sequence[float]) -> list[float]:

@@ -13,7 +13,7 @@ from pgpref.errors import BadValue
 from pgpref.models._sampler import Sampler, Stream, SuppliedSampler
 from pgpref.models.checks import checked_ascending, checked_items
 from pgpref.models.joint_normal import Normals
-from pgpref.models.protocol import Items, Law, Model, Scores, Table, Work
+from pgpref.models.protocol import ChanceTable, Items, Law, Model, Scores, Work
 from pgpref.scores import stored
 from pgpref.scores._score_format import read_scores
 from pgpref.scores.sweep.exact import NEGLIGIBLE_TAIL, ExactRanking
@@ -83,12 +83,12 @@ class IndependentScores(Law, Model):
         normals = self._normals() if len(self.items) <= 3 else None
         return normals.order_chances() if normals else None
 
-    def pair_chances(self) -> Work[Table]:
+    def pair_chances(self) -> Work[ChanceTable]:
         if normals := self._normals():
             return normals.pair_chances()
         return Work(_SECONDS_PER_PAIR * len(set(self._scores.stored)) ** 2 / 2, self._pairs_by_sweeps)
 
-    def _pairs_by_sweeps(self) -> Table:
+    def _pairs_by_sweeps(self) -> ChanceTable:
         scores, ascending = self._scores
         place_of = {score: place for place, score in enumerate(dict.fromkeys(scores))}
         distinct, places = list(place_of), [place_of[score] for score in scores]

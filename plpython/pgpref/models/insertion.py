@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pgpref import limits
 from pgpref.models import _insertion
 from pgpref.models._sampler import InsertionSampler
-from pgpref.models.protocol import Items, Law, Narrowed, Table, Tiers, Work, leaders_of
+from pgpref.models.protocol import ChanceTable, Items, Law, Narrowed, Tiers, Work, leaders_of
 
 Shape = float | tuple[float, ...]
 Window = tuple[int, int]
@@ -54,13 +54,13 @@ class Insertion(Law):
         (law, log_mass), leaders = within_slots(self, slots), leaders_of(tiers)
         return Narrowed(leaders, _without_leaders(law, leaders), log_mass) if law else None
 
-    def rank_chances(self, limit: int) -> Work[Table]:
+    def rank_chances(self, limit: int) -> Work[ChanceTable]:
         size = len(self.items)
         return Work(
             size * size * (3e-9 + 3e-10 * limit), lambda: _insertion.marginals(self.steps(), limit, False)
         )
 
-    def pair_chances(self) -> Work[Table]:
+    def pair_chances(self) -> Work[ChanceTable]:
         size, phi = len(self.items), self.phi
         if phi is None:
             return Work(6e-10 * size**3, lambda: _insertion.marginals(self.steps(), size, True))

@@ -14,7 +14,7 @@ from pgpref.errors import BadValue
 from pgpref.models import _normals
 from pgpref.models._normal_sampler import NormalSampler
 from pgpref.models.checks import checked_ascending, checked_items
-from pgpref.models.protocol import Items, Law, Model, Scores, Table, Work
+from pgpref.models.protocol import ChanceTable, Items, Law, Model, Scores, Work
 from pgpref.scores.stored import from_description
 
 MAX_CORRELATED_ITEMS = 2_000
@@ -91,7 +91,7 @@ class Normals(Law):
         chance = {2: self._beats, 3: self._in_order}.get(len(self.items))
         return chance and {order: chance(*order) for order in permutations(range(len(self.items)))}  # type: ignore[operator]
 
-    def pair_chances(self) -> Work[Table]:
+    def pair_chances(self) -> Work[ChanceTable]:
         size = len(self.items)
 
         def row(a: int) -> list[float]:

@@ -11,7 +11,7 @@ from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.models._sampler import RaceSampler
 from pgpref.models.checks import checked_items, checked_numbers
-from pgpref.models.protocol import Items, Law, Model, Narrowed, Table, Tiers, Work, leaders_of
+from pgpref.models.protocol import ChanceTable, Items, Law, Model, Narrowed, Tiers, Work, leaders_of
 
 if TYPE_CHECKING:
     from pgpref.scores._score_table import ScoreTable
@@ -56,7 +56,7 @@ class PlackettLuce(Law, Model):
 
         return read_worths([*map(math.log, self.worths)], NEGLIGIBLE_TAIL)  # type: ignore[no-any-return]
 
-    def rank_chances(self, limit: int) -> Work[Table] | None:
+    def rank_chances(self, limit: int) -> Work[ChanceTable] | None:
         size, total = len(self.items), math.fsum(self.worths)
         if limit == 1:
             return Work(0, lambda: [[worth / total] for worth in self.worths])
@@ -67,7 +67,7 @@ class PlackettLuce(Law, Model):
         seconds = size * (2e-6 + 1.2e-8 * min(limit + 50, 20 * math.sqrt(size))) * math.sqrt(limit + 12)
         return Work(seconds, lambda: rank_chances(self.worths, limit))
 
-    def pair_chances(self) -> Work[Table]:
+    def pair_chances(self) -> Work[ChanceTable]:
         size = len(self.items)
         return Work(5e-8 * size * size, lambda: [*map(self._wins, range(size))])
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Items = tuple[str, ...]
 Tiers = Sequence[Sequence[str]]
-Table = list[list[float]]
+ChanceTable = list[list[float]]
 T = TypeVar("T")
 
 
@@ -123,11 +123,11 @@ class Law:
         """The law given tiers, best first, that hold all its items. None if that is impossible."""
         return Narrowed((), self, 0.0, tiers)
 
-    def rank_chances(self, limit: int) -> Work[Table] | None:
+    def rank_chances(self, limit: int) -> Work[ChanceTable] | None:
         """`[item][rank - 1]`, for the first `limit` ranks."""
         return None
 
-    def pair_chances(self) -> Work[Table] | None:
+    def pair_chances(self) -> Work[ChanceTable] | None:
         """`[better][worse]`."""
         return None
 

@@ -15,8 +15,8 @@ from pgpref.events.language import (
     labels_of,
     text_of,
 )
-from pgpref.query.format import is_ranked
 from pgpref.query.plan import Plan, unique
+from pgpref.query.questionnaire import is_ranked
 from pgpref.query.resolve import ResolvedSet, Session
 from pgpref.query.tree import Constant, Term, Variable
 

@@ -24,7 +24,7 @@ _NEGLIGIBLE = 1e-300
 _SCALE = 2.0**500
 
 
-class Band(NamedTuple):
+class CountRange(NamedTuple):
     lowest: int
     probabilities: Floats
 
@@ -34,7 +34,7 @@ class Counts:
         self.sessions = 0
         self._pending: list[Floats] = []
         self._pending_count = 0
-        self._bands: list[tuple[int, Band]] = []  # each with its number of sessions, largest first
+        self._bands: list[tuple[int, CountRange]] = []  # each with its number of sessions, largest first
 
     @property
     def size(self) -> int:
@@ -51,11 +51,11 @@ class Counts:
         if self._pending_count >= _BATCH:
             self._fold()
 
-    def band(self) -> Band:
+    def band(self) -> CountRange:
         self._fold()
         while len(self._bands) > 1:
             self._join_last()
-        return self._bands[0][1] if self._bands else Band(0, np.ones(1))
+        return self._bands[0][1] if self._bands else CountRange(0, np.ones(1))
 
     def _fold(self) -> None:
         chances = np.concatenate([np.empty(0), *self._pending])
@@ -64,7 +64,7 @@ class Counts:
             batch = chances[start : start + _BATCH]
             self._push(len(batch), _band_of(batch))
 
-    def _push(self, count: int, band: Band) -> None:
+    def _push(self, count: int, band: CountRange) -> None:
         self._bands.append((count, band))
         while len(self._bands) > 1 and self._bands[-2][0] < 2 * self._bands[-1][0]:
             self._join_last()
@@ -74,7 +74,7 @@ class Counts:
         self._bands[-2:] = [(count + other_count, product(band, other))]
 
 
-def product(first: Band, second: Band) -> Band:
+def product(first: CountRange, second: CountRange) -> CountRange:
     short, long = sorted([first.probabilities * _SCALE, second.probabilities * _SCALE], key=len)
     result = np.zeros(len(short) + len(long) - 1)
     for start in range(0, len(short), _SLICE):
@@ -82,23 +82,25 @@ def product(first: Band, second: Band) -> Band:
         part = np.convolve(long, short[start : start + _SLICE])
         result[start : start + len(part)] += part
     kept = np.flatnonzero(result > _NEGLIGIBLE * _SCALE * _SCALE)
-    return Band(first.lowest + second.lowest + int(kept[0]), result[kept[0] : kept[-1] + 1] / _SCALE / _SCALE)
+    return CountRange(
+        first.lowest + second.lowest + int(kept[0]), result[kept[0] : kept[-1] + 1] / _SCALE / _SCALE
+    )
 
 
-def _binomial(count: int, chance: float) -> Band:
+def _binomial(count: int, chance: float) -> CountRange:
     """By the ratios of neighbouring terms, outward from the mode."""
     if chance in (0, 1):
-        return Band(count * int(chance), np.ones(1))
+        return CountRange(count * int(chance), np.ones(1))
     mode = min(int((count + 1) * chance), count)
     reach = int(40 * (count * chance * (1 - chance)) ** 0.5) + 500
     above, below = np.arange(mode, min(mode + reach, count)), np.arange(mode, max(mode - reach, 0), -1)
     rising = np.cumprod((count - above) / (above + 1) * chance / (1 - chance))
     falling = np.cumprod(below / (count - below + 1) * (1 - chance) / chance)
     terms = np.concatenate([falling[::-1], [1.0], rising])
-    return Band(mode - len(falling), terms / terms.sum())
+    return CountRange(mode - len(falling), terms / terms.sum())
 
 
-def _band_of(chances: Floats) -> Band:
+def _band_of(chances: Floats) -> CountRange:
     """Small polynomials are built side by side, one session of each at a time."""
     depth = min(len(chances), _LEAF)
     padded = np.concatenate([chances, np.zeros(-len(chances) % depth)]).reshape(depth, -1)
@@ -108,7 +110,7 @@ def _band_of(chances: Floats) -> Band:
         matched = leaves[:done] * chance
         leaves[:done] *= 1 - chance
         leaves[1 : done + 1] += matched
-    bands = [Band(0, leaf) for leaf in leaves.T]
+    bands = [CountRange(0, leaf) for leaf in leaves.T]
     while len(bands) > 1:
         bands = [*map(product, bands[::2], bands[1::2]), *bands[len(bands) // 2 * 2 :]]
     return bands[0]

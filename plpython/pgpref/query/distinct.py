@@ -6,19 +6,19 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pgpref import limits
 from pgpref.caches import cached
 from pgpref.events.language import Event, Junction, Label, Pattern, parts_of
-from pgpref.query.groundings import Items
+from pgpref.query.groundings import FrozenItems
 from pgpref.query.plan import is_above
 
 _MAX_CASES = 720
 
-Labels = dict[str, Items | None]  # None is every item
+LabelSets = dict[str, FrozenItems | None]  # None is every item
 Pair = tuple[str, str]
-Events = tuple[Event, ...]  # one for each session of a rule
+Conjuncts = tuple[Event, ...]  # one for each session of a rule
 
 
 def ordered(
-    events: Events, labels: Labels, distinct: Sequence[Pair], each: Collection[str]
-) -> tuple[Events, Labels, list[Pair]]:
+    events: Conjuncts, labels: LabelSets, distinct: Sequence[Pair], each: Collection[str]
+) -> tuple[Conjuncts, LabelSets, list[Pair]]:
     """Two items differ when one is above the other. Returns also the pairs that are still to be kept apart.
 
     The variables in `each` have other uses than in a pattern.
@@ -36,12 +36,14 @@ def ordered(
     return events, labels, left
 
 
-def _overlap(first: Items | None, second: Items | None) -> bool:
+def _overlap(first: FrozenItems | None, second: FrozenItems | None) -> bool:
     return first is None or second is None or not first.isdisjoint(second)
 
 
 @cached(256, lambda events, pairs, _: sum(map(parts_of, events)) + _MAX_CASES * (len(pairs) > 3) * len(pairs))
-def _ordered(events: Events, pairs: tuple[Pair, ...], alike: tuple[Pair, ...]) -> tuple[Events, list[Pair]]:
+def _ordered(
+    events: Conjuncts, pairs: tuple[Pair, ...], alike: tuple[Pair, ...]
+) -> tuple[Conjuncts, list[Pair]]:
     left, results = list(pairs), []
     for event in events:
         is_conjunction = isinstance(event, Junction) and event.operator == "and" and event.parts
@@ -84,8 +86,11 @@ def _orders(edges: list[tuple[Label, Label]], a: Label, b: Label) -> list[list[t
 
 
 def item_by_item(
-    labels: Mapping[str, Items], distinct: Sequence[Pair], each: Sequence[str], required: Collection[str]
-) -> Iterator[Labels]:
+    labels: Mapping[str, FrozenItems],
+    distinct: Sequence[Pair],
+    each: Sequence[str],
+    required: Collection[str],
+) -> Iterator[LabelSets]:
     """Fix variables to single items: those in `each`, and others until no distinct pair has one in common."""
     limits.checkpoint()
     if not all(labels[name] for name in required):

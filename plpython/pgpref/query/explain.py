@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from pgpref.models import stored
 from pgpref.query.conditions import conditions_of
-from pgpref.query.format import Questionnaire
 from pgpref.query.plan import Block, Plan, unique
+from pgpref.query.questionnaire import Questionnaire
 from pgpref.query.questions import SessionQuestion
 from pgpref.query.render.shards import obstacle
 from pgpref.query.resolve import Session

@@ -17,7 +17,7 @@ MAX_ALTERNATIVES = 10_000
 FEW_ALTERNATIVES = 64
 COMPARISONS = {"<": operator.lt, "<=": operator.le, "<>": operator.ne, ">=": operator.ge, ">": operator.gt}
 
-Items = frozenset[str]
+FrozenItems = frozenset[str]
 Grounding = dict[str, Any]  # the items of each label, and the number of each place
 
 
@@ -52,7 +52,7 @@ class Choices:
                 index.setdefault(item, []).append(number)
         return index
 
-    def within(self, items: Items) -> list[Grounding]:
+    def within(self, items: FrozenItems) -> list[Grounding]:
         groundings = self.groundings
         if self._required and len(groundings) > FEW_ALTERNATIVES:
             numbers = {number for item in items for number in self._by_item.get(item, ())}

@@ -21,7 +21,7 @@ Part = TableAtom | Comparison | ResolvedSet
 _Node = TypeVar("_Node")
 
 
-class Place(NamedTuple):
+class ComparedPlace(NamedTuple):
     """Where the value of `variable` stands among all the values of the variables `among`."""
 
     name: str
@@ -48,7 +48,7 @@ class Block:
     labels: list[str] = field(default_factory=list)
     inner: list[Block] = field(default_factory=list)
     grounded: list[str] = field(default_factory=list)
-    places: list[Place] = field(default_factory=list)
+    places: list[ComparedPlace] = field(default_factory=list)
 
     @property
     def source(self) -> Block:
@@ -72,7 +72,9 @@ class Plan:
     links: list[list[str]]  # paths of variables that join one item variable to another
     equalities: Equalities
     unjoined: bool = False  # some blocks are joined for each model, by their places and grounded items
-    compared: list[tuple[Place, str, Place]] = field(default_factory=list)  # also settled for each model
+    compared: list[tuple[ComparedPlace, str, ComparedPlace]] = field(
+        default_factory=list
+    )  # also settled for each model
 
 
 def plan_rules(rules: Sequence[ResolvedRule]) -> list[Plan]:
@@ -257,7 +259,7 @@ def _add_unjoined(plan: Plan, parts: list[Part], linking: list[Comparison], fixe
     for block in blocks:
         block.labels += [name for name in block.grounded if name in items]
         shared = [name for name in block.grounded if sum(name in other.grounded for other in blocks) > 1]
-        block.places += [Place(f"#{name}", name, (name,)) for name in shared if name not in items]
+        block.places += [ComparedPlace(f"#{name}", name, (name,)) for name in shared if name not in items]
 
     for comparison in comparisons:
         names = [name for name in comparison.variables if name not in fixed or comparison in linking]
@@ -265,7 +267,7 @@ def _add_unjoined(plan: Plan, parts: list[Part], linking: list[Comparison], fixe
             holder.comparisons.append(comparison)
             holder.keys = unique([*holder.keys, *(name for name in comparison.variables if name in fixed)])
             continue
-        left, right = (Place(f"#{len(plan.compared)}#{name}", name, tuple(names)) for name in names)
+        left, right = (ComparedPlace(f"#{len(plan.compared)}#{name}", name, tuple(names)) for name in names)
         plan.compared.append((left, comparison.operator, right))
         for place in (left, right):
             next(block for block in blocks if place.variable in block.grounded).places.append(place)

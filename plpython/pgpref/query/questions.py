@@ -10,25 +10,25 @@ from math import prod
 from pgpref import limits
 from pgpref.events.language import Event
 from pgpref.inference.question import Question
-from pgpref.query.distinct import Events, Labels, Pair, item_by_item, ordered
-from pgpref.query.format import AskedRule, Questionnaire, require
+from pgpref.query.distinct import Conjuncts, LabelSets, Pair, item_by_item, ordered
 from pgpref.query.groundings import (
     FEW_ALTERNATIVES,
     MAX_ALTERNATIVES,
     Choices,
+    FrozenItems,
     Grounding,
-    Items,
     joined,
     require_few,
 )
+from pgpref.query.questionnaire import AskedRule, Questionnaire, require
 
 # Past this size it is cheaper to cut a label that serves few sessions down to each model's items first.
 _FEW_ITEMS = 1000
 
 
 def alternatives(
-    rule: AskedRule, choices: list[Choices], items_by_session: Sequence[Items]
-) -> Iterator[tuple[Events, Labels]]:
+    rule: AskedRule, choices: list[Choices], items_by_session: Sequence[FrozenItems]
+) -> Iterator[tuple[Conjuncts, LabelSets]]:
     """In models of these items, the rule holds when the events of any alternative do under its labels."""
     every_item = frozenset().union(*items_by_session)
     for events, labels, distinct in _combined(rule, [each.within(every_item) for each in choices]):
@@ -47,7 +47,7 @@ def alternatives(
 
 def _alternatives_for_any_items(
     rule: AskedRule, choices: list[Choices]
-) -> list[tuple[Events, Labels]] | None:
+) -> list[tuple[Conjuncts, LabelSets]] | None:
     relations, most = [each.groundings for each in choices], FEW_ALTERNATIVES
     if rule.is_unjoined:  # joining leaves fewer, and for labels that vary it is done for each binding
         most = MAX_ALTERNATIVES if choices == rule.fixed else 4 * FEW_ALTERNATIVES
@@ -61,13 +61,13 @@ def _alternatives_for_any_items(
 
 def _combined(
     rule: AskedRule, relations: list[list[Grounding]]
-) -> Iterator[tuple[Events, Labels, list[Pair]]]:
+) -> Iterator[tuple[Conjuncts, LabelSets, list[Pair]]]:
     if rule.is_unjoined:
         relations = [joined(relations, rule.compared)]
     require_few(prod(map(len, relations)))
     for chosen in product(*relations):
         limits.checkpoint()
-        labels: Labels = dict.fromkeys(rule.labels)
+        labels: LabelSets = dict.fromkeys(rule.labels)
         for grounding in chosen:
             labels |= grounding
         yield (
@@ -92,7 +92,7 @@ class SessionQuestion:
             each.size for _, choices in self._rules for each in choices
         ) > _FEW_ITEMS:
             return
-        found: list[tuple[Events, Labels]] = []
+        found: list[tuple[Conjuncts, LabelSets]] = []
         for rule, choices in self._rules:
             if (own := _alternatives_for_any_items(rule, choices)) is None:
                 return
@@ -100,7 +100,7 @@ class SessionQuestion:
         self.for_any_items, size = _question(found)
         self.size += size
 
-    def for_items(self, items: Items) -> tuple[Question, int]:
+    def for_items(self, items: FrozenItems) -> tuple[Question, int]:
         """The question for models of these items, and its size."""
         return _question(
             each for rule, choices in self._rules for each in alternatives(rule, choices, [items])
@@ -111,8 +111,8 @@ class SessionQuestion:
         return not any(rule.is_hard for rule, _ in self._rules)
 
 
-def _question(found: Iterable[tuple[Events, Labels]]) -> tuple[Question, int]:
-    listed: list[tuple[Event, Labels]] = []
+def _question(found: Iterable[tuple[Conjuncts, LabelSets]]) -> tuple[Question, int]:
+    listed: list[tuple[Event, LabelSets]] = []
     for (event,), labels in found:
         listed.append((event, labels))
         require_few(len(listed))

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from pgpref import limits
 
-Node = dict[str, Any]
-Scopes = tuple[Node, ...]  # the queries around an expression, innermost last
+ParseNode = dict[str, Any]
+Scopes = tuple[ParseNode, ...]  # the queries around an expression, innermost last
 
 _TOKEN = re.compile(r"[(){}]|(?:\\.|[^ \n\t(){}\\])+", re.DOTALL)
 _RELATION, _SUBQUERY, _JOIN, _FUNCTION, _WITH = "0", "1", "2", "3", "6"  # RTEKind
@@ -122,7 +122,7 @@ class ViewColumns:
         return frozenset()
 
 
-def _may_read(call: Node) -> bool:
+def _may_read(call: ParseNode) -> bool:
     return call.get("funcretset") == "true" and int(call["funcid"]) >= _FIRST_USER_OID
 
 
@@ -140,7 +140,7 @@ def _pick(values: list[Any], column: int) -> list[Any]:
     return values[column - 1 : column] if column else values
 
 
-def _branches(operation: Node) -> Iterator[int]:
+def _branches(operation: ParseNode) -> Iterator[int]:
     pending = [operation]
     while pending:
         node = pending.pop()
@@ -165,7 +165,7 @@ def _parse(text: str) -> Any:
     return stack[0][0]
 
 
-def _node(items: list[Any]) -> Node:
+def _node(items: list[Any]) -> ParseNode:
     node, field = {}, None
     for item in items[1:]:
         # A field has at least one value, which may itself start with a colon.

@@ -19,8 +19,8 @@ from pgpref.inference.sampling.estimates import any_of, trials_for
 from pgpref.inference.sampling.sources import judge_of, sampler_of
 from pgpref.models import stored
 from pgpref.models._sampler import Stream
-from pgpref.query.format import Questionnaire, require
-from pgpref.query.groundings import Items, require_few
+from pgpref.query.groundings import FrozenItems, require_few
+from pgpref.query.questionnaire import Questionnaire, require
 from pgpref.query.questions import alternatives, seed_from
 
 MAX_CLAUSES = 250_000
@@ -29,24 +29,24 @@ _SECONDS_PER_VOTER = 1e-5
 _QUICK_SECONDS = 1
 
 
-class Row(NamedTuple):
+class SessionRow(NamedTuple):
     model: str
     voters: int
 
 
 class _Asked(NamedTuple):
     event: Event
-    labels: tuple[tuple[str, Items | None], ...]
+    labels: tuple[tuple[str, FrozenItems | None], ...]
 
 
-_Part = tuple[str, int]  # a row's id, and the number of what is asked of it
-_Clause = tuple[_Part, ...]
+_SessionPart = tuple[str, int]  # a row's id, and the number of what is asked of it
+_Conjunction = tuple[_SessionPart, ...]
 Combination = tuple[str, Sequence[str]]  # a binding, and the row of each of its rule's sessions
 
 
 def estimate_answers(
     questions: Questionnaire,
-    rows: dict[str, Row],
+    rows: dict[str, SessionRow],
     answers: Sequence[Sequence[Combination]],
     tolerance: float,
     seed: int,
@@ -73,7 +73,7 @@ def estimate_answers(
     return estimates
 
 
-def _bounds(clauses: dict[_Clause, tuple[float, float]]) -> tuple[float, float]:
+def _bounds(clauses: dict[_Conjunction, tuple[float, float]]) -> tuple[float, float]:
     """From below, clauses that share no row and so are independent; from above, the sum of all."""
     low, used = 0.0, set[str]()
     for clause, (least, _) in sorted(clauses.items(), key=lambda entry: -entry[1][0]):
@@ -85,7 +85,7 @@ def _bounds(clauses: dict[_Clause, tuple[float, float]]) -> tuple[float, float]:
 
 
 class _Events:
-    def __init__(self, questions: Questionnaire, rows: dict[str, Row]) -> None:
+    def __init__(self, questions: Questionnaire, rows: dict[str, SessionRow]) -> None:
         self._questions = questions
         self._rows = rows
         self._numbers: dict[_Asked, int] = {}
@@ -97,7 +97,7 @@ class _Events:
         self._question = cache(self._conjunction)
         self._row_bounds = cache(self._bound_row)
 
-    def clauses(self, combinations: Sequence[Combination]) -> dict[_Clause, tuple[float, float]]:
+    def clauses(self, combinations: Sequence[Combination]) -> dict[_Conjunction, tuple[float, float]]:
         """Those that are possible, with bounds on their probabilities."""
         found = {}
         for binding, ids in combinations:
@@ -118,7 +118,7 @@ class _Events:
                     found[clause] = low, high
         return found
 
-    def _ground(self, binding: str, items: tuple[Items, ...]) -> list[tuple[int, ...]]:
+    def _ground(self, binding: str, items: tuple[FrozenItems, ...]) -> list[tuple[int, ...]]:
         rules, _ = self._questions.bind(binding)
         require([len(rule.events) for rule, _ in rules] == [len(items)])
         (rule, choices), groundings = rules[0], []
@@ -155,12 +155,12 @@ class _Events:
         by_different_voters = math.prod(any_of(chance, voters // len(numbers)) for chance in apart)
         return max(together, by_different_voters), any_of(min(apart), voters)
 
-    def seconds(self, clauses: Sequence[_Clause], trials: int) -> float:
+    def seconds(self, clauses: Sequence[_Conjunction], trials: int) -> float:
         rows = [self._rows[row] for row, _ in _parts(clauses)]
         draws = sum(row.voters * (_SECONDS_PER_VERDICT + self._draw_seconds(row.model)) for row in rows)
         return trials * (1e-10 * len(clauses) + draws) + _SECONDS_PER_VOTER * sum(row.voters for row in rows)
 
-    def sample(self, clauses: Sequence[_Clause], trials: int, seed: int) -> dict[_Part, int]:
+    def sample(self, clauses: Sequence[_Conjunction], trials: int, seed: int) -> dict[_SessionPart, int]:
         """For each part of these clauses, the worlds in which it holds."""
         parts = _parts(clauses)
         ids = sorted({row for row, _ in parts})
@@ -171,7 +171,7 @@ class _Events:
         except OverBudget as error:
             hint = f"Give a larger tolerance or fewer sessions. {error.hint}"
             raise OverBudget(error.message, hint=hint) from None
-        seeds, repeats = {}, Counter[Row]()
+        seeds, repeats = {}, Counter[SessionRow]()
         for row in ids:
             repeats[self._rows[row]] += 1
             seeds[row] = seed_from(seed, self._rows[row], repeats[self._rows[row]])
@@ -179,7 +179,7 @@ class _Events:
             (row, number): self._worlds(self._rows[row], number, trials, seeds[row]) for row, number in parts
         }
 
-    def _worlds(self, row: Row, number: int, trials: int, seed: int) -> int:
+    def _worlds(self, row: SessionRow, number: int, trials: int, seed: int) -> int:
         """The events of one row share its seed, so they see the same rankings."""
         model = stored.load(row.model)
         judge = judge_of([self._question((number,)).condition], model.items)
@@ -191,8 +191,8 @@ class _Events:
         return worlds
 
 
-def _parts(clauses: Sequence[_Clause]) -> set[_Part]:
-    parts: set[_Part] = set()
+def _parts(clauses: Sequence[_Conjunction]) -> set[_SessionPart]:
+    parts: set[_SessionPart] = set()
     for clause in clauses:
         limits.checkpoint()
         parts.update(clause)

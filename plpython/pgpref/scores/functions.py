@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 MAX_SAMPLES = 1_000_000_000
 
-Column = Callable[[int], Any]
+ResultColumn = Callable[[int], Any]
 
 
 class Ranking(NamedTuple):
@@ -24,7 +24,7 @@ class Ranking(NamedTuple):
 
     order: list[int]
     index_of: Callable[[int], int]
-    columns: Sequence[Column]
+    columns: Sequence[ResultColumn]
 
 
 Ranker = Callable[[list[bytes]], Ranking]
@@ -61,7 +61,7 @@ def checked_numbers(values: Sequence[Any] | None, name: str, largest: float = 1e
     return list(values)
 
 
-def _ranking(table: ScoreTable, keys: list[float], sign: float, *columns: Column) -> Ranking:
+def _ranking(table: ScoreTable, keys: list[float], sign: float, *columns: ResultColumn) -> Ranking:
     """By increasing sign * key."""
     return Ranking(table.order(keys, sign), table.original_row, columns)
 

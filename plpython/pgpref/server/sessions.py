@@ -8,8 +8,8 @@ from pgpref.caches import SizedCache
 from pgpref.errors import BadValue, NotExact, OverBudget, PrefError
 from pgpref.inference.question import Question
 from pgpref.models import stored
-from pgpref.query.format import BYTES_PER_CHARACTER, Questionnaire, require, require_room
-from pgpref.query.groundings import Items
+from pgpref.query.groundings import FrozenItems
+from pgpref.query.questionnaire import BYTES_PER_CHARACTER, Questionnaire, require, require_room
 from pgpref.query.questions import SessionQuestion, seed_from
 
 _BYTES_PER_ITEM = 80
@@ -49,7 +49,7 @@ class _Solver:
 _by_text: SizedCache[str, _Statement] = SizedCache(_CACHE_BYTES)
 _by_token: SizedCache[int, _Statement] = SizedCache(_CACHE_BYTES)
 _solvers: SizedCache[tuple[object, ...], _Solver] = SizedCache(_CACHE_BYTES)
-_by_items: SizedCache[tuple[int, Items], Question] = SizedCache(_CACHE_BYTES // 2)
+_by_items: SizedCache[tuple[int, FrozenItems], Question] = SizedCache(_CACHE_BYTES // 2)
 _known_solver = _solvers.get
 
 

@@ -6,8 +6,8 @@ from typing import Any
 from pgpref import limits
 from pgpref.errors import BadValue, PastLimit
 from pgpref.models import stored
-from pgpref.query.format import Questionnaire, malformed, require
-from pgpref.query.worlds import MAX_CLAUSES, Combination, Row, estimate_answers
+from pgpref.query.questionnaire import Questionnaire, malformed, require
+from pgpref.query.worlds import MAX_CLAUSES, Combination, SessionRow, estimate_answers
 from pgpref.server.sessions import fraction_refusal
 
 
@@ -35,19 +35,19 @@ def across_sessions(
     return [(answer, estimate, tolerance) for answer, estimate in zip(listed, estimates, strict=True)]
 
 
-def _row(text: str) -> tuple[str, Row]:
+def _row(text: str) -> tuple[str, SessionRow]:
     limits.checkpoint()
     match stored.decode(text, "question", parse_int=float):
         case [str(row), str(model), float(voters)] if 0 <= voters < math.inf:
             if voters % 1:
                 raise fraction_refusal(voters)
-            return row, Row(model, int(min(voters, 1e19)))
+            return row, SessionRow(model, int(min(voters, 1e19)))
         case [_, _, voters]:
             raise BadValue(f"voters must be a finite number of at least 0, not {voters}")
     raise malformed()
 
 
-def _combination(text: str, rows: dict[str, Row]) -> Combination:
+def _combination(text: str, rows: dict[str, SessionRow]) -> Combination:
     limits.checkpoint()
     match stored.decode(text, "question"):
         case [str(binding), list(ids)] if all(type(row) is str and row in rows for row in ids):

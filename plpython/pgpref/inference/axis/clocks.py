@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from pgpref.errors import OverBudget
 from pgpref.events import formula as algebra
-from pgpref.events.formula import ORIGIN, Formula, Gap, Term
+from pgpref.events.formula import ORIGIN, Formula, Gap, RankTerm
 from pgpref.inference.axis._census import MOST_PINS, CensusTable
 
 _FREE = -1
@@ -60,7 +60,7 @@ class RankClock:
     def __init__(
         self, formula: Formula, sole: int, letters: int, crowd: int, crowd_size: int, is_labelled: bool
     ):
-        self._phantoms: dict[tuple[Term, int], int] = {}
+        self._phantoms: dict[tuple[RankTerm, int], int] = {}
         self._first_phantom, self._sole = letters, sole
         self._crowd, self._crowd_size = crowd, crowd_size
         self.formula = algebra.replace_metric_gaps(formula, self._by_order)
@@ -79,7 +79,7 @@ class RankClock:
             return algebra.negate(self._by_order(Gap(gap.b, gap.a, -gap.most - 1)))
         letter = self._phantoms.setdefault((gap.b, gap.most), self._first_phantom + len(self._phantoms))
         self._sole |= 1 << letter
-        return algebra.gap(gap.a, Term(1 << letter), -1, self._sole, 3)
+        return algebra.gap(gap.a, RankTerm(1 << letter), -1, self._sole, 3)
 
     def unread(self) -> list[tuple[int, int]]:
         """The letters that it gives the automaton, with their counts. The crowd never runs out."""

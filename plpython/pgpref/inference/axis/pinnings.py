@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import combinations
 from typing import NamedTuple
 
-from pgpref.events.formula import ORIGIN, Formula, Gap, Match, Term, atoms, edges_of, is_sole, leaves_of
+from pgpref.events.formula import ORIGIN, Formula, Gap, Match, RankTerm, atoms, edges_of, is_sole, leaves_of
 from pgpref.inference.axis._census import MOST_FLAGS, MOST_PINS
 
 
@@ -16,11 +16,11 @@ class Sighting(NamedTuple):
     """Some item of these letters lies between the terms. If `is_closed`, it may be one of them."""
 
     letters: int
-    after: tuple[Term, ...]
-    before: tuple[Term, ...]
+    after: tuple[RankTerm, ...]
+    before: tuple[RankTerm, ...]
     is_closed: bool = False
 
-    def shares(self, pin_of: Mapping[Term, int], pins: int) -> int:
+    def shares(self, pin_of: Mapping[RankTerm, int], pins: int) -> int:
         """Where that item may lie, numbered as in `_census`."""
         in_order = [share for pin in range(pins) for share in (pin, pins + pin)] + [2 * pins]
         start = max([2 * pin_of[term] + 2 - self.is_closed for term in self.after], default=0)
@@ -36,7 +36,7 @@ class PinnedAtom(NamedTuple):
 
 
 class Pinning(NamedTuple):
-    terms: list[Term]
+    terms: list[RankTerm]
     atoms: dict[Match | Gap, PinnedAtom]
 
     def gaps(self) -> list[Gap]:
@@ -88,12 +88,12 @@ def _by_terms(atom: Match | Gap, sole: int) -> PinnedAtom | None:
     if isinstance(atom, Gap):
         return PinnedAtom([atom], [])
     leaves, edges = leaves_of(atom), edges_of(atom)
-    terms: dict[int, Term] = {}
+    terms: dict[int, RankTerm] = {}
     for node, label in enumerate(atom.labels):
         if not atom.parents[node] or is_sole(label, sole):
-            terms[node] = Term(label)
+            terms[node] = RankTerm(label)
         elif leaves >> node & 1:
-            terms[node] = Term(label, True)
+            terms[node] = RankTerm(label, True)
     if any(better not in terms and worse not in terms for better, worse in edges):
         return None
     sightings = [
@@ -111,7 +111,7 @@ def _by_terms(atom: Match | Gap, sole: int) -> PinnedAtom | None:
     return PinnedAtom(gaps, [(sighting, True) for sighting in sightings])
 
 
-def _with_pins(atom: PinnedAtom, terms: Collection[Term]) -> PinnedAtom:
+def _with_pins(atom: PinnedAtom, terms: Collection[RankTerm]) -> PinnedAtom:
     gaps, sightings = [], list(atom.sightings)
     for gap in atom.gaps:
         if gap.is_metric or (gap.a in terms and gap.b in terms):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from pgpref import limits
 from pgpref.events.automata import labels_in
-from pgpref.events.formula import ORIGIN, Formula, Gap, Gate, Match, Negation, Term, metric_gaps
+from pgpref.events.formula import ORIGIN, Formula, Gap, Gate, Match, Negation, RankTerm, metric_gaps
 from pgpref.inference.axis._census import CensusTable
 from pgpref.inference.axis._states import StateGraph
 from pgpref.inference.axis.clocks import bounds_of, cell_of
@@ -40,14 +40,14 @@ def _holds(formula: Formula, atom_holds: Callable[[Match | Gap], bool]) -> bool:
     return formula if isinstance(formula, bool) else atom_holds(formula)
 
 
-def _placings(terms: Sequence[Term]) -> Iterator[dict[Term, int]]:
+def _placings(terms: Sequence[RankTerm]) -> Iterator[dict[RankTerm, int]]:
     """Each way to give the terms consecutive pins. Terms that share a pin are one item."""
     for pins in product(range(len(terms)), repeat=len(terms)):
         if len(set(pins)) == max(pins) + 1:
             yield dict(zip(terms, pins, strict=True))
 
 
-def _allowed(letter: int, pin_of: dict[Term, int], pins: int) -> int:
+def _allowed(letter: int, pin_of: dict[RankTerm, int], pins: int) -> int:
     """The shares, numbered as in `_census`, in which an item of this letter may lie."""
     zones, at_pins = (1 << pins + 1) - 1, (1 << pins) - 1
     for term, pin in pin_of.items():
@@ -62,7 +62,7 @@ def _allowed(letter: int, pin_of: dict[Term, int], pins: int) -> int:
     return zones % (1 << pins) | at_pins << pins | zones >> pins << 2 * pins
 
 
-def _caps(gaps: Sequence[Gap], pin_of: dict[Term, int], pins: int, size: int) -> list[int]:
+def _caps(gaps: Sequence[Gap], pin_of: dict[RankTerm, int], pins: int, size: int) -> list[int]:
     """The count in each zone from which more items change no verdict."""
     caps = [0] * pins
     for gap in gaps:
@@ -96,7 +96,7 @@ class _Placing(NamedTuple):
 def _accepted(
     formula: Formula,
     pinning: Pinning,
-    pin_of: dict[Term, int],
+    pin_of: dict[RankTerm, int],
     caps: list[int],
     flag_of: dict[Sighting, int],
 ) -> list[_Outcome]:

@@ -16,7 +16,7 @@ FIRST, LAST, SOME, EVERY = "first", "last", "some", "every"
 
 # A label, and which of its items is meant: FIRST, LAST, or a key for the one that a pattern's node chooses.
 _End = tuple[int, Hashable]
-_Instruction = tuple[int, int, int, bool, bool]
+_InstructionFields = tuple[int, int, int, bool, bool]
 
 
 class TreeNode(NamedTuple):
@@ -122,11 +122,11 @@ def log_of_races(tree: LabelTree, worths: Sequence[float]) -> float | None:
     return log if not tree.is_negated else math.log(-math.expm1(log)) if log else -math.inf
 
 
-def _program(tree: LabelTree, ranges: dict[int, tuple[int, int]]) -> list[_Instruction]:
+def _program(tree: LabelTree, ranges: dict[int, tuple[int, int]]) -> list[_InstructionFields]:
     """Each subtree is read in the direction in which its parent comes later."""
-    program: list[_Instruction] = []
+    program: list[_InstructionFields] = []
     # Instructions, and subtrees to expand: a label, its parent and its direction.
-    agenda: list[_Instruction | tuple[int, int, bool]] = [(tree.root, 0, False)]
+    agenda: list[_InstructionFields | tuple[int, int, bool]] = [(tree.root, 0, False)]
     while agenda:
         task = agenda.pop()
         if len(task) == 5:
@@ -135,7 +135,7 @@ def _program(tree: LabelTree, ranges: dict[int, tuple[int, int]]) -> list[_Instr
         label, parent, flipped = task
         node = tree.nodes[label]
         sooner, later = (node.worse, node.better) if flipped else (node.better, node.worse)
-        steps: list[_Instruction | tuple[int, int, bool]] = []
+        steps: list[_InstructionFields | tuple[int, int, bool]] = []
         for number, child in enumerate(sooner):
             steps.append((child, label, flipped))
             if number:

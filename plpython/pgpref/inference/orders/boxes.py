@@ -13,7 +13,7 @@ from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.inference.method import log_sum
 from pgpref.inference.orders._masses import log_within
-from pgpref.inference.orders.engine import Links
+from pgpref.inference.orders.engine import Precedences
 from pgpref.inference.sampling._draws import MixedSampler
 from pgpref.models._sampler import Sampler, SuppliedSampler
 from pgpref.models.independent_scores import IndependentScores
@@ -93,7 +93,7 @@ def _truncated(score: bytes, low: float, high: float) -> bytes:
     return score if is_whole else stored.pack(KINDS["truncated"][0], low, high) + score
 
 
-def covering_sampler(items: Items, scores: Scores, links: Links) -> tuple[Sampler, float] | None:
+def covering_sampler(items: Items, scores: Scores, links: Precedences) -> tuple[Sampler, float] | None:
     """A sampler of the scores given that they lie in the cover, and the log-probability of that."""
     sides = [*dict.fromkeys([tuple(side) for link in links for side in link])]
     side_of = {item: number for number, side in enumerate(sides) for item in side}

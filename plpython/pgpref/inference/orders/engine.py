@@ -12,10 +12,10 @@ from pgpref.inference.orders._attempts import Anchors, LuceDraws, LuceWalk, Mall
 from pgpref.inference.orders._downsets import MAX_NAMED, Downsets
 from pgpref.inference.orders._luce_tables import LuceGiven
 from pgpref.inference.orders._runs import MallowsGiven
-from pgpref.models.protocol import Items, Law, T, Table, Work
+from pgpref.models.protocol import ChanceTable, Items, Law, T, Work
 
 # Each item on the left of a link is above each item on its right.
-Links = tuple[tuple[Sequence[str], Sequence[str]], ...]
+Precedences = tuple[tuple[Sequence[str], Sequence[str]], ...]
 
 _MAX_EDGES = 500_000
 _MAX_ANCHOR_STEPS = 3_000_000
@@ -39,7 +39,7 @@ class PartialOrder(NamedTuple):
         return PartialOrder(self.law, [self.places[number] for number in numbers], tuple(betters))
 
 
-def order_of(links: Links, law: Law, prefix: Items) -> PartialOrder | None:
+def order_of(links: Precedences, law: Law, prefix: Items) -> PartialOrder | None:
     """None leaves it to the engines for events: another law, too many items, or a contradiction."""
     if not links or (law.phi is None and not law.worths):
         return None
@@ -85,13 +85,13 @@ def log_mass(order: PartialOrder) -> Work[float] | None:
     return draws and Work(0, lambda: draws.log_bound)
 
 
-def rank_chances(order: PartialOrder | None, limit: int) -> Work[Table] | None:
+def rank_chances(order: PartialOrder | None, limit: int) -> Work[ChanceTable] | None:
     if luce := _luce_given(order):
         return Work(luce.rank_seconds(limit), lambda: luce.rank_chances(limit))
     return _mallows_table(order, 1, lambda given: given.rank_chances(limit))
 
 
-def pair_chances(order: PartialOrder | None) -> Work[Table] | None:
+def pair_chances(order: PartialOrder | None) -> Work[ChanceTable] | None:
     if luce := _luce_given(order):
         return Work(luce.pair_seconds(), luce.pair_chances)
     return _mallows_table(order, 2 * len(order.places), MallowsGiven.pair_chances) if order else None

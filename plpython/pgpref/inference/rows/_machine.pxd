@@ -21,7 +21,7 @@ ctypedef struct PlaneState:
     int* clauses
 
 # An item goes into a block, as its pin or not. A pin that is placed takes the top slot, which is `skipped`.
-ctypedef struct Entry:
+ctypedef struct Placement:
     int target, source, block, is_pin, skipped
 
 # One for all the entries from one state to another.
@@ -33,7 +33,7 @@ cdef class Machine:
     cdef Numbering* numberings
     cdef PlaneState* states
     cdef int* first_entry  # per letter. Its entries are in the order of their targets
-    cdef Entry* entries
+    cdef Placement* entries
     cdef int* first_link  # likewise
     cdef Link* links
     cdef int* is_idle  # per letter: it changes nothing, wherever it goes
@@ -44,5 +44,5 @@ cdef class Machine:
     cdef bint _number(self, Numbering* numbering, int* template) noexcept
     cdef void _list_states(self, Numbering* numbering, PlaneState* states) except *
     cdef void _list_entries(self, Numbering* numbering, int first, int letter) except *
-    cdef void _add(self, int letter, Entry entry) except *
+    cdef void _add(self, int letter, Placement entry) except *
     cdef void build(self) except *

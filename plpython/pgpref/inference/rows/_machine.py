@@ -11,9 +11,9 @@ from cython.cimports.pgpref._memory import Arena, Buffer
 from cython.cimports.pgpref.inference.rows._machine import (
     MOST_CUTS,
     MOST_STAGES,
-    Entry,
     Link,
     Numbering,
+    Placement,
     PlaneState,
 )
 from cython.cimports.pgpref.inference.templates._scheduler import Templates
@@ -130,18 +130,19 @@ class Machine:
                 for source in range(digit.count):
                     if moves[digit.stages[source] * letters] == digit.stages[stage]:
                         self._add(
-                            letter, Entry(target, target + (source - stage) * digit.unit, block, 0, is_placed)
+                            letter,
+                            Placement(target, target + (source - stage) * digit.unit, block, 0, is_placed),
                         )
                 if moves[digit.stages[stage] * letters] != digit.stages[stage]:
                     self.is_idle[letter] = False
                 if is_placed and moves[digit.pin * letters] == 0:
-                    self._add(letter, Entry(target, target - digit.count * digit.unit, block, 1, 0))
+                    self._add(letter, Placement(target, target - digit.count * digit.unit, block, 1, 0))
                     self.is_idle[letter] = False
 
-    def _add(self, letter: cython.int, entry: Entry) -> cython.void:
+    def _add(self, letter: cython.int, entry: Placement) -> cython.void:
         count = self.first_entry[letter + 1] + 1
         self.entries = cython.cast(
-            cython.pointer[Entry], self.entry_memory.reserve(cython.sizeof(Entry) * count)
+            cython.pointer[Placement], self.entry_memory.reserve(cython.sizeof(Placement) * count)
         )
         self.entries[count - 1], self.first_entry[letter + 1] = entry, count
         count = self.first_link[letter + 1]

@@ -19,9 +19,9 @@ from cython.cimports.pgpref.models._stored_model import (
     MALLOWS,
     PLACKETT_LUCE,
     RIM,
-    Name,
     NameIndex,
     StoredModel,
+    StoredName,
 )
 
 from pgpref import limits
@@ -79,7 +79,7 @@ class RowPath:
         self.spellings = [name.replace("\\", "\\\\").replace('"', '\\"') for name in kinds]
         count: cython.int = len(kinds)
         self.tables, self.names = Arena(True), NameIndex()
-        names = cython.cast(cython.pointer[Name], self.tables.zeros(cython.sizeof(Name) * count))
+        names = cython.cast(cython.pointer[StoredName], self.tables.zeros(cython.sizeof(StoredName) * count))
         self.kinds = self.tables.copy([0, *kinds.values()])
         self.letters = self.tables.ints(max(kinds.values(), default=0) + 1)
         length: cython.Py_ssize_t = 0

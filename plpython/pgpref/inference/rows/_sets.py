@@ -23,10 +23,10 @@ for _mask in range(1, 4096):
     _BITS[_mask] = _BITS[_mask >> 1] + (_mask & 1)
 
 # An item, by its place among the letters. Its sets are of such places.
-_Place = cython.struct(
+_SortedItem = cython.struct(
     earlier=cython.uint, below=cython.uint, chances=cython.double[24], tails=cython.double[24]
 )
-_places = cython.declare(_Place[24])
+_places = cython.declare(_SortedItem[24])
 
 
 @cython.cfunc

@@ -12,7 +12,7 @@ from cython.cimports.libc.math import INFINITY
 from cython.cimports.libc.string import memset
 from cython.cimports.pgpref._memory import Arena, Buffer
 from cython.cimports.pgpref.inference.rows._kernel import RowKernel
-from cython.cimports.pgpref.inference.rows._machine import Entry, Machine, PlaneState
+from cython.cimports.pgpref.inference.rows._machine import Machine, Placement, PlaneState
 from cython.cimports.pgpref.inference.templates._arithmetic import satisfies
 from cython.cimports.pgpref.inference.templates._schedule import cell_count
 from cython.cimports.pgpref.models._remainder import Remainder
@@ -231,8 +231,8 @@ class Stencil(RowKernel):  # type: ignore[misc]
     @cython.exceptval(check=False)
     def insert(
         self,
-        entry: cython.pointer[Entry],
-        stop: cython.pointer[Entry],
+        entry: cython.pointer[Placement],
+        stop: cython.pointer[Placement],
         live: cython.p_char,
         old: cython.p_double,
         new: cython.p_double,

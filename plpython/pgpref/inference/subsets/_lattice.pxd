@@ -6,7 +6,7 @@ cdef struct Leaders:
     int first, count
     long double scale
 
-cdef struct Edge:
+cdef struct Inflow:
     long double weight
     Leaders* source
     int item

@@ -16,7 +16,7 @@ from cython.cimports.pgpref._memory import Arena, Buffer, HashTable
 from cython.cimports.pgpref._paced import Paced
 from cython.cimports.pgpref.events._automaton import ACCEPT, REJECT, Automaton
 from cython.cimports.pgpref.inference.subsets._early_decision import EarlyDecision
-from cython.cimports.pgpref.inference.subsets._lattice import Edge, Leaders
+from cython.cimports.pgpref.inference.subsets._lattice import Inflow, Leaders
 from cython.cimports.pgpref.inference.subsets._leaders import Growth, LeaderSets
 
 from pgpref import limits
@@ -91,7 +91,7 @@ class Lattice(Paced):  # type: ignore[misc]
     unfinished: _Layer
     next_source: cython.Py_ssize_t
     word: cython.int[64]
-    edges: Edge[64]
+    edges: Inflow[64]
     holders: cython.pointer[uint64_t]  # per label, its items
     ends: cython.p_int
     sums: cython.p_double  # per state
@@ -154,7 +154,7 @@ class Lattice(Paced):  # type: ignore[misc]
                 number: cython.Py_ssize_t = layer.sets.find(cython.address(before))
                 weight: cython.longdouble = self.leader_sets.weight(item, slot, layer.depth)
                 if number >= self.next_source and layer.at(number).count and weight > 0:
-                    self.edges[count] = Edge(weight * layer.at(number).scale, layer.at(number), item)
+                    self.edges[count] = Inflow(weight * layer.at(number).scale, layer.at(number), item)
                     count += 1
                 slot += 1
         return count
@@ -353,7 +353,7 @@ class Lattice(Paced):  # type: ignore[misc]
                 for entry in range(target.first, target.first + target.count):
                     self.sums[new.states[entry]] = new_shares[entry]
                 for e in range(self._find_edges(old, target.items)):
-                    edge: Edge = self.edges[e]
+                    edge: Inflow = self.edges[e]
                     flow: cython.double = 0
                     self._find_ends(edge.item, target.items)
                     for entry in range(edge.source.first, edge.source.first + edge.source.count):
@@ -391,7 +391,7 @@ class Lattice(Paced):  # type: ignore[misc]
             # The first pass finds the total, and the second where the point falls in it.
             for _ in range(2):
                 for e in range(edge_count):
-                    edge: Edge = self.edges[e]
+                    edge: Inflow = self.edges[e]
                     self._find_ends(edge.item, leaders)
                     for entry in range(edge.source.first, edge.source.first + edge.source.count):
                         after: cython.int = self._after(layer.states[entry], edge.item)

@@ -21,7 +21,7 @@ from cython.cimports.pgpref.events._automaton import Automaton
 
 from pgpref import limits
 from pgpref.events.automata import automaton_of, labels_in
-from pgpref.events.formula import Formula, Gap, Term, atoms, bits, mirror, mirror_term
+from pgpref.events.formula import Formula, Gap, RankTerm, atoms, bits, mirror, mirror_term
 from pgpref.inference.templates._scheduler import Templates
 
 _DEAD = cython.declare(cython.int, -1)
@@ -34,7 +34,7 @@ class _OutOfEffort(Exception):
 
 
 def templates_of(
-    formula: Formula, letters: int, sole: int, marks: Sequence[Term], from_bottom: bool, effort: int
+    formula: Formula, letters: int, sole: int, marks: Sequence[RankTerm], from_bottom: bool, effort: int
 ) -> Templates | None:
     """None if that takes more than about `effort` steps. Reading from the bottom may need fewer pins."""
     if from_bottom:
@@ -85,7 +85,9 @@ class _Minimal:
     drafts: list[Buffer]  # the row that is being made at each depth
     visited: HashTable
 
-    def __init__(self, formula: Formula, letters: int, sole: int, marks: Sequence[Term], effort: int) -> None:
+    def __init__(
+        self, formula: Formula, letters: int, sole: int, marks: Sequence[RankTerm], effort: int
+    ) -> None:
         self.letters = letters
         self.effort = effort
         self.automaton = automaton_of(formula, letters)
@@ -103,7 +105,7 @@ class _Minimal:
         self.visited = HashTable(1, 1)
         self.start = self._visit(self.automaton.start, 0, 0)
 
-    def _list_symbols(self, terms: list[Term], end_of: dict[int, int], sole: int) -> None:
+    def _list_symbols(self, terms: list[RankTerm], end_of: dict[int, int], sole: int) -> None:
         self.symbols = []
         flagged = []
         for letter in range(self.letters):

@@ -15,7 +15,7 @@ from pgpref.events.formula import (
     Gate,
     Match,
     Negation,
-    Term,
+    RankTerm,
     gate,
     metric_gaps,
     replace_metric_gaps,
@@ -32,12 +32,12 @@ class Case(NamedTuple):
 
     formula: Formula
     item_order: Match | None
-    marks: tuple[Term, ...]
+    marks: tuple[RankTerm, ...]
     clauses: tuple[tuple[tuple[int, int, int], ...], ...]
 
 
 @cached(256, size_of)
-def cases_of(formula: Formula, reported: tuple[Term, ...]) -> list[Case] | None:
+def cases_of(formula: Formula, reported: tuple[RankTerm, ...]) -> list[Case] | None:
     """The marks of each case start with `reported`. None if there would be too many."""
     pattern = formula.part if isinstance(formula, Negation) else formula
     if isinstance(pattern, Match) and not pattern.is_item_order and not reported:
@@ -63,14 +63,14 @@ def cases_of(formula: Formula, reported: tuple[Term, ...]) -> list[Case] | None:
     return None if any(len(case.marks) > _MAX_MARKS for case in cases) else cases
 
 
-def _assume(formula: Formula, a: Term, b: Term, high: int | None) -> Formula:
+def _assume(formula: Formula, a: RankTerm, b: RankTerm, high: int | None) -> Formula:
     """Decide the metric gaps from a to b, given the tightest of them that holds."""
     return replace_metric_gaps(
         formula, lambda gap: high is not None and high <= gap.most if gap[:2] == (a, b) else gap
     )
 
 
-def _case(formula: Formula, clauses: list[tuple[Gap, ...]], reported: tuple[Term, ...]) -> Case:
+def _case(formula: Formula, clauses: list[tuple[Gap, ...]], reported: tuple[RankTerm, ...]) -> Case:
     bounded = (term for clause in clauses for bound in clause for term in (bound.a, bound.b))
     number = {term: n for n, term in enumerate(dict.fromkeys([ORIGIN, *reported, *bounded]), -1)}
     orders, rest = split_item_order(

@@ -10,14 +10,14 @@ from typing import NamedTuple
 from pgpref import limits
 from pgpref.caches import cached
 from pgpref.events.binding import Problem
-from pgpref.events.formula import Match, Term, edges_of, mirror, size_of
+from pgpref.events.formula import Match, RankTerm, edges_of, mirror, size_of
 from pgpref.inference.method import Mass, log_sum
 from pgpref.inference.templates import _arithmetic
 from pgpref.inference.templates._cutting import templates_of
 from pgpref.inference.templates._schedule import Schedule
 from pgpref.inference.templates._scheduler import plan
 from pgpref.inference.templates.cases import Case, cases_of
-from pgpref.inference.templates.horizons import with_horizons
+from pgpref.inference.templates.phantoms import with_phantoms
 from pgpref.models._insertion import InsertionRows
 from pgpref.models.insertion import Insertion
 
@@ -56,11 +56,11 @@ class TemplatePlan:
 
 
 def plan_templates(
-    problem: Problem, law: Insertion, reported: tuple[Term, ...], effort: int
+    problem: Problem, law: Insertion, reported: tuple[RankTerm, ...], effort: int
 ) -> TemplatePlan | None:
     """The cheapest plan that is found with this much effort."""
     if not reported:
-        problem, law = with_horizons(problem, law)
+        problem, law = with_phantoms(problem, law)
     cases = cases_of(problem.formula, reported)
     if cases is None:
         return None

@@ -15,8 +15,8 @@ from pgpref import limits
 from pgpref.query.catalog import TEXT
 from pgpref.query.conditions import RuleEvents, conditions_of, items_of
 from pgpref.query.equalities import Equalities, common_type
-from pgpref.query.format import SMALL_TEXT
-from pgpref.query.plan import Block, Place, Plan
+from pgpref.query.plan import Block, ComparedPlace, Plan
+from pgpref.query.questionnaire import SMALL_TEXT
 from pgpref.query.render.sql import (
     Join,
     Value,
@@ -235,7 +235,7 @@ class RuleSql:
         sql = select([f"{value.sql} AS value"], join.sql, distinct=True)
         return self.statement.define("domain", sql, materialized=atom is None), value.named("value")
 
-    def _place(self, join: Join, place: Place) -> str:
+    def _place(self, join: Join, place: ComparedPlace) -> str:
         """Join a variable's value to its place. Each variable's values are in a column of their own."""
         domains, values = zip(*map(self._domain, place.among), strict=True)
         keys = list(values)

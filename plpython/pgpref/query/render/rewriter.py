@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pgpref.query.catalog import TEXT, Table
-from pgpref.query.format import VERSION
 from pgpref.query.plan import Plan, unique
+from pgpref.query.questionnaire import VERSION
 from pgpref.query.render.labels import RuleSql, SqlStatement, constant_conditions
 from pgpref.query.render.sessions import has_voters, joined_bindings, model_of, voters_of
 from pgpref.query.render.shards import OnShards, can_run_on_shards

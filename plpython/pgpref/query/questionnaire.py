@@ -31,7 +31,7 @@ from pgpref.events.language import (
     parse_event,
 )
 from pgpref.models import stored
-from pgpref.query.groundings import COMPARISONS, Choices, Grounding, Items, is_place
+from pgpref.query.groundings import COMPARISONS, Choices, FrozenItems, Grounding, is_place
 
 VERSION = 2
 BYTES_PER_CHARACTER = 30
@@ -139,7 +139,7 @@ def _strings(value: Any, length: int | None = None) -> list[str]:
     return value  # type: ignore[no-any-return]
 
 
-def _items(members: Any) -> Items:
+def _items(members: Any) -> FrozenItems:
     limits.checkpoint()
     return frozenset([item for item in _list(members or []) if type(item) is str])
 
