@@ -17,6 +17,9 @@ from pgpref.events.language import parse_event
 from pgpref.inference.axis import engine
 from pgpref.inference.axis.distributions import ScoreTimes, WorthTimes
 from pgpref.inference.axis.layout import AxisPlan
+from pgpref.inference.question import Question
+from pgpref.models import stored
+from pgpref.models.plackett_luce import plackett_luce
 from pgpref.scores.stored import pack
 from tests.inference import random_cases as cases
 from tests.oracles import enumeration, orders
@@ -288,3 +291,11 @@ def test_a_large_label_in_the_top_given_other_items():
     event = "first(x) <= 5 and 'i0' > 'i1' and 'i2' > 'i3'"
     got = by_worths(event, {"x": items[70:]}, [1 + 1e-15 * n for n in range(100)])
     assert got.value == pytest.approx((1 - math.comb(70, 5) / math.comb(100, 5)) / 4, rel=1e-10)
+
+
+def test_nested_top_sets_need_no_integral_for_each_rank():
+    items, sizes = [f"i{n}" for n in range(200)], (2, 4, 6, 8)
+    event = parse_event(" and ".join(f"last(top{size}) <= {size}" for size in sizes))
+    question = Question([(event, {f"top{size}": items[:size] for size in sizes})])
+    uniform = stored.dump(plackett_luce(items, [1.0] * 200))
+    assert question.probability(uniform) == pytest.approx(2**4 / math.perm(200, 8), rel=1e-9)

@@ -9,7 +9,7 @@ from pgpref import limits
 from pgpref.events import formula as algebra
 from pgpref.events.automata import labels_in
 from pgpref.events.binding import Problem
-from pgpref.events.formula import ORIGIN, Formula, Gap, Gate, Match, Negation, metric_gaps
+from pgpref.events.formula import ORIGIN, Formula, Gap, Gate, Match, Negation, RankTerm, metric_gaps
 from pgpref.inference.axis.distributions import ItemTimes, ScoreTimes, WorthTimes
 from pgpref.inference.axis.graphs import cohorts_of, crowd_plan, searched, subset_plan
 from pgpref.inference.axis.layout import AxisPlan, items_in, members_of
@@ -50,7 +50,20 @@ class _AxisPlanner:
         """The fastest first."""
         if isinstance(formula, bool):
             return [_known("simplification alone", 0 if formula else -math.inf)]
-        return (not metric_gaps(formula) and self._by_parts(formula)) or self._searched(formula)
+        if not metric_gaps(formula):
+            return self._by_parts(formula) or self._searched(formula, [])
+        by_order = algebra.replace_metric_gaps(formula, self._as_order)
+        return self._searched(formula, [] if metric_gaps(by_order) else self.methods(by_order))
+
+    def _as_order(self, gap: Gap) -> Formula:
+        """To hold the top ranks is to be ahead of all the other items. Likewise at the bottom."""
+        others = sum([1 << letter for letter in self._members]) & ~gap.a.letters
+        if gap.b == ORIGIN and others:
+            count = len(items_in(gap.a.letters, self._members))
+            top, bottom = (count, self._size - 1) if gap.a.is_last else (1, self._size - count)
+            if gap.most in (top, bottom):
+                return algebra.gap(gap.a, RankTerm(others, gap.most != top), -1, self._sole, self._size)
+        return gap
 
     def _by_parts(self, formula: Formula) -> list[Method]:
         """Parts that share no item are independent."""
@@ -70,8 +83,7 @@ class _AxisPlanner:
         run = partial(_all_of if is_and != is_negated else _any_of, chosen)
         return [Method(f"{name}, in {len(parts)} independent parts", seconds, memory, run)]
 
-    def _searched(self, formula: Formula) -> list[Method]:
-        found: list[Method] = []
+    def _searched(self, formula: Formula, found: list[Method]) -> list[Method]:
         candidates = self._candidates(formula, found)
         while self._to_beat(found) > _QUICK or not found:
             if (candidate := next(candidates, False)) is False:

@@ -78,14 +78,9 @@ class Machine:
     def build(self) -> cython.void:
         self.memory, self.entry_memory, self.link_memory = Arena(True), Buffer(True), Buffer(True)
         room = self.memory.zeros(cython.sizeof(PlaneState) * self.state_count)
-        self.states, self.is_idle = (
-            cython.cast(cython.pointer[PlaneState], room),
-            self.memory.ints(self.letters),
-        )
-        self.first_entry, self.first_link = (
-            self.memory.ints(self.letters + 1),
-            self.memory.ints(self.letters + 1),
-        )
+        self.states = cython.cast(cython.pointer[PlaneState], room)
+        self.is_idle, self.first_entry = self.memory.ints(self.letters), self.memory.ints(self.letters + 1)
+        self.first_link = self.memory.ints(self.letters + 1)
         first: cython.int = 0
         for n in range(self.template_count):
             self._list_states(self.numberings + n, self.states + first)
