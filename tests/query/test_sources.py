@@ -22,7 +22,7 @@ EQUAL = [
 
 @pytest.fixture
 def odd_types(db):
-    if not value(db, "SELECT count(*) FROM pg_collation WHERE collprovider = 'i'"):
+    if not value(db, "SELECT count(*) FROM pg_collation WHERE collname = 'en-x-icu'"):
         pytest.skip("this server was built without ICU")
     db.execute(f"CREATE EXTENSION citext; {CASELESS}")
     return db
