@@ -1,5 +1,7 @@
 """The errors that users see, each with its SQLSTATE."""
 
+NOT_IN_PROGRESS = "no aggregate is in progress with this state"
+
 
 class PrefError(Exception):
     """`source` and `position` (an offset into it, from 0) make psql point at the place."""

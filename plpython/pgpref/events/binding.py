@@ -206,9 +206,8 @@ class Binder:
         if operand.base == "count":
             return ORIGIN, operand.offset + len(known) + sum([self._counts[n] for n in bits(letters)])
         if letters and (is_last or not known):
-            return RankTerm(letters, is_last and not algebra.is_sole(letters, sole)), operand.offset + len(
-                prefix
-            )
+            term = RankTerm(letters, is_last and not algebra.is_sole(letters, sole))
+            return term, operand.offset + len(prefix)
         fixed = max(known, default=-math.inf) if is_last else min(known, default=math.inf)
         return ORIGIN, operand.offset + fixed
 

@@ -78,7 +78,7 @@ class Lattices(Paced):  # type: ignore[misc]
             for entry in range(self.starts[row], self.starts[row + 1]):
                 wanted |= self.members[entry] == a or self.members[entry] == b
             if wanted:
-                self.spend(cython.cast(cython.longlong, min(self._arrange(row, position), 1e6)))
+                self.spend(min(self._arrange(row, position), 1e6))
                 out[row] = self.runs.log_mass()
 
     def plackett_luce(

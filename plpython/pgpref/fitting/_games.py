@@ -11,7 +11,7 @@ from cython.cimports.pgpref._memory import HashTable
 from cython.cimports.pgpref._numbers import add_exactly, from_big_endian
 
 from pgpref import limits
-from pgpref.errors import BadValue
+from pgpref.errors import NOT_IN_PROGRESS, BadValue
 
 MAX_FEATURES = 100
 MAX_DISTINCT_GAMES = 10_000_000
@@ -20,7 +20,6 @@ _MAX_FEATURE = cython.declare(cython.double, 1e100)
 _BYTES_PER_ITEM = 150
 _BYTES_AT_ONCE = cython.declare(cython.Py_ssize_t, 1 << 14)
 _BAD_FEATURES = f"features must be a one-dimensional array, each below {_MAX_FEATURE:g} in size"
-_NOT_A_STATE = "no aggregate is in progress with this state"
 
 
 @cython.final
@@ -79,16 +78,16 @@ class DistinctGames:
         try:
             binary: bytes = bytes.fromhex("".join(lines[2::3]))
         except ValueError:
-            raise BadValue(_NOT_A_STATE) from None
+            raise BadValue(NOT_IN_PROGRESS) from None
         if len(lines) % 3:
-            raise BadValue(_NOT_A_STATE)
+            raise BadValue(NOT_IN_PROGRESS)
         bits: cython.p_uchar = binary
         left: cython.Py_ssize_t = len(binary)
         key = cython.declare(cython.double[103])
         for game in range(len(lines) // 3):
             size: cython.Py_ssize_t = len(lines[3 * game + 2]) // 2
             if size > left or (size != 16 and size < 36):
-                raise BadValue(_NOT_A_STATE)
+                raise BadValue(NOT_IN_PROGRESS)
             if size > 16 and bits[19] != 1:
                 raise BadValue(_BAD_FEATURES)
             if size > 16 and bits[23]:

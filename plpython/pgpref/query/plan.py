@@ -72,9 +72,8 @@ class Plan:
     links: list[list[str]]  # paths of variables that join one item variable to another
     equalities: Equalities
     unjoined: bool = False  # some blocks are joined for each model, by their places and grounded items
-    compared: list[tuple[ComparedPlace, str, ComparedPlace]] = field(
-        default_factory=list
-    )  # also settled for each model
+    # These too are settled for each model.
+    compared: list[tuple[ComparedPlace, str, ComparedPlace]] = field(default_factory=list)
 
 
 def plan_rules(rules: Sequence[ResolvedRule]) -> list[Plan]:

@@ -14,12 +14,10 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from pgpref import limits
-from pgpref.errors import BadValue, OverBudget
+from pgpref.errors import NOT_IN_PROGRESS, BadValue, OverBudget
 from pgpref.server import backend
 
 T = TypeVar("T")
-
-NOT_IN_PROGRESS = "no aggregate is in progress with this state"
 
 _BYTES_PER_STATE = 500
 _BYTES_BETWEEN_CHECKS = 1 << 18

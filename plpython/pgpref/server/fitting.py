@@ -13,14 +13,14 @@ import plpy
 
 from pgpref import limits
 from pgpref.arguments import checked_count
-from pgpref.errors import BadValue
+from pgpref.errors import NOT_IN_PROGRESS, BadValue
 from pgpref.fitting._games import DistinctGames
 from pgpref.fitting._resample import KeyedRows
 from pgpref.fitting.reports import Fitted, Notice, Progress, as_count, checked_total, notices_of, of_null_rows
 from pgpref.models import ballots
 from pgpref.models.distinct_ballots import DistinctBallots
 from pgpref.server import backend, bridge
-from pgpref.server.aggregate_states import NOT_IN_PROGRESS, AggregateStates, handle_of
+from pgpref.server.aggregate_states import AggregateStates, handle_of
 
 if TYPE_CHECKING:
     from pgpref.fitting.profile import Profile
@@ -128,13 +128,13 @@ def _receive_games(state: str) -> tuple[int, DistinctGames | None]:
 def mallows(handle: int) -> str | None:
     from pgpref.fitting.mallows import fit
 
-    return _finish(_ballot_groups, handle, "fit_mallows", partial(_fit_ballots, fit))
+    return _finish(_ballot_groups, handle, "fit_mallows", partial(_fit_ballots, fit, has_errors=False))
 
 
 def plackett_luce(handle: int) -> str | None:
     from pgpref.fitting.plackett_luce import fit
 
-    return _finish(_ballot_groups, handle, "fit_plackett_luce", partial(_fit_ballots, fit))
+    return _finish(_ballot_groups, handle, "fit_plackett_luce", partial(_fit_ballots, fit, has_errors=True))
 
 
 def bradley_terry(state: str) -> str | None:
@@ -178,10 +178,13 @@ def _fit_ballots(
     rows: DistinctBallots,
     components: int,
     progress: Progress,
+    *,
+    has_errors: bool,
 ) -> Fitted | None:
     from pgpref.fitting.profile import from_ballots
 
-    squares = rows.squares() if rows.has_fractions else None
+    # Squared weights serve only standard errors, and a mixture has none.
+    squares = rows.squares() if has_errors and components == 1 and rows.has_fractions else None
     profile = from_ballots(((ballots.load(text), voters) for text, voters in rows), squares)
     if not profile.items or not len(profile.voters()):
         return None

@@ -11,7 +11,7 @@ from pgpref.events.automata import labels_in
 from pgpref.events.binding import Problem
 from pgpref.events.formula import ORIGIN, Formula, Gap, Gate, Match, Negation, RankTerm, metric_gaps
 from pgpref.inference.axis.distributions import ItemTimes, ScoreTimes, WorthTimes
-from pgpref.inference.axis.graphs import cohorts_of, crowd_plan, searched, subset_plan
+from pgpref.inference.axis.graphs import cohorts_of, crowd_plan, race_bytes, searched, subset_plan
 from pgpref.inference.axis.layout import AxisPlan, items_in, members_of
 from pgpref.inference.axis.terms import term_plan
 from pgpref.inference.axis.trees import label_tree, log_of_races, tree_plan
@@ -143,7 +143,7 @@ class _AxisPlanner:
         if graph is None:
             return None
         rates = [[worths[item] for item in cohort.acting] for cohort in cohorts]
-        seconds, memory = 3e-9 * graph.jump_count, 44 * graph.vertex_count + 16 * graph.jump_count
+        seconds, memory = 3e-9 * graph.jump_count, race_bytes(graph)
         return Method(
             "subsets of the labelled items", seconds, memory, lambda _: mass_from(graph.log_race(rates))
         )

@@ -102,6 +102,10 @@ def searched(
     return state_graph(automaton_of(formula, letters), table, clock, most_seconds)
 
 
+def race_bytes(graph: StateGraph) -> int:
+    return 44 * graph.vertex_count + 16 * graph.jump_count
+
+
 def subset_plan(
     formula: Formula, members: Members, kinds: Sequence[Hashable], flipped: bool, most_seconds: float
 ) -> AxisPlan | None:

@@ -7,7 +7,7 @@ from pgpref.inference.axis._luce import LuceKernel
 from pgpref.inference.axis._worth_grid import WorthGrid
 from pgpref.inference.axis.distributions import WORTH_AGREEMENT, seconds_and_bytes
 from pgpref.inference.axis.engine import readings_of
-from pgpref.inference.axis.graphs import FEW_SETS, cohorts_of, crowd_plan, searched, subset_plan
+from pgpref.inference.axis.graphs import FEW_SETS, cohorts_of, crowd_plan, race_bytes, searched, subset_plan
 from pgpref.inference.axis.layout import AxisPlan, Members, members_of
 from pgpref.inference.axis.terms import term_plan
 from pgpref.inference.axis.trees import label_tree, tree_plan
@@ -40,7 +40,7 @@ def luce_kernel(formula: Formula, counts: Sequence[int], sole: int) -> LuceKerne
         return kernel
     cohort_of = {item: number for number, cohort in enumerate(cohorts) for item in cohort.items}
     slots = [cohort_of.get(item, -1) for item in distinct]
-    memory = 44 * graph.vertex_count + 16 * graph.jump_count
+    memory = race_bytes(graph)
     return LuceKernel(counts, slots, _SECONDS_PER_JUMP * graph.jump_count, memory, graph, None, None, 0)
 
 
