@@ -1,3 +1,3 @@
 """Exact queries over uncertain rankings, as a PostgreSQL extension."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
