@@ -64,7 +64,7 @@ $$;
 COMMENT ON FUNCTION pref._before_copy IS 'Internal: notes how much has been read of each preference table.';
 
 CREATE FUNCTION pref._marks_of_copy(copy oid, locked oid[], scanned oid[]) RETURNS TABLE (name text, mark text)
-    LANGUAGE plpython3u STABLE STRICT PARALLEL UNSAFE AS $python$ preference_tables.marks_of_copy $python$;
+    LANGUAGE plpython3u STABLE STRICT PARALLEL UNSAFE AS $python$ following_ddl.marks_of_copy $python$;
 COMMENT ON FUNCTION pref._marks_of_copy IS 'Internal: the weights that a new table takes from the tables that it was made from.';
 
 CREATE FUNCTION pref._follow_copy() RETURNS event_trigger

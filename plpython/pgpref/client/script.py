@@ -17,7 +17,7 @@ if not SD:
         plpy.error("pgpref {version} is not in " + home, sqlstate="55000", hint="Run pgpref install.")
     if home not in sys.path:
         sys.path.insert(0, home)
-    from pgpref.server.bridge import entry
+    from pgpref.server.postgres.bridge import entry
     SD["call"] = entry("{version}", "{target}")
 try:
     return SD["call"](*args)

@@ -7,8 +7,8 @@ from pgpref.errors import UnknownTable
 from pgpref.query.catalog import Column, Name, Table, Type
 from pgpref.query.resolve import did_you_mean
 from pgpref.query.tree import Query
-from pgpref.server.preference_tables import Layout, Lineage, quoted
-from pgpref.server.spi import run
+from pgpref.server.postgres.preference_tables import Layout, Lineage, quoted
+from pgpref.server.postgres.spi import run
 
 _TABLE_KINDS = "rpvmf"
 

@@ -10,7 +10,7 @@ from pgpref import limits
 from pgpref.errors import PrefError
 from pgpref.scores import functions
 from pgpref.scores.functions import Ranker, RankingOptions
-from pgpref.server.score_sources import Group, from_arrays, from_query
+from pgpref.server.functions.score_sources import Group, from_arrays, from_query
 
 BYTES_PER_RESULT = 200
 

@@ -8,7 +8,7 @@ import numpy as np
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.query.counts import MAX_SESSIONS, Counts, product
-from pgpref.server.aggregate_states import AggregateStates
+from pgpref.server.postgres.aggregate_states import AggregateStates
 
 _NO_HANDLE = bytes(8)
 _groups = AggregateStates[Counts]("count_distribution")

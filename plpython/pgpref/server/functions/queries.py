@@ -20,10 +20,10 @@ from pgpref.query.render.sql import Writer, literal, parameter_type
 from pgpref.query.resolve import resolve
 from pgpref.query.slips import Check, checks_of
 from pgpref.query.tree import Query
-from pgpref.server import backend, catalog, slips, snapshots, spi, statements
-from pgpref.server.overlaps import Overlap, overlaps_of
-from pgpref.server.preference_tables import Lineage
-from pgpref.server.statements import Evaluation, joining_as_written, plain_errors
+from pgpref.server.postgres import backend, catalog, slips, snapshots, spi, statements
+from pgpref.server.postgres.overlaps import Overlap, overlaps_of
+from pgpref.server.postgres.preference_tables import Lineage
+from pgpref.server.postgres.statements import Evaluation, joining_as_written, plain_errors
 
 _EXPLAINED_SESSIONS = 100
 _KEPT_CHECKS = 20

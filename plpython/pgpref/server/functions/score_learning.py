@@ -6,8 +6,8 @@ from typing import Any
 from pgpref.errors import BadValue
 from pgpref.scores import learning
 from pgpref.scores.functions import RankingOptions
-from pgpref.server.score_rankings import naming_rows
-from pgpref.server.score_sources import from_query
+from pgpref.server.functions.score_rankings import naming_rows
+from pgpref.server.functions.score_sources import from_query
 
 
 def _learnt(source: str | None, preferred_ids: Any, learn: Callable[..., Any], *arguments: Any) -> Any:

@@ -15,8 +15,8 @@ from pgpref.events.translation import Narrower, translated
 from pgpref.events.values import EventValue
 from pgpref.inference.question import Question
 from pgpref.models import stored
-from pgpref.server import marginals, models
-from pgpref.server.events import answer
+from pgpref.server.functions import marginals, models
+from pgpref.server.functions.events import answer
 
 # With more conditions than this it pays to narrow the event to each model's items.
 _FEW_FACTS = 64

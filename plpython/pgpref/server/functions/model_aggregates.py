@@ -7,8 +7,8 @@ from pgpref.errors import BadValue
 from pgpref.models.checks import checked_ascending
 from pgpref.models.draws import MAX_VALUES, DrawRows
 from pgpref.models.independent_scores import independent_scores
-from pgpref.server.aggregate_states import AggregateStates
-from pgpref.server.models import built
+from pgpref.server.functions.models import built
+from pgpref.server.postgres.aggregate_states import AggregateStates
 
 Rows = TypeVar("Rows")
 

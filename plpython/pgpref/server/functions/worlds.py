@@ -8,7 +8,7 @@ from pgpref.errors import BadValue, PastLimit
 from pgpref.models import stored
 from pgpref.query.questionnaire import Questionnaire, malformed, require
 from pgpref.query.worlds import MAX_CLAUSES, Combination, SessionRow, estimate_answers
-from pgpref.server.sessions import fraction_refusal
+from pgpref.server.functions.sessions import fraction_refusal
 
 
 def across_sessions(

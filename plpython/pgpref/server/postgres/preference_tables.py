@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pgpref import limits
 from pgpref.errors import BadValue, PastLimit, UnknownTable
 from pgpref.query.view_columns import Change, ColumnOrigin, ViewColumns
-from pgpref.server import spi
+from pgpref.server.postgres import spi
 
 DEFAULT_WEIGHT = "voters"
 

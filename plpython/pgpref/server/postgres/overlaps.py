@@ -7,8 +7,8 @@ import plpy
 from pgpref.errors import NotExact, PrefError
 from pgpref.query.catalog import Table
 from pgpref.query.tree import Query
-from pgpref.server.preference_tables import Layout, Lineage, quoted
-from pgpref.server.statements import Evaluation
+from pgpref.server.postgres.preference_tables import Layout, Lineage, quoted
+from pgpref.server.postgres.statements import Evaluation
 
 
 class Overlap:

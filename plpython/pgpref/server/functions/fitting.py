@@ -19,8 +19,8 @@ from pgpref.fitting._resample import KeyedRows
 from pgpref.fitting.reports import Fitted, Notice, Progress, as_count, checked_total, notices_of, of_null_rows
 from pgpref.models import ballots
 from pgpref.models.distinct_ballots import DistinctBallots
-from pgpref.server import backend, bridge
-from pgpref.server.aggregate_states import AggregateStates, handle_of
+from pgpref.server.postgres import backend, bridge
+from pgpref.server.postgres.aggregate_states import AggregateStates, handle_of
 
 if TYPE_CHECKING:
     from pgpref.fitting.profile import Profile

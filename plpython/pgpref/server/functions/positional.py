@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pgpref.elections import positional
-from pgpref.server import preference_tables, snapshots, sources, spi
+from pgpref.server.postgres import preference_tables, snapshots, sources, spi
 
 
 def by_rule(tbl: str, rule: str, tolerance: float = 0, seed: int = 0) -> list[tuple[str, float]]:

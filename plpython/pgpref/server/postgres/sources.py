@@ -8,7 +8,7 @@ import plpy
 
 from pgpref import limits
 from pgpref.errors import BadSyntax, BadValue, PrefError
-from pgpref.server import backend, snapshots, spi
+from pgpref.server.postgres import backend, snapshots, spi
 
 T = TypeVar("T")
 

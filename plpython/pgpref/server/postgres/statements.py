@@ -9,7 +9,7 @@ import plpy
 from pgpref import limits
 from pgpref.errors import PrefError
 from pgpref.query.plan import Block, Plan
-from pgpref.server import backend, spi
+from pgpref.server.postgres import backend, spi
 
 ARGUMENT_TYPES = ("jsonb", "float8", "int8")  # params, tolerance and seed
 

@@ -10,7 +10,7 @@ from pgpref.models.checks import nearest_hint
 from pgpref.query.plan import Plan
 from pgpref.query.slips import Check
 from pgpref.query.tree import Constant, Query
-from pgpref.server.statements import Evaluation
+from pgpref.server.postgres.statements import Evaluation
 
 Warnings = list[tuple[str, str]]  # each a message and a hint
 

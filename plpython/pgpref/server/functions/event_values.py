@@ -10,8 +10,8 @@ from pgpref.events.factoring import Witnesses
 from pgpref.events.labels import read_labels
 from pgpref.events.language import is_stored_value
 from pgpref.events.values import SEPARATOR, Fact
-from pgpref.server.aggregate_states import AggregateStates, handle_of
-from pgpref.server.events import pointing_into
+from pgpref.server.functions.events import pointing_into
+from pgpref.server.postgres.aggregate_states import AggregateStates, handle_of
 
 MAX_WITNESSES = 2_000_000
 # With the room that factoring needs if it can merge nothing.

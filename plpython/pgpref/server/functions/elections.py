@@ -11,7 +11,7 @@ from pgpref.arguments import checked_tolerance
 from pgpref.elections import cast
 from pgpref.elections.rules import voting_rule
 from pgpref.errors import BadValue
-from pgpref.server.sources import SourceText, notice_skipped
+from pgpref.server.postgres.sources import SourceText, notice_skipped
 
 MAX_VOTERS = 1e15
 LEAST_WEIGHT = 1e-100

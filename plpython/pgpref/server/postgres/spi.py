@@ -7,7 +7,7 @@ from typing import Any
 import plpy
 
 from pgpref.errors import PrefError
-from pgpref.server.backend import needs_recoding
+from pgpref.server.postgres.backend import needs_recoding
 
 _ROWS_PER_FETCH = 100
 

@@ -15,7 +15,7 @@ from typing import Generic, TypeVar
 
 from pgpref import limits
 from pgpref.errors import NOT_IN_PROGRESS, BadValue, OverBudget
-from pgpref.server import backend
+from pgpref.server.postgres import backend
 
 T = TypeVar("T")
 

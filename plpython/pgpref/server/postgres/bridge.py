@@ -12,8 +12,8 @@ import plpy
 
 from pgpref import __version__, limits
 from pgpref.errors import BadValue, PrefError
-from pgpref.server import backend
-from pgpref.server.backend import interrupt_pending
+from pgpref.server.postgres import backend
+from pgpref.server.postgres.backend import interrupt_pending
 
 # As for work_mem, a bare number is in kB.
 _BYTES: dict[str, float] = {"": 1 << 10, "kB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30, "TB": 1 << 40}
@@ -33,7 +33,7 @@ def entry(version: str, target: str) -> Callable[..., Any]:
             sqlstate="55000",
         )
         raise _sql_error(mismatch)
-    module, _, name = f"pgpref.server.{target}".rpartition(".")
+    module, _, name = f"pgpref.server.functions.{target}".rpartition(".")
     __import__(module)
     function = getattr(sys.modules[module], name)
 

@@ -7,9 +7,9 @@ import plpy
 
 from pgpref import limits
 from pgpref.errors import BadValue, PrefError
-from pgpref.server import spi
-from pgpref.server.scores import stored_bytes
-from pgpref.server.sources import SourceText, notice_skipped
+from pgpref.server.functions.scores import stored_bytes
+from pgpref.server.postgres import spi
+from pgpref.server.postgres.sources import SourceText, notice_skipped
 
 MAX_ROWS = 20_000_000
 BYTES_PER_ROW = 500

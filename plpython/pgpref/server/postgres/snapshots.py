@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from pgpref.errors import PrefError
-from pgpref.server import backend, spi
+from pgpref.server.postgres import backend, spi
 
 T = TypeVar("T")
 

@@ -9,8 +9,8 @@ from pgpref.events.labels import read_labels
 from pgpref.inference import marginals, tables
 from pgpref.inference.reading import without_tolerance
 from pgpref.models import stored
-from pgpref.server._cells import packed
-from pgpref.server.events import pointing_into, read_event, read_term
+from pgpref.server.functions.events import pointing_into, read_event, read_term
+from pgpref.server.postgres._cells import packed
 
 MAX_TERMS = 20
 

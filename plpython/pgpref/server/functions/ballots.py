@@ -8,7 +8,7 @@ from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.models import ballots
 from pgpref.models.checks import require_names
-from pgpref.server.aggregate_states import AggregateStates
+from pgpref.server.postgres.aggregate_states import AggregateStates
 
 _NAN_FOR_ERRORS = Context(traps=[])
 

@@ -5,7 +5,7 @@ from typing import Any
 from pgpref.fitting.ratings import NO_COVARIANCE_HINT, Leaderboard
 from pgpref.fitting.reports import Notice
 from pgpref.models import stored
-from pgpref.server.fitting import notify
+from pgpref.server.functions.fitting import notify
 
 
 def estimates(model: str | None, level: float | None, reference: list[Any] | None) -> list[tuple[Any, ...]]:
