@@ -33,7 +33,7 @@ build: .venv/ready build/kernels
 
 .venv/ready: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet --editable '.[dev]'
+	PGPREF_SKIP_KERNELS=1 .venv/bin/pip install --quiet --editable '.[dev]'
 	@touch $@
 
 build/kernels: setup.py $(KERNELS) $(shell find plpython -name '*.pxd') | .venv/ready

@@ -16,11 +16,14 @@ kernels = [
         extra_compile_args=["-O3", "-g0", "-Wno-unused", "-ffp-contract=off"],
     )
     for path in sorted(Path("plpython").rglob("_[a-z]*.py"))
+    # `make build` compiles in place afterwards, and keeps what it can reuse.
+    if not os.environ.get("PGPREF_SKIP_KERNELS")
 ]
 setup(
     ext_modules=cythonize(
         kernels,
         build_dir="build",
+        nthreads=os.cpu_count(),
         include_path=["plpython"],
         compiler_directives={
             "boundscheck": False,
