@@ -53,7 +53,8 @@ def generated(bench, db, call):
         db.execute("DROP TABLE marks, papers")
     for size, voters in [(6, 5), (10, 100), (5, 1_000_000)]:
         model = f"pref.mallows(ARRAY(SELECT generate_series(1, {size})::text), {1 - 1 / voters})"
-        sql = f"SELECT * FROM pref.win_chances($$SELECT {model}, {voters}$$, 'borda', seed => {bench.seed})"
+        source = f"$$SELECT {model}, {voters} AS voters$$"
+        sql = f"SELECT * FROM pref.win_chances({source}, 'borda', seed => {bench.seed})"
         work = f"win_chances, a close race of {size} among {voters:,} voters with models"
         bench.costs(work, bench.time(db, sql, repeats=1 if size > 6 else 2), "an empty call", call)
 

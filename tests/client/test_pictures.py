@@ -84,7 +84,7 @@ def test_cutting_ranks_off_does_not_promote_a_long_shot(server, db, tmp_path):
 
 def test_rounds_run_from_the_winner_to_the_first_who_is_out(server, db, tmp_path):
     query = f"""SELECT * FROM pref.tally($q$
-        SELECT pref.ballot(r, 'last'), n FROM (VALUES (ARRAY['z'], 8), (ARRAY{NAMES[:1]}, 5),
+        SELECT pref.ballot(r, 'last'), n AS voters FROM (VALUES (ARRAY['z'], 8), (ARRAY{NAMES[:1]}, 5),
             (ARRAY['y', '{NAMES[0]}'], 4), (ARRAY['x'], 1)) v (r, n)
     $q$, 'instant-runoff')"""
     names = [NAMES[0], "z", "y", "x", "blank and exhausted"]

@@ -58,7 +58,7 @@ def nearly(votes):
 
 def source(*rows):
     listed = ", ".join(f"(pref.ballot('{{{ranking}}}', 'last'), {voters})" for ranking, voters in rows)
-    return f"$$VALUES {listed}$$"
+    return f"$$SELECT * FROM (VALUES {listed}) AS v (ballot, voters)$$"
 
 
 def test_rounds_match_a_plain_count(db):
@@ -138,7 +138,7 @@ def test_pairs_match_a_plain_count(db):
 
 def test_pairwise_choices_count_with_what_follows_from_them(db):
     found = db.execute("""SELECT better || worse, voters FROM pref.head_to_head($$
-        VALUES (pref.pairs('{a,b,a}', '{b,c,d}'), 2), (pref.pairs('{d}', '{a}'), 1)
+        SELECT pref.pairs('{a,b,a}', '{b,c,d}'), 2 AS voters UNION ALL SELECT pref.pairs('{d}', '{a}'), 1
     $$) WHERE voters > 0""")
     assert dict(found) == {"ab": 2, "ac": 2, "ad": 2, "bc": 2, "da": 1}
 
@@ -166,7 +166,7 @@ def test_a_lot_is_announced_and_follows_the_seed_alone(db):
 def test_rounding_neither_makes_nor_hides_a_tie(db):
     tie_breaks = "SELECT array_agg(DISTINCT tie_break) FROM pref.tally({}, 'plurality') WHERE item > ''"
     assert value(db, tie_breaks.format(source(("a", 10**14), ("b", 10**14 + 1)))) == [None]
-    tenths = """$$SELECT pref.ballot('{a}', 'last'), 0.1 FROM generate_series(1, 100000)
+    tenths = """$$SELECT pref.ballot('{a}', 'last'), 0.1 AS voters FROM generate_series(1, 100000)
         UNION ALL SELECT pref.ballot('{b}', 'last'), 10000$$"""
     assert value(db, tie_breaks.format(tenths)) == ["lot"]
 
@@ -194,10 +194,10 @@ def test_marks(db, arguments, ranking):
     [
         "TABLE t",
         "SELECT voters, ballot FROM t;",
-        "SELECT ballot, voters::numeric AS n FROM t",
+        "SELECT ballot, voters::numeric AS games FROM t",
         "SELECT ballot, id FROM t, generate_series(1, voters)",
         "SELECT ballot, voters AS weight FROM t",
-        "SELECT ballot, 2 * voters, 0.5 AS weight FROM t",
+        "SELECT ballot, 0.5 AS weight, 2 * voters AS voters FROM t",
         "SELECT ballot, voters FROM t UNION ALL SELECT NULL, 4 UNION ALL SELECT ballot, NULL FROM t",
     ],
 )
@@ -215,15 +215,20 @@ A = "pref.ballot('{a,b}', 'last')"
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (f"tally($$SELECT {A}, 'north' AS ward$$, 'stv')", '"ward" must be a number, not text'),
-        (f"tally($$SELECT {A}, 1, 2 AS ward$$, 'stv')", '"ward" has no part'),
-        (f"tally($$SELECT 7 AS ward, {A}$$, 'stv')", '"ward" has no part'),
-        (f"tally($$SELECT {A}, 1 AS ward, 2 AS voters$$, 'stv')", '"voters" has no part'),
-        (f"tally($$SELECT {A}, {A}$$, 'stv')", "exactly one column"),
-        ("tally($$SELECT ARRAY['a']$$, 'stv')", "exactly one column"),
-        ("head_to_head($$SELECT pref.mallows('{a}', 1)$$)", "exactly one column that is a pref.ballot"),
-        (f"tally($$SELECT {A}, -1$$, 'stv')", "not -1"),
-        (f"tally($$SELECT {A}, 'NaN'::float8$$, 'stv')", "not nan"),
+        (f"tally($$SELECT {A}, 'ten' AS voters$$, 'stv')", '"voters" must be a number, not text'),
+        (f"tally($$SELECT {A}, 70 AS age$$, 'stv')", r'(?s)"age" is unknown.*voters \(or games\), weight'),
+        (f"tally($$SELECT {A}, 2$$, 'stv')", '"[?]column[?]" is unknown'),
+        (f"tally($$SELECT {A}, 2 AS survey_weight$$, 'stv')", '"survey_weight" is unknown'),
+        (f"tally($$SELECT {A}, 2 AS \"Voters\"$$, 'stv')", '"Voters" is unknown'),
+        (f"tally($$SELECT {A}, 2 AS ranking$$, 'stv')", r'"ranking" must be text\[\], not int4'),
+        (f"tally($$SELECT {A}, 1 AS games, 2 AS voters$$, 'stv')", "more than one column for the voters"),
+        (f"tally($$SELECT {A}, {A}$$, 'stv')", "more than one column for the ballot"),
+        ("tally($$SELECT ARRAY['a'] AS ballot$$, 'stv')", r"must be a pref.ballot, not text\[\]"),
+        ("tally($$SELECT 3 AS voters$$, 'stv')", "exactly one column"),
+        ("tally($$SELECT$$, 'stv')", "exactly one column"),
+        ("head_to_head($$SELECT pref.mallows('{a}', 1)$$)", "is a pref.model, and cannot be used here"),
+        (f"tally($$SELECT {A}, -1 AS voters$$, 'stv')", "not -1"),
+        (f"tally($$SELECT {A}, 'NaN'::float8 AS weight$$, 'stv')", "not nan"),
         (f"tally($$SELECT {A}$$, 'irv')", "unknown rule"),
         (f"tally($$SELECT {A}$$, NULL::text)", "rule must not be NULL"),
         (f"tally($$SELECT {A}$$, 'stv', 3)", "3 seats but only 2"),

@@ -56,13 +56,13 @@ def test_chances_sum_to_the_seats_in_any_order_of_rows(db):
 def test_survey_weights_do_not_pass_for_a_larger_sample(db):
     plain = chances(db, f"{source(('a', 52), ('b', 48))}, 'plurality'")
     weighted = (
-        "SELECT pref.ballot(ARRAY[name], 'last'), n, 1000 AS weight FROM (VALUES ('a', 52), ('b', 48)) v"
+        "SELECT pref.ballot(ARRAY[name], 'last'), voters, 1000 AS weight FROM (VALUES ('a', 52), ('b', 48)) v"
     )
-    assert chances(db, "%s, 'plurality'", [f"{weighted} (name, n)"])["a"] == pytest.approx(plain["a"])
+    assert chances(db, "%s, 'plurality'", [f"{weighted} (name, voters)"])["a"] == pytest.approx(plain["a"])
 
 
 def test_ballots_that_leave_items_unknown_have_chances_but_no_shares(db):
-    games = "$$VALUES (pref.pairs('{a}', '{b}'), 30), (pref.pairs('{a}', '{c}'), 30)$$"
+    games = "$$SELECT pref.pairs('{a}', ARRAY[worse]), 30 AS games FROM unnest('{b,c}'::text[]) worse$$"
     assert chances(db, f"{games}, 'copeland'")["a"] == [1, None, None]
 
 
@@ -108,7 +108,7 @@ def test_voters_with_models_match_enumeration(db, rule):
 @pytest.mark.parametrize(("voters", "worth"), [(3, 0.7), (1_000_001, 0.5003)])
 def test_voters_with_one_model_follow_the_binomial_distribution(db, voters, worth):
     model = f"pref.plackett_luce('{{b,a}}', ARRAY[1 - {worth}, {worth}])"
-    chance, *share = chances(db, f"$$SELECT {model}, {voters}$$, 'instant-runoff'")["a"]
+    chance, *share = chances(db, f"$$SELECT {model}, {voters} AS voters$$, 'instant-runoff'")["a"]
     votes = stats.binom(voters, worth)
     assert chance == pytest.approx(votes.sf(voters // 2), abs=0.01)
     assert share == pytest.approx(votes.ppf([0.025, 0.975]) / voters, abs=5e-5)
@@ -150,7 +150,7 @@ def test_models_that_are_certain_give_the_tally(db):
         (f"{source(('a', 0))}, 'borda'", "no voters"),
         (f"{source(('a', 5))}, 'borda', tolerance => 1", "tolerance must be"),
         (f"{source(('a', 5))}, 'borda', seed => NULL", "seed must not be NULL"),
-        ("$$VALUES (pref.mallows('{a,b}', 1), 5)$$, 'borda', 1000", "not a sample"),
+        ("$$SELECT pref.mallows('{a,b}', 1), 5 AS voters$$, 'borda', 1000", "not a sample"),
         ("$$VALUES (pref.mallows('{a,b}', 1)), (pref.mallows('{a,c}', 1))$$, 'stv'", "needs first choices"),
     ],
 )
@@ -192,24 +192,24 @@ POLL = """
 """
 
 
-@pytest.mark.parametrize("name", ["weight", '"Weight"', "pweight", "sample_weight", "wt", "finalwt2", "wgt"])
-def test_a_weight_is_never_taken_for_a_count(db, name):
+def test_a_weight_is_never_taken_for_a_count(db):
     leader = "SELECT probability FROM pref.win_chances(%s, 'plurality') LIMIT 1"
     unweighted, weighted = (
-        db.execute(leader, [POLL.format(column)]).fetchone() for column in ("1", f"5000 AS {name}")
+        db.execute(leader, [POLL.format(column)]).fetchone() for column in ("1 AS voters", "5000 AS weight")
     )
     assert weighted == unweighted == (pytest.approx(0.67, abs=0.03),)
 
 
-def test_a_key_is_never_taken_for_a_count(db):
-    with pytest.raises(psycopg.errors.InvalidParameterValue, match='"person_id" has no part'):
-        db.execute("SELECT * FROM pref.tally(%s, 'plurality')", [POLL.format("n AS person_id")])
+@pytest.mark.parametrize("name", ["person_id", "pw", "pweight", "finalwt2", "n"])
+def test_nothing_is_inferred_from_a_place_or_from_part_of_a_name(db, name):
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match=f'"{name}" is unknown'):
+        chances(db, "%s, 'plurality'", [POLL.format(f"n AS {name}")])
 
 
 def test_a_source_without_ballots_has_its_columns_listed(db):
     with pytest.raises(psycopg.errors.InvalidParameterValue) as refusal:
         db.execute("SELECT * FROM pref.tally($$SELECT ARRAY['a'] AS ranking, 1 AS voters$$, 'plurality')")
-    assert refusal.value.diag.message_detail == "Its columns are: ranking text[], voters int4."
+    assert refusal.value.diag.message_detail == "The source's columns are: ranking text[], voters int4."
 
 
 def test_a_full_weighted_count_has_the_quota_of_the_tally(db):

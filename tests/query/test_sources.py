@@ -215,7 +215,7 @@ def test_names_and_constants_in_other_encodings(server, new_db, encoding):
             first(db, "TABLE nothing")
         assert raised.value.diag.internal_position == "7"
         for call in [
-            "tally('SELECT pref.ballot(ARRAY[name], ''last''), name::int FROM plain', 'plurality')",
+            "tally('SELECT pref.ballot(ARRAY[name], ''last''), name::int AS voters FROM plain', 'plurality')",
             "query($$Q() :- broken(_; 'a'; 'b')$$)",
             "query($$Q(n) :- broken(n; 'a'; 'b')$$)",
             "expected_scores('broken', 'borda')",

@@ -35,11 +35,11 @@ CALLS = [
 LONG = {
     "tally": "SELECT * FROM pref.tally('SELECT complete FROM ballots, generate_series(1, 10000)', 'stv', 9)",
     "chances, poll": "SELECT * FROM pref.win_chances('SELECT complete FROM ballots', 'instant-runoff')",
-    "chances, models": "SELECT * FROM pref.win_chances('SELECT model, 50 FROM small', 'copeland')",
+    "chances, models": "SELECT * FROM pref.win_chances('SELECT model, 50 AS voters FROM small', 'copeland')",
 }
 
 TOO_MUCH = {
     "candidates": "SELECT * FROM pref.tally($$SELECT pref.ballot(names(1001), 'last')$$, 'stv')",
     "simulations": "SELECT * FROM pref.win_chances('SELECT complete FROM ballots', 'stv', tolerance => 1e-6)",
-    "voters with models": "SELECT * FROM pref.win_chances('SELECT model, 1e9 FROM small', 'borda')",
+    "voters with models": "SELECT * FROM pref.win_chances('SELECT model, 1e9 AS games FROM small', 'borda')",
 }

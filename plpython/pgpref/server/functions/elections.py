@@ -1,6 +1,5 @@
 """The SQL functions that count ballots, from a source query or from arrays."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -11,6 +10,7 @@ from pgpref.arguments import checked_tolerance
 from pgpref.elections import cast
 from pgpref.elections.rules import voting_rule
 from pgpref.errors import BadValue
+from pgpref.server.postgres.source_columns import BALLOT, MODEL, NUMBER, SourceColumns
 from pgpref.server.postgres.sources import SourceText, notice_skipped
 
 MAX_VOTERS = 1e15
@@ -18,13 +18,6 @@ LEAST_WEIGHT = 1e-100
 
 _BATCH = 1_000
 _EXAMPLE = "SELECT ballot, voters FROM votes"
-_KINDS = {"pref.ballot_text": "ballot", "pref.model_text": "model"}
-_NUMBERS = {f"pg_catalog.{name}" for name in ("int2", "int4", "int8", "float4", "float8", "numeric")}
-# `pgpref load` writes these beside `voters` and `ballot`.
-_IGNORED = ("id", "ranking", "categories")
-# Taken for a count, a weight would make a poll look far larger than it is, and a key would be nonsense.
-_WEIGHT_NAME = re.compile(r"weight|wgt|^wt|wt[0-9]*$|_wt_", re.IGNORECASE)
-_ID_NAME = re.compile(r"(^|_)id$", re.IGNORECASE)
 
 Columns = Iterable[list[list[Any]]]  # batches of ballots or models, voters and weights, not yet checked
 Row = tuple[Any, ...]
@@ -92,53 +85,24 @@ def _given(value: Any, name: str) -> Any:
 
 
 def _from_query(text: str | None, takes_models: bool = False) -> tuple[str, Columns]:
+    """Whether the source holds ballots or models, and its rows."""
     source = SourceText(text, _EXAMPLE)
-    columns = source.columns()
-    kind, places = _roles(columns, takes_models)
-    types = {"cast_as": f"pref.{kind}", "voters": "pg_catalog.float8", "weight": "pg_catalog.float8"}
-    selected = [f"c{places[role]}::{types[role]} AS {role}" for role in types if role in places]
-    names = ", ".join(f"c{place}" for place in range(len(columns)))
+    kinds = {"ballot": BALLOT, "model": MODEL} if takes_models else {"ballot": BALLOT}
+    columns = SourceColumns(source, {**kinds, "voters": NUMBER, "weight": NUMBER})
+    found = [kind for kind in kinds if kind in columns]
+    if len(found) != 1:
+        wanted = " or ".join(kind.description for kind in kinds.values())
+        raise columns.error(f"the source must have exactly one column that is {wanted}")
+    [kind] = found
+    types = {kind: f"pref.{kind}", "voters": "pg_catalog.float8", "weight": "pg_catalog.float8"}
+    selected = [f"{columns[name]}::{types[name]} AS {name}" for name in types if name in columns]
 
     def batches() -> Columns:
-        for batch in source.batches(f"SELECT {', '.join(selected)} FROM {{source}} AS source ({names})"):
+        for batch in source.batches(f"SELECT {', '.join(selected)} FROM {columns.relation}"):
             ones = [1.0] * len(batch[0])
-            yield [batch.pop(0) if role in places else ones for role in types]
+            yield [batch.pop(0) if name in columns else ones for name in types]
 
     return kind, batches()
-
-
-def _roles(columns: list[tuple[str, str]], takes_models: bool) -> tuple[str, dict[str, int]]:
-    """Whether the source holds ballots or models, and the places of its columns. None is guessed at."""
-    wanted = "a pref.ballot or a pref.model" if takes_models else "a pref.ballot"
-    hint = (
-        f"Select {wanted}, then perhaps a count of voters, then perhaps a survey weight named weight, "
-        f"as in '{_EXAMPLE}'."
-    )
-    found = [place for place, (_, type_name) in enumerate(columns) if type_name in _KINDS]
-    kind = _KINDS[columns[found[0]][1]] if len(found) == 1 else None
-    if kind is None or (kind == "model" and not takes_models):
-        listed = ", ".join(f"{name} {_shown(type_name)}" for name, type_name in columns)
-        detail = f"Its columns are: {listed or 'none'}."
-        raise BadValue(f"the source must have exactly one column that is {wanted}", detail=detail, hint=hint)
-    places = {"cast_as": found[0]}
-    for place, (name, type_name) in enumerate(columns):
-        if place == found[0] or name in _IGNORED:
-            continue
-        is_count = name.lower() == "voters" or ((found[0], place) == (0, 1) and not _ID_NAME.search(name))
-        role = "weight" if _WEIGHT_NAME.search(name) else "voters" if is_count else None
-        if role is None or role in places:
-            raise BadValue(f'the source\'s column "{name}" has no part in a count', hint=hint)
-        if type_name not in _NUMBERS:
-            raise BadValue(
-                f'the source\'s column "{name}" must be a number, not {_shown(type_name)}', hint=hint
-            )
-        places[role] = place
-    return kind, places
-
-
-def _shown(type_name: str) -> str:
-    plain = type_name.removeprefix("pg_catalog.")
-    return f"pref.{_KINDS[plain]}" if plain in _KINDS else f"{plain[1:]}[]" if plain[0] == "_" else plain
 
 
 def _from_arrays(kind: str, texts: list[Any] | None, voters: Any, weights: Any) -> Columns:
