@@ -42,13 +42,13 @@ def chain_of(items):
 
 
 def by_worths(event, labels, worths):
-    return engine.by_worths(problem_of(event, labels, names(len(worths))), worths)[0].run(True)
+    return engine.by_worths(problem_of(event, labels, names(len(worths))), worths)[0].run(-math.inf)
 
 
 def by_scores(event, labels, scores, want_log=False):
     method = engine.by_scores(problem_of(event, labels, names(len(scores))), scores, False)[0]
     assert method.seconds < limits.DEFAULT_SECONDS and method.memory < limits.DEFAULT_MEMORY
-    return method.run(want_log)
+    return method.run(-math.inf if want_log else 0)
 
 
 def every_method(problem, times):
@@ -93,8 +93,8 @@ def check_questions(rng, items, times, distribution, rel, count=25):
         expected = enumeration.chance(distribution, lambda r, e=event, n=labels: enumeration.holds(e, r, n))
         for method in every_method(problem_of(enumeration.text(event), labels, items), times):
             case = method.name, enumeration.text(event), labels
-            assert method.run(False).value == pytest.approx(expected, abs=1e-9), case
-            assert not rel or method.run(True).value == pytest.approx(expected, rel=rel, abs=0), case
+            assert method.run(0).value == pytest.approx(expected, abs=1e-9), case
+            assert not rel or method.run(-math.inf).value == pytest.approx(expected, rel=rel, abs=0), case
 
 
 def stored_scores(db, scores):
@@ -159,7 +159,7 @@ def test_every_family_against_the_sweep(db, seed):
         ("x > 'i0' and 'i0' > x", table[0, 1:3].sum()),
     ]:
         for method in every_method(problem_of(event, labels, items), times):
-            assert method.run(False).value == pytest.approx(expected, abs=1e-8), (method.name, event, scores)
+            assert method.run(0).value == pytest.approx(expected, abs=1e-8), (method.name, event, scores)
 
 
 def in_uniform_order(sizes):
@@ -299,3 +299,12 @@ def test_nested_top_sets_need_no_integral_for_each_rank():
     question = Question([(event, {f"top{size}": items[:size] for size in sizes})])
     uniform = stored.dump(plackett_luce(items, [1.0] * 200))
     assert question.probability(uniform) == pytest.approx(2**4 / math.perm(200, 8), rel=1e-9)
+
+
+@pytest.mark.parametrize("ranks", [(1, 5, 10), (3, 6, 10), (4, 7, 10), (8, 9, 10)])
+def test_three_ranks_up_to_the_tenth_are_within_the_default_budgets(ranks):
+    rng, items = Random(1), names(200)
+    problem = problem_of(" and ".join(f"first('i{n}') <= {rank}" for n, rank in enumerate(ranks)), {}, items)
+    scores = [pack(NORMAL, rng.gauss(0, 1), 1) for _ in items]
+    for methods in engine.by_scores(problem, scores, False), engine.by_worths(problem, range(1, 201)):
+        assert methods[0].seconds < limits.DEFAULT_SECONDS

@@ -63,3 +63,19 @@ def test_a_draw_among_two_dozen_items():
     )
     (ranking,) = sample(model, 1, 0)
     assert min(map(ranking.index, labels["a"])) >= max(map(ranking.index, labels["b"])) + 16
+
+
+@pytest.mark.parametrize("evidence", ["'2' > '1'", "'1' > '2'", "'1' > '4'"])
+def test_scores_far_apart_need_only_the_accuracy_of_the_evidence(db, evidence):
+    prior = "(SELECT pref.model_agg(i::text, pref.normal(3 * i, 1)) FROM generate_series(1, 10) AS i)"
+    given = f"pref.given({prior}, $${evidence}$$)"
+    first = value(db, f"SELECT p_first FROM pref.rank_summary({given}) WHERE item = '10'")
+    assert first == pytest.approx(value(db, f"SELECT pref.prob({prior}, $$first('10') = 1$$)"), abs=1e-8)
+    assert value(db, f"SELECT pref.prob({given}, $$first('1') <= 3$$)") == pytest.approx(0, abs=1e-8)
+
+
+def test_a_variant_far_behind_does_not_stop_an_experiment(db):
+    arms = "(VALUES ('a', 1000), ('b', 5000), ('c', 5050)) AS arms (arm, hits)"
+    prior = f"(SELECT pref.model_agg(arm, pref.beta(hits, 100000 - hits)) FROM {arms})"
+    best = dict(db.execute(f"SELECT * FROM pref.top_k(pref.given({prior}, $$'b' > 'a'$$), 1)"))
+    assert best == pytest.approx(dict(db.execute(f"SELECT * FROM pref.top_k({prior}, 1)")), abs=1e-8)

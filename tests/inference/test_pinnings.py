@@ -52,7 +52,7 @@ def check_conditions(rng, items, times, distribution, rel):
         if plan is None or (method := times.method(plan, math.inf)).seconds > 0.3:
             continue
         expected = enumeration.chance(distribution, lambda r, e=event, n=labels: enumeration.holds(e, r, n))
-        got = 0 if plan.integral.is_impossible() else method.run(True).value
+        got = 0 if plan.integral.is_impossible() else method.run(-math.inf).value
         assert got == pytest.approx(expected, rel=rel, abs=0), (enumeration.text(event), labels)
         checked += 1
 

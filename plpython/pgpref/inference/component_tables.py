@@ -208,7 +208,7 @@ def _by_events(
             # Estimates can be low. Only a refusal may rest on the clock, never a choice of method.
             if most_seconds == math.inf and (spent := time.monotonic() - start) > allowed:
                 raise _too_slow(spent * count / max(number, 1))
-            chances.append(component.given_evidence(run_first(methods, bool(component.evidence))))
+            chances.append(component.given_evidence(run_first(methods, component.mass.log)))
         return finish(chances)
 
     if count * _LEAST_EVENT_SECONDS > max(most_seconds, _QUICK_SECONDS):

@@ -46,7 +46,7 @@ def by_counting(
 ) -> Method:
     sure, undecided = sift(problem, table)
 
-    def run(_: bool) -> Mass:
+    def run(_: float) -> Mass:
         known: dict[object, float] = {}
         parts = [float(len(sure))]
         for row, count in undecided.items():

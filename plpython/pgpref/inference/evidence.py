@@ -60,9 +60,7 @@ class Component(NamedTuple):
         return joint.value / self.mass.value if joint.value > 1e-280 else math.exp(joint.log - self.mass.log)
 
     def probability(self, condition: Condition, most_seconds: float = math.inf) -> float:
-        return self.given_evidence(
-            solve(self.problem(condition), self.law, bool(self.evidence), most_seconds)
-        )
+        return self.given_evidence(solve(self.problem(condition), self.law, self.mass.log, most_seconds))
 
 
 Evidence = Ballot | Condition
@@ -176,11 +174,11 @@ def _mass_of(component: Component, most_seconds: float) -> Mass:
             own = None
         else:
             with suppress(OverBudget):
-                return solve(component.problem(), component.law, True, own.seconds)
+                return solve(component.problem(), component.law, -math.inf, own.seconds)
     if own:
         with suppress(OverBudget):
             return mass_from(own.run())
-    return solve(component.problem(), component.law, True, most_seconds)
+    return solve(component.problem(), component.law, -math.inf, most_seconds)
 
 
 def _sifted(component: Component) -> Iterator[Component]:

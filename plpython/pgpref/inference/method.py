@@ -42,12 +42,15 @@ def log_sum(logs: Sequence[float]) -> float:
 
 
 class Method(NamedTuple):
-    """`run(extended)` gives the probability; `extended` asks for a logarithm that holds below TINY."""
+    """`run(log_scale)` gives the probability, with an error that is small beside it or beside exp(log_scale).
+
+    So 0 asks for absolute accuracy, and -inf for a logarithm. A ratio needs the log of its denominator.
+    """
 
     name: str
     seconds: float
     memory: float
-    run: Callable[[bool], Mass]
+    run: Callable[[float], Mass]
 
     def __str__(self) -> str:
         return summary(self.name, self.seconds, self.memory)

@@ -27,19 +27,19 @@ TINY = 1e-280
 _TRIAL_SECONDS = 0.1
 
 
-def solve(problem: Problem, law: Law, want_log: bool = False, most_seconds: float = math.inf) -> Mass:
+def solve(problem: Problem, law: Law, log_scale: float = 0, most_seconds: float = math.inf) -> Mass:
     """`most_seconds` is the cost of a rival, such as sampling. Slower work is refused."""
-    return run_first(planned(problem, law, most_seconds), want_log)
+    return run_first(planned(problem, law, most_seconds), log_scale)
 
 
-def run_first(methods: list[Method], want_log: bool) -> Mass:
+def run_first(methods: list[Method], log_scale: float) -> Mass:
     *others, last = methods
     # The size of a subset lattice is only an estimate, and a quadrature may fail to settle.
     for method in others:
         with suppress(OverBudget, NotExact):
-            return method.run(want_log)
+            return method.run(log_scale)
     try:
-        return last.run(want_log)
+        return last.run(log_scale)
     except NotExact as error:
         raise NoExactMethod(error.message, error.detail) from None
 
@@ -134,9 +134,9 @@ def _labelled_only(problem: Problem, law: Law) -> tuple[Problem, Law]:
 
 
 def _by_templates(plan: TemplatePlan) -> Method:
-    def run(want_log: bool) -> Mass:
+    def run(log_scale: float) -> Mass:
         mass = plan.run(False).get((), mass_of(0))
-        return plan.run(True).get((), mass) if want_log and mass.value < TINY else mass
+        return plan.run(True).get((), mass) if log_scale < 0 and mass.value < TINY else mass
 
     return Method("templates", plan.seconds, plan.memory, run)
 
@@ -149,7 +149,7 @@ def lattice_plan(problem: Problem, law: Law, rival_seconds: float = math.inf) ->
     method = _by_search(search, rival_seconds)
 
     def run() -> Lattice:
-        _affordable([method], law, math.inf)[0].run(True)
+        _affordable([method], law, math.inf)[0].run(-math.inf)
         return search.lattice
 
     return None if search.lattice.has_lost_digits() else Work(method.seconds, run)

@@ -49,4 +49,4 @@ cdef class AxisGrid(Paced):
 
 cdef class AxisIntegral:
     cdef double logarithm(self, AxisGrid grid, Wide floor) except? 1
-    cpdef double settled(self, AxisGrid grid, double absolute, double relative) except? 1
+    cpdef double settled(self, AxisGrid grid, double agreement, double log_scale) except? 1

@@ -174,22 +174,21 @@ class AxisIntegral:
         """Terms below `floor` may be dropped."""
         raise NotImplementedError
 
-    def settled(self, grid: AxisGrid, absolute: float, relative: float) -> float:
-        """The logarithm, on finer and finer grids until two agree. The second is then far closer still."""
+    def settled(self, grid: AxisGrid, agreement: float, log_scale: float) -> float:
+        """The logarithm, on finer and finer grids until two agree. The second is then far closer still.
+
+        Their difference is measured against the probability, or against exp(log_scale) if that is more.
+        """
         floor: Wide = 1e-20
         rough = known = self.logarithm(grid, floor)
         for _ in range(_MOST_ROUNDS):
-            if not absolute:
-                floor = 1e-18 * expl(min(known, 0.0))
+            floor = 1e-18 * expl(min(max(known, log_scale), 0.0))
             grid.refine()
             rough, known = known, self.logarithm(grid, floor)
             # Twice the nodes of the first grid give about twice its digits.
             slack = 100 if grid.rule.size < MAX_NODES else 1
-            if (
-                rough == known
-                or fabs(rough - known) <= slack * relative
-                or fabs(exp(rough) - exp(known)) < slack * absolute
-            ):
+            unit = max(known, log_scale)
+            if rough == known or fabs(exp(rough - unit) - exp(known - unit)) <= slack * agreement:
                 return min(known, 0.0)
         raise NotExact(
             "this probability cannot be integrated to full accuracy",

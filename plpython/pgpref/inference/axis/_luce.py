@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 import cython
-from cython.cimports.libc.math import exp
+from cython.cimports.libc.math import INFINITY, exp
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pgpref._memory import Arena
 from cython.cimports.pgpref.inference.axis._grids import AxisIntegral, Wide, Wides
@@ -79,6 +79,10 @@ class LuceKernel(RowKernel):  # type: ignore[misc]
         if most > 1e12 * least:
             return -1
         try:
-            return exp(self.integral.settled(self.grid, 0, self.agreement)) if self.grid.lay_out() else -1
+            return (
+                exp(self.integral.settled(self.grid, self.agreement, -INFINITY))
+                if self.grid.lay_out()
+                else -1
+            )
         except NotExact:
             return -1

@@ -40,7 +40,7 @@ class ItemTimes:
     def grid(self, plan: AxisPlan, most_seconds: float) -> AxisGrid:
         raise NotImplementedError
 
-    def logarithm(self, plan: AxisPlan, grid: AxisGrid, want_log: bool) -> float:
+    def logarithm(self, plan: AxisPlan, grid: AxisGrid, log_scale: float) -> float:
         raise NotImplementedError
 
     def method(self, plan: AxisPlan, rival_seconds: float) -> Method | None:
@@ -52,10 +52,10 @@ class ItemTimes:
 
         unused[0].most_work = math.inf
 
-        def run(want_log: bool) -> Mass:
+        def run(log_scale: float) -> Mass:
             grid = unused.pop() if unused else self.grid(plan, math.inf)
             grid.most_work = 1e9 * budget
-            return mass_from(self.logarithm(plan, grid, want_log))
+            return mass_from(self.logarithm(plan, grid, log_scale))
 
         return Method(plan.name, *seconds_and_bytes(plan, unused[0]), run)
 
@@ -69,8 +69,8 @@ class WorthTimes(ItemTimes):
     def grid(self, plan: AxisPlan, most_seconds: float) -> AxisGrid:
         return WorthGrid(plan.groups, [self.worths[row] for row in plan.rows])
 
-    def logarithm(self, plan: AxisPlan, grid: AxisGrid, want_log: bool) -> float:
-        return plan.integral.settled(grid, 0, WORTH_AGREEMENT)
+    def logarithm(self, plan: AxisPlan, grid: AxisGrid, log_scale: float) -> float:
+        return plan.integral.settled(grid, WORTH_AGREEMENT, -math.inf)
 
 
 class ScoreTimes(ItemTimes):
@@ -88,26 +88,29 @@ class ScoreTimes(ItemTimes):
             flatten(table)
         return ScoreGrid(plan.groups, table, cut, tail is not None, 1e9 * most_seconds)
 
-    def logarithm(self, plan: AxisPlan, grid: AxisGrid, want_log: bool) -> float:
+    def logarithm(self, plan: AxisPlan, grid: AxisGrid, log_scale: float) -> float:
         log = plan.integral.settled(grid, _SCORE_AGREEMENT, 0)
-        if not want_log or log > _LOG_LIKELY:
+        if max(log, log_scale) > _LOG_LIKELY:
             return log
-        if math.isinf(log):
+        if max(log, log_scale) == -math.inf:
             flat = self.grid(plan, math.inf, is_flat=True)
             flat.most_work = grid.most_work
-            if math.isinf(plan.integral.settled(flat, 0, math.inf)):
+            if math.isinf(plan.integral.settled(flat, math.inf, -math.inf)):
                 return log
         # A long ballot is less likely than any tail, but stops depending on the tails early.
         shallower = math.nan
         for deepest in _TAILS:
-            tail = min(max(math.exp(log) * _TAIL_SHARE / 100, deepest), _USUAL_TAIL)
+            tail = min(max(math.exp(max(log, log_scale)) * _TAIL_SHARE / 100, deepest), _USUAL_TAIL)
             try:
-                log = self._deep_logarithm(plan, tail)
+                log = self._deep_logarithm(plan, tail, log_scale)
             except OverBudget:
                 raise
             except PastLimit:  # a heavy tail has passed the range of float8
                 break
-            if tail <= math.exp(log) * _TAIL_SHARE or abs(log - shallower) <= _SCORE_AGREEMENT:
+            if (
+                tail <= math.exp(max(log, log_scale)) * _TAIL_SHARE
+                or abs(log - shallower) <= _SCORE_AGREEMENT
+            ):
                 return log
             shallower = log
         raise NotExact(
@@ -116,9 +119,9 @@ class ScoreTimes(ItemTimes):
             hint="Check the direction of the scores (ascending), or widen them.",
         )
 
-    def _deep_logarithm(self, plan: AxisPlan, tail: float) -> float:
+    def _deep_logarithm(self, plan: AxisPlan, tail: float, log_scale: float) -> float:
         budget = limits.Host.max_seconds()
         grid = self.grid(plan, budget, tail)
         if not grid.panels:
             raise OverBudget(f"so unlikely an event would exceed pref.max_seconds ({budget:g})", hint=WAY_OUT)
-        return plan.integral.settled(grid, 0, _SCORE_AGREEMENT)
+        return plan.integral.settled(grid, _SCORE_AGREEMENT, log_scale)

@@ -32,7 +32,7 @@ def by_worths(problem: Problem, worths: Sequence[float], rival_seconds: float = 
 def by_scores(
     problem: Problem, scores: Sequence[bytes], ascending: bool, rival_seconds: float = math.inf
 ) -> list[Method]:
-    """Likewise for stored scores. A result has relative accuracy only if its logarithm is asked for."""
+    """Likewise for stored scores."""
     return _AxisPlanner(problem, ScoreTimes(scores, ascending), rival_seconds).methods(problem.formula)
 
 
@@ -195,15 +195,15 @@ def _independent_groups(formula: Formula, is_and: bool) -> list[list[Formula]]:
     return list(groups.values())
 
 
-def _all_of(methods: list[Method], want_log: bool) -> Mass:
-    return mass_from(math.fsum([method.run(want_log).log for method in methods]))
+def _all_of(methods: list[Method], log_scale: float) -> Mass:
+    return mass_from(math.fsum([method.run(log_scale).log for method in methods]))
 
 
-def _any_of(methods: list[Method], want_log: bool) -> Mass:
+def _any_of(methods: list[Method], log_scale: float) -> Mass:
     """The sum of the chances that each is the first to hold."""
     logs, log_none = [], 0.0
     for method in methods:
-        mass = method.run(want_log)
+        mass = method.run(log_scale)
         logs.append(log_none + mass.log)
         log_none += math.log1p(-mass.value) if mass.value < 1 else -math.inf
     return mass_from(min(log_sum(logs), 0))

@@ -230,7 +230,7 @@ def _made_likely(problem: Problem, law: Insertion, log_mass: float, stream: Stre
             point = stream.uniform()
             for half in (slots[len(slots) // 2 :], slots[: len(slots) // 2]):
                 narrowed, log_share = within_slots(law, {number: half})
-                if narrowed and (log := solve(problem, narrowed, True).log) > -math.inf:
+                if narrowed and (log := solve(problem, narrowed, -math.inf).log) > -math.inf:
                     chosen = narrowed, half, log
                     point -= math.exp(log_share + log - log_mass)
                 if point < 0:

@@ -111,7 +111,7 @@ class SubsetSearch:
                 break
         return entries / max(sets, 1), steps
 
-    def finish(self, most_seconds: float = math.inf, want_log: bool = False) -> Mass:
+    def finish(self, most_seconds: float = math.inf, log_scale: float = 0) -> Mass:
         seconds = min(limits.Host.max_seconds(), most_seconds)
         result = self.lattice.solve(seconds / _SECONDS_PER_STEP)
         if result is None:
@@ -121,6 +121,6 @@ class SubsetSearch:
             )
         if not self.lattice.has_lost_digits():
             return Mass(*result)
-        if want_log or result[0] > 1e-300:
+        if log_scale < 0 or result[0] > 1e-300:
             raise NoExactMethod("this event is too unlikely to compute exactly under this model")
         return Mass(0.0, -math.inf)
