@@ -13,6 +13,7 @@ class Host:
     """What the surrounding process decides. The server replaces these when it loads the package."""
 
     poll: Callable[[], None] = lambda: None
+    statement: Callable[[], int] = lambda: 0  # differs from one statement of the client to the next
     max_memory: Callable[[], int] = lambda: DEFAULT_MEMORY
     max_seconds: Callable[[], float] = lambda: DEFAULT_SECONDS
 

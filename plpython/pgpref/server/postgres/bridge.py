@@ -113,5 +113,6 @@ def setting(name: str, default: float, units: dict[str, float]) -> float:
 # Threads have no place in a backend, and numpy's BLAS would start some.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 limits.Host.poll = _poll
+limits.Host.statement = backend.statement_start
 limits.Host.max_memory = lambda: int(setting("pref.max_memory", limits.DEFAULT_MEMORY, _BYTES))
 limits.Host.max_seconds = lambda: setting("pref.max_seconds", limits.DEFAULT_SECONDS, SECONDS)
