@@ -15,6 +15,8 @@ from tests.oracles import enumeration, top_prob
 PEER_TIMEOUT = 20
 EMPTY_CACHES = """DO LANGUAGE plpython3u $$
 import sys
+from pgpref import caches
+caches.clear()
 for module in [module for name, module in sys.modules.items() if name.startswith("pgpref.")]:
     for value in vars(module).values():
         if hasattr(value, "cache_clear") and not isinstance(value, type):

@@ -33,7 +33,9 @@ def memoized(size_of: Callable[..., int]) -> Callable[[Callable[[*Arguments], V]
         @wraps(function)
         def call(*arguments: *Arguments) -> V:
             known = shelf.get(arguments)
-            return shelf.keep(arguments, function(*arguments), size_of(*arguments)) if known is None else known
+            return (
+                shelf.keep(arguments, function(*arguments), size_of(*arguments)) if known is None else known
+            )
 
         return call
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.arguments import checked_tolerance
-from pgpref.caches import SizedCache
+from pgpref.caches import Shelf
 from pgpref.elections._positional import Sums
 from pgpref.errors import BadValue
 from pgpref.inference.tables import expected_points_within
@@ -15,7 +15,6 @@ from pgpref.models.distinct_ballots import sorted_in_steps
 from pgpref.models.protocol import Items
 
 MAX_POINTS = 1e100
-_CACHED_CHARACTERS = 1 << 22
 
 PointsRule = Callable[[int], list[float]]  # the points of each rank, given the number of items
 ItemPoints = tuple[Items, list[float]]
@@ -56,14 +55,14 @@ def expected_scores(
     """`sessions` holds stored models and their voters. The best item comes first."""
     checked_tolerance(tolerance)
     sums = Sums(rule)
-    cache: SizedCache[str, ItemPoints] = SizedCache(_CACHED_CHARACTERS)
+    cache: Shelf[str, ItemPoints] = Shelf()
     for text, voters in sessions:
         if sums.add_stored(text, voters):
             continue
         limits.checkpoint()
-        if text not in cache:
+        if (known := cache.get(text)) is None:
             model = stored.load(text)
             points = expected_points_within(model, rule(len(model.items)), tolerance, seed)
-            cache.keep(text, (model.items, points), len(text))
-        sums.add(*cache[text], voters)
+            known = cache.keep(text, (model.items, points), len(text) + 100 * len(points))
+        sums.add(*known, voters)
     return list(sorted_in_steps(sums.totals(), key=lambda each: (-each[1], each[0])))

@@ -8,7 +8,7 @@ from itertools import count, repeat
 from typing import NamedTuple
 
 from pgpref import limits
-from pgpref.caches import cached
+from pgpref.caches import memoized
 from pgpref.errors import BadValue
 from pgpref.events import formula as algebra
 from pgpref.events.formula import ORIGIN, Formula, RankTerm, bits
@@ -81,7 +81,7 @@ def _has_counts(event: Event) -> bool:
 
 
 # Conditions with the same events share one Union, and through it their bound formulas.
-_union = cached(256, lambda events: sum(map(parts_of, events)))(Union)
+_union = memoized(lambda events: 1000 + 400 * sum(map(parts_of, events)))(Union)
 
 
 class Condition:
@@ -159,7 +159,11 @@ def formula_of(unions: tuple[Union, ...], alphabet: Alphabet, counts: Mapping[in
     return bind(unions, alphabet)
 
 
-@cached(1024, lambda unions, alphabet, *_: sum([union.parts for union in unions]) + len(alphabet.signatures))
+def _formula_bytes(unions: tuple[Union, ...], alphabet: Alphabet, *_: int) -> int:
+    return 1000 + 200 * sum([union.parts for union in unions]) + 50 * len(alphabet.signatures)
+
+
+@memoized(_formula_bytes)
 def bind(unions: tuple[Union, ...], alphabet: Alphabet, *counts: int) -> Formula:
     binder = Binder(alphabet, counts)
     parts = []

@@ -12,7 +12,7 @@ from json.encoder import encode_basestring as quoted
 from typing import Any, NamedTuple
 
 from pgpref import limits
-from pgpref.caches import cached
+from pgpref.caches import memoized
 from pgpref.errors import BadValue
 from pgpref.events.labels import members_of
 from pgpref.events.language import Event, is_stored_value, labels_of, parse_event
@@ -72,7 +72,7 @@ class Connective(NamedTuple):
 
 EventValue = bool | Fact | Written | Connective
 
-parsed = cached(256, len)(lambda text: parse_event(text, is_strict=True))
+parsed = memoized(lambda text: 500 + 50 * len(text))(lambda text: parse_event(text, is_strict=True))
 
 
 def items_of(place: Place) -> frozenset[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pgpref import limits
-from pgpref.caches import SizedCache
+from pgpref.caches import Shelf
 from pgpref.errors import BadValue
 from pgpref.models._stored_model import StoredModel
 from pgpref.models.conditioned import Conditioned
@@ -19,7 +19,7 @@ from pgpref.models.rim import rim
 MAX_NESTING = 20
 
 LARGE = 10_000  # characters
-_large_models: SizedCache[str, Model] = SizedCache(96 << 20)
+_large_models: Shelf[str, Model] = Shelf()
 _last_read = StoredModel()
 
 

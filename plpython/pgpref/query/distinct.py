@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pgpref import limits
-from pgpref.caches import cached
+from pgpref.caches import memoized
 from pgpref.events.language import Event, Junction, Label, Pattern, parts_of
 from pgpref.query.groundings import FrozenItems
 from pgpref.query.plan import is_above
@@ -40,7 +40,9 @@ def _overlap(first: FrozenItems | None, second: FrozenItems | None) -> bool:
     return first is None or second is None or not first.isdisjoint(second)
 
 
-@cached(256, lambda events, pairs, _: sum(map(parts_of, events)) + _MAX_CASES * (len(pairs) > 3) * len(pairs))
+@memoized(
+    lambda events, pairs, _: 500 * (sum(map(parts_of, events)) + _MAX_CASES * (len(pairs) > 3) * len(pairs))
+)
 def _ordered(
     events: Conjuncts, pairs: tuple[Pair, ...], alike: tuple[Pair, ...]
 ) -> tuple[Conjuncts, list[Pair]]:

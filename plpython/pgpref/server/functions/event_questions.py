@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
-from pgpref.caches import SizedCache
+from pgpref.caches import Shelf
 from pgpref.events import values
 from pgpref.events.binding import require_ranked
 from pgpref.events.factoring import simplified
@@ -26,7 +26,7 @@ _ITEMS_SHOWN = 10
 _CHARACTERS_SHOWN = 1000
 
 _serial_numbers = count()
-_narrowed_questions: SizedCache[tuple[int, frozenset[str]] | EventValue, Question] = SizedCache(32 << 20)
+_narrowed_questions: Shelf[tuple[int, frozenset[str]] | EventValue, Question] = Shelf()
 
 
 class _ReadEvent:
@@ -63,15 +63,12 @@ class _ReadEvent:
 
 
 # Keyed by the text, or by the head of a long one. Reading a text checks that its head belongs to it.
-_asked: SizedCache[str | bytes, _ReadEvent] = SizedCache(128 << 20)
+_asked: Shelf[str | bytes, _ReadEvent] = Shelf()
 
 
 def _read(text: str) -> _ReadEvent:
-    if (asked := _asked.get(text)) is None:
-        asked = _asked.keep(text, _ReadEvent(text), 5000 + 20 * len(text))
-        if head := values.head_of(text):
-            _asked[head.encode()] = asked
-    return asked
+    key = head.encode() if (head := values.head_of(text)) else text
+    return _asked.get(key) or _asked.keep(key, _ReadEvent(text), 5000 + 20 * len(text))
 
 
 def _find(text_or_head: str | bytes) -> _ReadEvent | None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pgpref import limits
-from pgpref.caches import SizedCache
+from pgpref.caches import Shelf
 from pgpref.errors import BadValue
 from pgpref.events import values
 from pgpref.events.factoring import Witnesses
@@ -18,9 +18,9 @@ MAX_WITNESSES = 2_000_000
 _BYTES_PER_WITNESS, _BYTES_PER_CHARACTER = 750, 6
 
 _last_built = ""
-_valid: SizedCache[str, bool] = SizedCache(4 << 20)
-_written: SizedCache[tuple[str, str], str] = SizedCache(4 << 20)
-_small_results: SizedCache[tuple[str, bool], str] = SizedCache(4 << 20)
+_valid: Shelf[str, bool] = Shelf()
+_written: Shelf[tuple[str, str], str] = Shelf()
+_small_results: Shelf[tuple[str, bool], str] = Shelf()
 
 
 def _built(text: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from pgpref.caches import SizedCache
+from pgpref.caches import Shelf
 from pgpref.errors import UndefinedLabel
 from pgpref.events.binding import UnrankedItem, require_ranked
 from pgpref.events.labels import read_labels
@@ -12,7 +12,7 @@ from pgpref.inference.question import Question
 from pgpref.models import stored
 from pgpref.syntax import Tokens
 
-_questions: SizedCache[tuple[str, str, bool], Question] = SizedCache(32 << 20)
+_questions: Shelf[tuple[str, str, bool], Question] = Shelf()
 
 
 def read_event(text: str, items: Sequence[str]) -> Event:

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import plpy
 
 from pgpref import limits
 from pgpref.arguments import checked_tolerance
-from pgpref.caches import SizedCache
+from pgpref.caches import Shelf, memoized
 from pgpref.errors import BadValue, NotExact, PrefError
 from pgpref.query import explain as explanation
 from pgpref.query.catalog import Type
@@ -80,7 +80,7 @@ class _Compiled:
         return slips.found(checks, params) if checks else []
 
 
-_compiled: SizedCache[tuple[object, ...], _Compiled] = SizedCache(32 << 20)
+_compiled: Shelf[tuple[object, ...], _Compiled] = Shelf()
 
 
 def _compile(source: str, params: str, sampling: bool) -> tuple[_Compiled, bool]:
@@ -247,7 +247,7 @@ def _types(values: Sequence[object]) -> tuple[Type | None, ...]:
     return tuple(map(parameter_type, values))
 
 
-@lru_cache(maxsize=1)
+@memoized(lambda params: 300 + 20 * len(params))
 def _values_and_types(params: str) -> tuple[list[Any], tuple[Type | None, ...]]:
     try:
         values = json.loads(

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from pgpref.caches import cached
+from pgpref.caches import memoized
 from pgpref.errors import BadValue
 from pgpref.scores import stored
 from pgpref.scores._distribution import Distribution
@@ -89,7 +89,7 @@ def from_json(text: str) -> str | None:
     return None if description is None else "\\x" + stored.from_description(description).hex()
 
 
-@cached(50_000, len)
+@memoized(lambda value: 300 + 2 * len(value))
 def _sort_key(value: str) -> tuple[list[float], bytes]:
     """Indexes store this order, so it must never change."""
     data = stored_bytes(value)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from itertools import count
 
-from pgpref.caches import SizedCache
+from pgpref.caches import MAX_BYTES, Shelf
 from pgpref.errors import BadValue, NotExact, OverBudget, PrefError
 from pgpref.inference.question import Question
 from pgpref.models import stored
@@ -13,8 +13,6 @@ from pgpref.query.questionnaire import BYTES_PER_CHARACTER, Questionnaire, requi
 from pgpref.query.questions import SessionQuestion, seed_from
 
 _BYTES_PER_ITEM = 80
-_CACHE_BYTES = 64 << 20
-_MAX_TOKENS = 1000
 
 _serial_numbers = count()
 
@@ -46,11 +44,10 @@ class _Solver:
 
 
 # Only a caller that has the whole text, or the random token that came with it, can reach an entry.
-_by_text: SizedCache[str, _Statement] = SizedCache(_CACHE_BYTES)
-_by_token: SizedCache[int, _Statement] = SizedCache(_CACHE_BYTES)
-_solvers: SizedCache[tuple[object, ...], _Solver] = SizedCache(_CACHE_BYTES)
-_by_items: SizedCache[tuple[int, FrozenItems], Question] = SizedCache(_CACHE_BYTES // 2)
-_known_solver = _solvers.get
+_by_text: Shelf[str, _Statement] = Shelf()
+_by_token: Shelf[int, _Statement] = Shelf()
+_solvers: Shelf[tuple[object, ...], _Solver] = Shelf()
+_by_items: Shelf[tuple[int, FrozenItems], Question] = Shelf()
 
 
 def has_room(characters: int) -> bool:
@@ -62,28 +59,25 @@ def remember(token: int, text: str) -> None:
     size = 5000 + BYTES_PER_CHARACTER * len(text)
     statement = _by_text.get(text) or _by_text.keep(text, _Statement(text), size)
     statement.built_bytes = 0
-    # A token dies with its statement, and would otherwise stay until such entries had filled the cache.
-    if len(_by_token) >= _MAX_TOKENS:
-        _by_token.cache_clear()
-        _solvers.cache_clear()
     _by_token.keep(token, statement, size)
 
 
 def _solver(statement: _Statement, binding: str, is_fleeting: bool) -> _Solver:
     if (solver := _solvers.get(key := (statement.serial_number, binding, is_fleeting))) is None:
         solver = _Solver(statement, binding, is_fleeting)
-        statement.built_bytes += _BYTES_PER_ITEM * solver.asked.size
-        _solvers.keep(key, solver, _BYTES_PER_ITEM * solver.asked.size)
+        size = len(binding) + _BYTES_PER_ITEM * solver.asked.size
+        statement.built_bytes += size
+        _solvers.keep(key, solver, size)
     return solver
 
 
 def probability(model: str, token: int, binding: str) -> str | None:
     """None asks for `remember` to be called first. Hexadecimal is faster to write and read than decimal."""
-    if (solver := _known_solver((token, binding))) is None:
-        if (statement := _by_token.get(token)) is None:
-            return None
-        solver = _solver(statement, binding, statement.built_bytes > _CACHE_BYTES)
-        _solvers.keep((token, binding), solver, len(binding))
+    if (statement := _by_token.get(token)) is None:
+        return None
+    solver = _solvers.get((statement.serial_number, binding, False)) or _solver(
+        statement, binding, is_fleeting=statement.built_bytes > MAX_BYTES // 2
+    )
     try:
         return (solver.probability or solver.question(model).probability)(model).hex()
     except OverBudget as error:
