@@ -4,12 +4,12 @@ from itertools import combinations, pairwise
 
 from pgpref.models import ballots
 from pgpref.models.conditioned import Conditioned
-from pgpref.models.draws import DrawRows
-from pgpref.models.independent_scores import independent_scores
-from pgpref.models.mallows import generalized_mallows, mallows
+from pgpref.models.laws.draws import DrawRows
+from pgpref.models.laws.independent_scores import independent_scores
+from pgpref.models.laws.mallows import generalized_mallows, mallows
+from pgpref.models.laws.plackett_luce import plackett_luce
+from pgpref.models.laws.rim import rim
 from pgpref.models.mixture import mixture
-from pgpref.models.plackett_luce import plackett_luce
-from pgpref.models.rim import rim
 from pgpref.scores.stored import discrete
 from tests.oracles import enumeration
 

@@ -19,7 +19,7 @@ from pgpref.inference.axis.distributions import ScoreTimes, WorthTimes
 from pgpref.inference.axis.layout import AxisPlan
 from pgpref.inference.question import Question
 from pgpref.models import stored
-from pgpref.models.plackett_luce import plackett_luce
+from pgpref.models.laws.plackett_luce import plackett_luce
 from pgpref.scores.stored import pack
 from tests.inference import random_cases as cases
 from tests.oracles import enumeration, orders

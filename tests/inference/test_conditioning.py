@@ -13,7 +13,7 @@ from pgpref.inference.question import Question
 from pgpref.inference.sampling import sources
 from pgpref.models import ballots, stored
 from pgpref.models.conditioned import Conditioned
-from pgpref.models.mallows import mallows
+from pgpref.models.laws.mallows import mallows
 from tests.inference import random_cases as cases
 from tests.inference.test_engines import SEEDS, close
 from tests.oracles import enumeration

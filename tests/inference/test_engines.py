@@ -20,7 +20,7 @@ from pgpref.inference.templates import engine as template_engine
 from pgpref.inference.templates.cases import cases_of
 from pgpref.inference.templates.phantoms import with_phantoms
 from pgpref.models import stored
-from pgpref.models.mallows import generalized_mallows, mallows
+from pgpref.models.laws.mallows import generalized_mallows, mallows
 from tests.inference import random_cases as cases
 from tests.oracles import enumeration, top_prob
 

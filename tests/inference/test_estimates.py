@@ -16,10 +16,10 @@ from pgpref.inference.sampling import _tallies
 from pgpref.inference.sampling.estimates import any_of, plan_estimate, trials_for, trials_for_one
 from pgpref.inference.sampling.sources import sampler_of
 from pgpref.models import stored
-from pgpref.models._sampler import Stream
 from pgpref.models.conditioned import given
-from pgpref.models.mallows import mallows
+from pgpref.models.laws.mallows import mallows
 from pgpref.models.mixture import mixture
+from pgpref.models.samplers._sampler import Stream
 from tests.inference import random_cases as cases
 from tests.oracles import enumeration
 

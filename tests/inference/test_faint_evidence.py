@@ -9,7 +9,7 @@ import pytest
 from pgpref.inference import reading, tables
 from pgpref.inference.sampling.sources import sample
 from pgpref.models import stored
-from pgpref.models.mallows import mallows
+from pgpref.models.laws.mallows import mallows
 from tests.support import value
 
 

@@ -18,12 +18,12 @@ from pgpref.inference.question import Question
 from pgpref.inference.sampling import estimates, sources
 from pgpref.inference.sampling._draws import RejectingSampler
 from pgpref.models import ballots, stored
-from pgpref.models._sampler import Stream
 from pgpref.models.conditioned import Conditioned
-from pgpref.models.independent_scores import independent_scores
-from pgpref.models.mallows import mallows
+from pgpref.models.laws.independent_scores import independent_scores
+from pgpref.models.laws.mallows import mallows
+from pgpref.models.laws.plackett_luce import plackett_luce
 from pgpref.models.mixture import mixture
-from pgpref.models.plackett_luce import plackett_luce
+from pgpref.models.samplers._sampler import Stream
 from pgpref.scores.stored import from_description
 from tests.inference import random_cases as cases
 from tests.oracles import enumeration

@@ -17,9 +17,9 @@ from pgpref.inference.question import Question
 from pgpref.inference.rows import plans
 from pgpref.models import ballots, stored
 from pgpref.models.conditioned import given
-from pgpref.models.mallows import generalized_mallows, mallows
+from pgpref.models.laws.mallows import generalized_mallows, mallows
+from pgpref.models.laws.plackett_luce import plackett_luce
 from pgpref.models.mixture import mixture
-from pgpref.models.plackett_luce import plackett_luce
 from tests.inference import random_cases as cases
 from tests.oracles import enumeration
 

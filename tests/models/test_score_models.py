@@ -13,10 +13,10 @@ from scipy import integrate, special, stats
 from pgpref.errors import BadValue
 from pgpref.inference import tables
 from pgpref.inference.sampling.sources import sampler_of
-from pgpref.models import _normals
-from pgpref.models._sampler import Stream
-from pgpref.models.joint_normal import joint_normal
-from pgpref.models.mallows import mallows
+from pgpref.models.laws import _normals
+from pgpref.models.laws.joint_normal import joint_normal
+from pgpref.models.laws.mallows import mallows
+from pgpref.models.samplers._sampler import Stream
 from tests.support import value
 
 ARMS = """pref.joint_normal('{A,B,C,D}', '{0,0.5,0.8,1.1}',

@@ -4,7 +4,7 @@
 from array import array
 
 import cython
-from cython.cimports.pgpref.models._sampler import Sampler, Stream
+from cython.cimports.pgpref.models.samplers._sampler import Sampler, Stream
 
 from pgpref import limits
 

@@ -21,8 +21,8 @@ from pgpref.inference._posterior import Posterior
 from pgpref.inference.reading import log_likelihood
 from pgpref.inference.sampling.sources import sampler_of
 from pgpref.models import ballots, stored
-from pgpref.models._sampler import Stream
 from pgpref.models.protocol import Items
+from pgpref.models.samplers._sampler import Stream
 
 _BYTES_AT_ONCE = 1 << 25
 _BYTES_PER_CHARACTER = 40  # of a stored model, once it is ready to draw

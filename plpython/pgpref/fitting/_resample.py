@@ -8,7 +8,7 @@ from cython.cimports.libc.math import floor, log, log10, pow, sqrt
 from cython.cimports.libc.stdint import uint32_t, uint64_t
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pgpref._numbers import add_exactly
-from cython.cimports.pgpref.models._sampler import Stream, scrambled
+from cython.cimports.pgpref.models.samplers._sampler import Stream, scrambled
 
 from pgpref import limits
 from pgpref.errors import BadValue

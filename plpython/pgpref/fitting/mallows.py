@@ -16,7 +16,7 @@ from pgpref.fitting.mixtures import Em, Estimate
 from pgpref.fitting.objectives import Composite, ExactLikelihood, MallowsPart, Objective
 from pgpref.fitting.profile import Flags, Floats, Profile
 from pgpref.fitting.reports import MAX_NAMED_IN_REPORT, Fitted, Progress
-from pgpref.models.mallows import Mallows
+from pgpref.models.laws.mallows import Mallows
 from pgpref.models.mixture import Mixture
 from pgpref.models.protocol import Model
 

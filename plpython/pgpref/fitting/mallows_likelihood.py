@@ -15,7 +15,7 @@ from pgpref.fitting._ballot_rows import MAX_REACH, BallotScanner, to_margins
 from pgpref.fitting._extensions import Lattices
 from pgpref.fitting.kemeny import Order
 from pgpref.fitting.profile import BallotRows, Floats, Ints, square_of_zeros
-from pgpref.models._insertion import upsets
+from pgpref.models.laws._insertion import upsets
 
 # Beyond this, phi is lost in rounding next to 1.
 MAX_THETA = 40.0

@@ -14,7 +14,7 @@ from pgpref.fitting.reports import REPLICATE
 from pgpref.inference.tables import rank_summary
 from pgpref.models import stored
 from pgpref.models.checks import checked_items, nearest_hint
-from pgpref.models.joint_normal import joint_normal
+from pgpref.models.laws.joint_normal import joint_normal
 from pgpref.models.protocol import Model
 
 NO_COVARIANCE_HINT = (

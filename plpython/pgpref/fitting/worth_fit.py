@@ -11,7 +11,7 @@ from pgpref.fitting.ascent import MAX_LOG, Climber, Summit
 from pgpref.fitting.links import PRIOR_SD, Links, WeakPrior
 from pgpref.fitting.profile import Floats
 from pgpref.fitting.reports import MAX_NAMED_IN_REPORT, REPLICATE, Fitted, Progress
-from pgpref.models.plackett_luce import PlackettLuce
+from pgpref.models.laws.plackett_luce import PlackettLuce
 from pgpref.models.protocol import Items
 
 _MAX_ITERATIONS = 5_000

@@ -1,7 +1,7 @@
 from pgpref._memory cimport Buffer
 from pgpref.inference.orders._runs cimport MallowsGiven
-from pgpref.models._remainder cimport Remainder
-from pgpref.models._stored_model cimport StoredModel
+from pgpref.models.reader._remainder cimport Remainder
+from pgpref.models.reader._stored_model cimport StoredModel
 
 cdef class Posterior:
     cdef readonly StoredModel model

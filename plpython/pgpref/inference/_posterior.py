@@ -12,10 +12,10 @@ from cython.cimports.libc.string import memcpy
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref._numbers import log_add
 from cython.cimports.pgpref.inference.orders._runs import MallowsGiven
-from cython.cimports.pgpref.models._insertion import fill_upsets, step_back
-from cython.cimports.pgpref.models._luce_points import luce_points
-from cython.cimports.pgpref.models._remainder import Remainder, leaves_order
-from cython.cimports.pgpref.models._stored_model import MALLOWS, PLACKETT_LUCE, RIM, StoredModel
+from cython.cimports.pgpref.models.laws._insertion import fill_upsets, step_back
+from cython.cimports.pgpref.models.laws._luce_points import luce_points
+from cython.cimports.pgpref.models.reader._remainder import Remainder, leaves_order
+from cython.cimports.pgpref.models.reader._stored_model import MALLOWS, PLACKETT_LUCE, RIM, StoredModel
 
 from pgpref import limits
 from pgpref.caches import SizedCache
@@ -23,9 +23,9 @@ from pgpref.inference import component_tables
 from pgpref.inference.evidence import Component
 from pgpref.inference.orders.engine import downsets_of
 from pgpref.inference.sampling._draws import MixedSampler
-from pgpref.models._insertion import InsertionRows
-from pgpref.models._sampler import InsertionSampler, RaceSampler
-from pgpref.models.plackett_luce import PlackettLuce
+from pgpref.models.laws._insertion import InsertionRows
+from pgpref.models.laws.plackett_luce import PlackettLuce
+from pgpref.models.samplers._sampler import InsertionSampler, RaceSampler
 
 _DECLINED = cython.declare(cython.double, 1)  # no logarithm of a probability
 _MOST_STEPS = cython.declare(cython.double, 1e6)  # past which other methods deserve a look

@@ -13,11 +13,11 @@ from pgpref.events.automata import automaton_of
 from pgpref.events.binding import Problem
 from pgpref.inference.method import Mass, Method, mass_of
 from pgpref.inference.sampling._draws import Judge
-from pgpref.models.insertion import Insertion
+from pgpref.models.laws.insertion import Insertion
 from pgpref.models.protocol import Items, Law
 
 if TYPE_CHECKING:
-    from pgpref.models._draw_table import DrawTable
+    from pgpref.models.laws._draw_table import DrawTable
 
 _SECONDS_PER_TIED_DRAW = 3e-4
 

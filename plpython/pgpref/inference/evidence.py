@@ -187,7 +187,7 @@ def _sifted(component: Component) -> Iterator[Component]:
     if table is None or not component.evidence:
         yield component
         return
-    from pgpref.models.draws import Draws
+    from pgpref.models.laws.draws import Draws
 
     problem, log_share = component.problem(), component.log_weight - math.log(table.count)
     sure, undecided = sift(problem, table)

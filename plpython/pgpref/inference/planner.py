@@ -18,7 +18,7 @@ from pgpref.inference.subsets import _leaders
 from pgpref.inference.subsets._lattice import Lattice
 from pgpref.inference.subsets.engine import SubsetSearch
 from pgpref.inference.templates.engine import QUICK, THOROUGH, TemplatePlan, plan_templates
-from pgpref.models.insertion import Insertion
+from pgpref.models.laws.insertion import Insertion
 from pgpref.models.protocol import Law, Work
 
 # Below this a double has lost digits, so a logarithm must come from extended precision.

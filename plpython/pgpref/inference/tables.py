@@ -19,8 +19,8 @@ from pgpref.inference import component_tables
 from pgpref.inference.evidence import Component, components_of
 from pgpref.inference.sampling import _tallies
 from pgpref.inference.sampling.estimates import exact_or_sampled, trials_for, trials_for_one
-from pgpref.models._sampler import Sampler, Stream
 from pgpref.models.protocol import ChanceTable, Model, T, Work
+from pgpref.models.samplers._sampler import Sampler, Stream
 
 MAX_CELLS = 4_000_000
 

@@ -10,10 +10,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
-    from pgpref.models._draw_table import DrawTable
-    from pgpref.models._insertion import InsertionRows
-    from pgpref.models._sampler import Sampler
-    from pgpref.models.insertion import Insertion
+    from pgpref.models.laws._draw_table import DrawTable
+    from pgpref.models.laws._insertion import InsertionRows
+    from pgpref.models.laws.insertion import Insertion
+    from pgpref.models.samplers._sampler import Sampler
     from pgpref.scores._score_table import ScoreTable
     from pgpref.scores.sweep.exact import ExactRanking
 

@@ -8,13 +8,13 @@ from typing import Any
 from pgpref import limits
 from pgpref.caches import Shelf
 from pgpref.errors import BadValue
-from pgpref.models._stored_model import StoredModel
 from pgpref.models.conditioned import Conditioned
-from pgpref.models.mallows import generalized_mallows, mallows
+from pgpref.models.laws.mallows import generalized_mallows, mallows
+from pgpref.models.laws.plackett_luce import plackett_luce
+from pgpref.models.laws.rim import rim
 from pgpref.models.mixture import mixture
-from pgpref.models.plackett_luce import plackett_luce
 from pgpref.models.protocol import Model
-from pgpref.models.rim import rim
+from pgpref.models.reader._stored_model import StoredModel
 
 MAX_NESTING = 20
 
@@ -39,12 +39,12 @@ _KINDS: dict[str, tuple[Callable[..., Model], tuple[str, ...]]] = {
     "generalized_mallows": (generalized_mallows, ("phis",)),
     "rim": (rim, ("insertion",)),
     "plackett_luce": (plackett_luce, ("worths",)),
-    "scores": (_later("pgpref.models.independent_scores", "from_json"), ("scores", "ascending")),
+    "scores": (_later("pgpref.models.laws.independent_scores", "from_json"), ("scores", "ascending")),
     "joint_normal": (
-        _later("pgpref.models.joint_normal", "joint_normal"),
+        _later("pgpref.models.laws.joint_normal", "joint_normal"),
         ("means", "covariance", "ascending"),
     ),
-    "draws": (_later("pgpref.models.draws", "from_json"), ("draws", "ranks")),
+    "draws": (_later("pgpref.models.laws.draws", "from_json"), ("draws", "ranks")),
 }
 
 encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode

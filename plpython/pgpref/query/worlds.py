@@ -18,7 +18,7 @@ from pgpref.inference.question import Question
 from pgpref.inference.sampling.estimates import any_of, trials_for
 from pgpref.inference.sampling.sources import judge_of, sampler_of
 from pgpref.models import stored
-from pgpref.models._sampler import Stream
+from pgpref.models.samplers._sampler import Stream
 from pgpref.query.groundings import FrozenItems, require_few
 from pgpref.query.questionnaire import Questionnaire, require
 from pgpref.query.questions import alternatives, seed_from

@@ -12,7 +12,7 @@ from cython.cimports.pgpref.inference.axis._grids import AxisIntegral, Wide, Wid
 from cython.cimports.pgpref.inference.axis._states import StateGraph
 from cython.cimports.pgpref.inference.axis._worth_grid import WorthGrid
 from cython.cimports.pgpref.inference.rows._kernel import RowKernel
-from cython.cimports.pgpref.models._remainder import Remainder
+from cython.cimports.pgpref.models.reader._remainder import Remainder
 
 from pgpref.errors import NotExact
 

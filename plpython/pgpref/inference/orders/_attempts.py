@@ -15,7 +15,7 @@ from cython.cimports.libc.math import ldexpl, log, logl
 from cython.cimports.libc.string import memcpy, memmove
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.inference.orders._downsets import DownsetReader
-from cython.cimports.pgpref.models._sampler import RaceSampler, Sampler, Stream
+from cython.cimports.pgpref.models.samplers._sampler import RaceSampler, Sampler, Stream
 
 from pgpref import limits
 from pgpref.inference.orders._downsets import Downsets

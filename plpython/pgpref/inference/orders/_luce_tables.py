@@ -2,7 +2,7 @@
 """Plackett-Luce given a partial order: the chances of ranks and of pairs.
 
 Items race with exponential times. The named ones are a Markov chain down their lattice, which the others do
-not notice. As in `scores._race`, a rank's chance is an integral over the log of time, taken in equal steps.
+not notice. As in `_luce_ranks`, a rank's chance is an integral over the log of time, taken in equal steps.
 """
 
 import math

@@ -15,7 +15,7 @@ from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref._numbers import log_add
 from cython.cimports.pgpref.inference.orders._downsets import DownsetReader
-from cython.cimports.pgpref.models._insertion import fill_upsets
+from cython.cimports.pgpref.models.laws._insertion import fill_upsets
 
 from pgpref import limits
 from pgpref.inference.orders._downsets import Downsets

@@ -15,9 +15,9 @@ from pgpref.inference.method import log_sum
 from pgpref.inference.orders._masses import log_within
 from pgpref.inference.orders.engine import Precedences
 from pgpref.inference.sampling._draws import MixedSampler
-from pgpref.models._sampler import Sampler, SuppliedSampler
-from pgpref.models.independent_scores import IndependentScores
+from pgpref.models.laws.independent_scores import IndependentScores
 from pgpref.models.protocol import Items, Scores
+from pgpref.models.samplers._sampler import Sampler, SuppliedSampler
 from pgpref.scores import stored
 from pgpref.scores._distribution import Distribution
 from pgpref.scores._score_format import KINDS, read_scores

@@ -1,4 +1,4 @@
-from pgpref.models._remainder cimport Remainder
+from pgpref.models.reader._remainder cimport Remainder
 
 cdef class RowKernel:
     cdef readonly str name

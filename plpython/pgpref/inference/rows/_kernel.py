@@ -4,7 +4,7 @@
 from typing import Any
 
 import cython
-from cython.cimports.pgpref.models._remainder import Remainder
+from cython.cimports.pgpref.models.reader._remainder import Remainder
 
 # Past this, one less the chance of the opposite event would lose more than two digits.
 _MOST_OPPOSITE = cython.declare(cython.double, 0.99)

@@ -14,8 +14,8 @@ from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize
 from cython.cimports.libc.math import INFINITY, exp, log
 from cython.cimports.pgpref._memory import Arena, Buffer
 from cython.cimports.pgpref.inference.rows._kernel import RowKernel
-from cython.cimports.pgpref.models._remainder import Remainder, leaves_order
-from cython.cimports.pgpref.models._stored_model import (
+from cython.cimports.pgpref.models.reader._remainder import Remainder, leaves_order
+from cython.cimports.pgpref.models.reader._stored_model import (
     MALLOWS,
     PLACKETT_LUCE,
     RIM,

@@ -14,7 +14,7 @@ from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.pgpref._memory import Buffer, HashTable
 from cython.cimports.pgpref.events._automaton import ACCEPT, Automaton
 from cython.cimports.pgpref.inference.rows._kernel import RowKernel
-from cython.cimports.pgpref.models._remainder import Remainder
+from cython.cimports.pgpref.models.reader._remainder import Remainder
 
 MOST_ITEMS = 10
 _MOST_POLYNOMIALS = cython.declare(cython.Py_ssize_t, 1 << 17)  # about 30 MB

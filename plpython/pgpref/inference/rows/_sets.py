@@ -13,8 +13,8 @@ from cython.cimports.libc.string import memcpy
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.inference.axis._states import HOLDS, StateGraph
 from cython.cimports.pgpref.inference.rows._kernel import RowKernel
-from cython.cimports.pgpref.models._remainder import Remainder
-from cython.cimports.pgpref.models._stored_model import PLACKETT_LUCE
+from cython.cimports.pgpref.models.reader._remainder import Remainder
+from cython.cimports.pgpref.models.reader._stored_model import PLACKETT_LUCE
 
 _SECONDS_PER_JUMP = 1.5e-9
 _values = cython.declare(Buffer, Buffer(True))

@@ -15,8 +15,8 @@ from cython.cimports.pgpref.inference.rows._kernel import RowKernel
 from cython.cimports.pgpref.inference.rows._machine import Machine, Placement, PlaneState
 from cython.cimports.pgpref.inference.templates._arithmetic import satisfies
 from cython.cimports.pgpref.inference.templates._schedule import cell_count
-from cython.cimports.pgpref.models._remainder import Remainder
-from cython.cimports.pgpref.models._stored_model import MALLOWS
+from cython.cimports.pgpref.models.reader._remainder import Remainder
+from cython.cimports.pgpref.models.reader._stored_model import MALLOWS
 
 from pgpref import limits
 

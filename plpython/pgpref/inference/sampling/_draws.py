@@ -9,8 +9,8 @@ import cython
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pgpref._memory import Arena
 from cython.cimports.pgpref.events._automaton import Automaton
-from cython.cimports.pgpref.models._draw_table import DrawTable
-from cython.cimports.pgpref.models._sampler import Sampler, Stream
+from cython.cimports.pgpref.models.laws._draw_table import DrawTable
+from cython.cimports.pgpref.models.samplers._sampler import Sampler, Stream
 
 from pgpref import limits
 

@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Sequence
 
 import cython
-from cython.cimports.pgpref.models._sampler import Sampler, Stream
+from cython.cimports.pgpref.models.samplers._sampler import Sampler, Stream
 
 
 def rank_shares(

@@ -15,9 +15,9 @@ from pgpref.errors import OverBudget
 from pgpref.events.binding import Condition
 from pgpref.inference.evidence import checked_ballot, components_of, log_likelihood
 from pgpref.inference.sampling.sources import attempts_given, judge_of, rejecting_by, sampler_of
-from pgpref.models._sampler import SECONDS_PER_DRAWN_ITEM, Sampler, Stream
 from pgpref.models.ballots import Ballot
 from pgpref.models.protocol import Items, Model, T, Work
+from pgpref.models.samplers._sampler import SECONDS_PER_DRAWN_ITEM, Sampler, Stream
 
 FAILURE_CHANCE = 0.001
 _NORMAL_QUANTILE = 3.290527  # with half of that chance above it

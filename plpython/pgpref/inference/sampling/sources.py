@@ -23,10 +23,10 @@ from pgpref.inference.method import log_sum
 from pgpref.inference.orders import engine as orders
 from pgpref.inference.planner import lattice_plan, seconds_for, solve
 from pgpref.inference.sampling._draws import Judge, MixedSampler, RejectingSampler
-from pgpref.models._sampler import Sampler, Stream, SuppliedSampler
 from pgpref.models.ballots import Ballot
-from pgpref.models.insertion import Insertion, within_slots
+from pgpref.models.laws.insertion import Insertion, within_slots
 from pgpref.models.protocol import Items, Model
+from pgpref.models.samplers._sampler import Sampler, Stream, SuppliedSampler
 
 QUICK_SECONDS = 0.05
 _LIKELY = 1e-3

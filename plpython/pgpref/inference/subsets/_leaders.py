@@ -11,7 +11,7 @@ import cython
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.pgpref._memory import Arena
 from cython.cimports.pgpref.inference.subsets._leaders import Growth, ffsll
-from cython.cimports.pgpref.models._insertion import InsertionRows
+from cython.cimports.pgpref.models.laws._insertion import InsertionRows
 
 MAX_SIZE = 64
 

@@ -13,8 +13,8 @@ from pgpref.inference.method import WAYS_OUT, Mass, NoExactMethod
 from pgpref.inference.subsets._early_decision import EarlyDecision
 from pgpref.inference.subsets._lattice import Lattice
 from pgpref.inference.subsets._leaders import LeaderSets, LeaderWords
-from pgpref.models._sampler import Stream
 from pgpref.models.protocol import Law
+from pgpref.models.samplers._sampler import Stream
 
 _SECONDS_PER_STEP = 4e-9
 _STEPS_PER_EDGE = 30

@@ -12,7 +12,7 @@ from cython.cimports.libc.math import logl
 from cython.cimports.pgpref._memory import Arena, Buffer
 from cython.cimports.pgpref._paced import Paced
 from cython.cimports.pgpref.inference.templates._schedule import Move, Node, Schedule, cell_count, real
-from cython.cimports.pgpref.models._insertion import InsertionRows
+from cython.cimports.pgpref.models.laws._insertion import InsertionRows
 
 from pgpref import limits
 

@@ -18,8 +18,8 @@ from pgpref.inference.templates._schedule import Schedule
 from pgpref.inference.templates._scheduler import plan
 from pgpref.inference.templates.cases import Case, cases_of
 from pgpref.inference.templates.phantoms import with_phantoms
-from pgpref.models._insertion import InsertionRows
-from pgpref.models.insertion import Insertion
+from pgpref.models.laws._insertion import InsertionRows
+from pgpref.models.laws.insertion import Insertion
 
 QUICK, THOROUGH = 30_000, 1_000_000
 _SECONDS_PER_OPERATION = 0.5e-9

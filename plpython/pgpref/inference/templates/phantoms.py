@@ -6,7 +6,7 @@ exactly when it has one above the phantom, so any number of such conditions shar
 
 from pgpref.events.binding import Alphabet, Problem
 from pgpref.events.formula import ORIGIN, Formula, Gap, match, metric_gaps, negate, replace_metric_gaps
-from pgpref.models.insertion import Insertion
+from pgpref.models.laws.insertion import Insertion
 
 
 def with_phantoms(problem: Problem, law: Insertion) -> tuple[Problem, Insertion]:

@@ -5,8 +5,8 @@ from typing import Generic, TypeVar
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.models.checks import checked_ascending
-from pgpref.models.draws import MAX_VALUES, DrawRows
-from pgpref.models.independent_scores import independent_scores
+from pgpref.models.laws.draws import MAX_VALUES, DrawRows
+from pgpref.models.laws.independent_scores import independent_scores
 from pgpref.server.functions.models import built
 from pgpref.server.postgres.aggregate_states import AggregateStates
 

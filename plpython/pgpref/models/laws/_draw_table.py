@@ -9,7 +9,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.stdlib import qsort
 from cython.cimports.libc.string import memset
-from cython.cimports.pgpref.models._sampler import Sampler, Stream
+from cython.cimports.pgpref.models.samplers._sampler import Sampler, Stream
 
 from pgpref import limits
 from pgpref.errors import BadValue

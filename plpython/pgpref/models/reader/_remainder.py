@@ -6,8 +6,8 @@ from cython.cimports.libc.math import INFINITY, log
 from cython.cimports.libc.string import memset
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref._numbers import sum_of
-from cython.cimports.pgpref.models._remainder import Entrant
-from cython.cimports.pgpref.models._stored_model import MALLOWS, PLACKETT_LUCE, RIM, StoredModel
+from cython.cimports.pgpref.models.reader._remainder import Entrant
+from cython.cimports.pgpref.models.reader._stored_model import MALLOWS, PLACKETT_LUCE, RIM, StoredModel
 
 
 def leaves_order(model: StoredModel, kind: cython.int) -> cython.bint:

@@ -11,8 +11,8 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
-from pgpref.models._draw_table import DrawSampler, DrawTable, of_values
 from pgpref.models.checks import checked_items
+from pgpref.models.laws._draw_table import DrawSampler, DrawTable, of_values
 from pgpref.models.protocol import ChanceTable, Items, Law, Model, Work
 
 MAX_VALUES = 10_000_000

@@ -10,10 +10,10 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
-from pgpref.models._sampler import Sampler, Stream, SuppliedSampler
 from pgpref.models.checks import checked_ascending, checked_items
-from pgpref.models.joint_normal import Normals
+from pgpref.models.laws.joint_normal import Normals
 from pgpref.models.protocol import ChanceTable, Items, Law, Model, Scores, Work
+from pgpref.models.samplers._sampler import Sampler, Stream, SuppliedSampler
 from pgpref.scores import stored
 from pgpref.scores._score_format import read_scores
 from pgpref.scores.sweep.exact import NEGLIGIBLE_TAIL, ExactRanking

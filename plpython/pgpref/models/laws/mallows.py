@@ -4,7 +4,7 @@ from typing import Any
 
 from pgpref.errors import BadValue
 from pgpref.models.checks import checked_items, checked_numbers
-from pgpref.models.insertion import Insertion
+from pgpref.models.laws.insertion import Insertion
 from pgpref.models.protocol import Items, Model
 
 

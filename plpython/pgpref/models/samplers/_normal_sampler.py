@@ -9,8 +9,8 @@ import cython
 from cython.cimports.libc.math import M_PI, erfc, exp, fabs, log, sqrt
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.libc.string import memcpy
-from cython.cimports.pgpref.models._normal_sampler import LANES
-from cython.cimports.pgpref.models._sampler import Sampler, Stream
+from cython.cimports.pgpref.models.samplers._normal_sampler import LANES
+from cython.cimports.pgpref.models.samplers._sampler import Sampler, Stream
 
 from pgpref import limits
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
-from pgpref.models._sampler import RaceSampler
 from pgpref.models.checks import checked_items, checked_numbers
 from pgpref.models.protocol import ChanceTable, Items, Law, Model, Narrowed, Tiers, Work, leaders_of
+from pgpref.models.samplers._sampler import RaceSampler
 
 if TYPE_CHECKING:
     from pgpref.scores._score_table import ScoreTable
@@ -62,7 +62,7 @@ class PlackettLuce(Law, Model):
             return Work(0, lambda: [[worth / total] for worth in self.worths])
         if size < _FEWEST_RACED_ITEMS or size * limit > _MAX_RACED_CELLS:
             return None
-        from pgpref.scores._race import rank_chances
+        from pgpref.models.laws._luce_ranks import rank_chances
 
         seconds = size * (2e-6 + 1.2e-8 * min(limit + 50, 20 * math.sqrt(size))) * math.sqrt(limit + 12)
         return Work(seconds, lambda: rank_chances(self.worths, limit))
@@ -79,7 +79,7 @@ class PlackettLuce(Law, Model):
         return row
 
     def expected_points(self, points: Sequence[float]) -> list[float] | None:
-        from pgpref.models._luce_points import expected_points
+        from pgpref.models.laws._luce_points import expected_points
 
         return expected_points(self.worths, points)
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from pgpref.scores._race import rank_chances
+from pgpref.models.laws._luce_ranks import rank_chances
 
 
 def by_subsets(worths):

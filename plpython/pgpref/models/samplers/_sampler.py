@@ -10,8 +10,8 @@ from cython.cimports.libc.math import INFINITY, exp, log
 from cython.cimports.libc.string import memcpy, memmove
 from cython.cimports.pgpref._memory import Arena
 from cython.cimports.pgpref._paced import Paced
-from cython.cimports.pgpref.models._insertion import InsertionRows
-from cython.cimports.pgpref.models._sampler import scrambled
+from cython.cimports.pgpref.models.laws._insertion import InsertionRows
+from cython.cimports.pgpref.models.samplers._sampler import scrambled
 
 from pgpref import limits
 

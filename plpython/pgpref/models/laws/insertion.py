@@ -7,9 +7,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 
 from pgpref import limits
-from pgpref.models import _insertion
-from pgpref.models._sampler import InsertionSampler
+from pgpref.models.laws import _insertion
 from pgpref.models.protocol import ChanceTable, Items, Law, Narrowed, Tiers, Work, leaders_of
+from pgpref.models.samplers._sampler import InsertionSampler
 
 Shape = float | tuple[float, ...]
 Window = tuple[int, int]

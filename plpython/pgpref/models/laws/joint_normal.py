@@ -11,10 +11,10 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
-from pgpref.models import _normals
-from pgpref.models._normal_sampler import NormalSampler
 from pgpref.models.checks import checked_ascending, checked_items
+from pgpref.models.laws import _normals
 from pgpref.models.protocol import ChanceTable, Items, Law, Model, Scores, Work
+from pgpref.models.samplers._normal_sampler import NormalSampler
 from pgpref.scores.stored import from_description
 
 MAX_CORRELATED_ITEMS = 2_000

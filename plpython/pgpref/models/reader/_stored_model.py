@@ -13,7 +13,7 @@ from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.libc.stdlib import strtod
 from cython.cimports.libc.string import memcmp, memcpy, memset
 from cython.cimports.pgpref._memory import Buffer
-from cython.cimports.pgpref.models._stored_model import (
+from cython.cimports.pgpref.models.reader._stored_model import (
     GENERALIZED_MALLOWS,
     MALLOWS,
     PLACKETT_LUCE,

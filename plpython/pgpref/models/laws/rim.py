@@ -6,7 +6,7 @@ from typing import Any
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.models.checks import checked_items, checked_numbers
-from pgpref.models.insertion import Insertion
+from pgpref.models.laws.insertion import Insertion
 from pgpref.models.protocol import Items, Model
 
 # Probabilities typed to six decimals still pass; they are rescaled to sum to 1 where they are used.

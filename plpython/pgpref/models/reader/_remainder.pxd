@@ -1,5 +1,5 @@
 from pgpref._memory cimport Buffer
-from pgpref.models._stored_model cimport StoredModel
+from pgpref.models.reader._stored_model cimport StoredModel
 
 # An item of a remainder. It is inserted at one of `width` slots from `start`, with the weights `row` or else
 # with the ratio `number` between neighbours. Under Plackett-Luce `number` is its worth.
