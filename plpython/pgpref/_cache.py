@@ -26,7 +26,7 @@ _statement_began = cython.declare(cython.longlong, 0)
 @cython.final
 @cython.no_gc
 @cython.cclass
-class _Entry:
+class _ShelfEntry:
     shelf: Any
     key: object
     value: object
@@ -37,14 +37,14 @@ class _Entry:
     def drop(self) -> cython.int:
         global _held
         if self.shelf is not None:
-            del cython.cast(Shelf, self.shelf).entries[self.key]
+            del cython.cast(UntypedShelf, self.shelf).entries[self.key]
             _held -= self.size
             self.shelf = self.key = self.value = None
         return 0
 
 
 @cython.cclass
-class Shelf:
+class UntypedShelf:
     """The values of one kind, which have keys of their own but share the bound with all others."""
 
     entries: dict[object, Any]
@@ -58,7 +58,7 @@ class Shelf:
     @cython.binding(False)
     def get(self, key: object, /) -> Any:
         global _clock
-        entry: _Entry = self.entries.get(key)
+        entry: _ShelfEntry = self.entries.get(key)  # type: ignore[assignment]
         if entry is None:
             return None
         _clock += 1
@@ -70,15 +70,15 @@ class Shelf:
         global _clock, _held
         if _oversize:
             _drop_idle_oversize()
-        entry: _Entry = self.entries.get(key)
+        entry: _ShelfEntry = self.entries.get(key)  # type: ignore[assignment]
         if entry is not None:
             entry.drop()
         _clock += 1
-        entry = self.entries[key] = _Entry.__new__(_Entry)
+        entry = self.entries[key] = _ShelfEntry.__new__(_ShelfEntry)
         entry.shelf, entry.key, entry.value, entry.last_used = self, key, value, _clock
         if size > OVERSIZE_BYTES:
             if self in _oversize:
-                cython.cast(_Entry, _oversize[self]).drop()
+                cython.cast(_ShelfEntry, _oversize[self]).drop()
             _oversize[self] = entry
         else:
             entry.size = size
@@ -91,7 +91,7 @@ class Shelf:
 @cython.cfunc
 def _shrink_to(size: cython.Py_ssize_t) -> cython.int:
     global _held
-    entry: _Entry
+    entry: _ShelfEntry
     while _held > size:
         queued_at, entry = _queue[0]
         if entry.last_used == queued_at:
@@ -115,7 +115,7 @@ def _drop_idle_oversize() -> cython.int:
 
 @cython.cfunc
 def _drop_oversize(unused_since: cython.longlong) -> cython.int:
-    entry: _Entry
+    entry: _ShelfEntry
     for shelf, entry in list(_oversize.items()):
         if entry.last_used <= unused_since:
             entry.drop()

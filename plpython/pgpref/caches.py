@@ -21,7 +21,7 @@ if TYPE_CHECKING:
             """`size` is the bytes that the key and the value hold. It returns the value."""
 
 else:
-    from pgpref._cache import Shelf
+    from pgpref._cache import UntypedShelf as Shelf
 
 
 def memoized(size_of: Callable[..., int]) -> Callable[[Callable[[*Arguments], V]], Callable[[*Arguments], V]]:

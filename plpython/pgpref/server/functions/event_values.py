@@ -31,7 +31,7 @@ def _built(text: str) -> str:
 
 
 def check(text: str) -> bool:
-    if (text and text == _last_built) or text in _valid:
+    if (text and text == _last_built) or _valid.get(text):
         return True
     with pointing_into(text):
         values.load(text)
