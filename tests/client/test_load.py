@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import subprocess
 
 import pytest
@@ -146,8 +147,10 @@ def test_a_candidate_without_votes_and_a_blank_ballot_are_kept(load, db):
     ]
 
 
-def test_categories_are_tiers_and_keep_their_names(load, db):
-    load(CATEGORIES, "--unranked", "unknown")
+@pytest.mark.parametrize("first", [0, 1])
+def test_categories_are_tiers_and_keep_their_names(load, db, first):
+    numbered = re.sub(r"(?<=CATEGORY NAME )\d", lambda number: str(int(number[0]) - 1 + first), CATEGORIES)
+    load(numbered, "--unranked", "unknown")
     found = db.execute("SELECT ranking, pref.describe(ballot) -> 'ranking', categories FROM t ORDER BY id")
     assert found.fetchall() == [
         (None, [["a", "c"], "b"], {"Good": [], "Fair": ["a", "c"], "Poor": ["b"]}),

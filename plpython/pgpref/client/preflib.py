@@ -55,6 +55,7 @@ class _Header:
         self.names: dict[int, str] = {}
         self.numbers: dict[str, int] = {}
         self.categories: list[str] = []
+        self.first_category = 1  # some files count from 0
         self.claims: dict[str, _Line] = {}
 
     def add_name(self, line: int, number: int, name: str) -> None:
@@ -75,8 +76,10 @@ class _Header:
         self.numbers[name] = number
 
     def add_category(self, line: int, number: int, name: str) -> None:
-        if number != len(self.categories) + 1:
-            raise FormatError(line, f"expected category {len(self.categories) + 1}, found {number}")
+        if not self.categories and number == 0:
+            self.first_category = 0
+        if number != (expected := self.first_category + len(self.categories)):
+            raise FormatError(line, f"expected category {expected}, found {number}")
         name = as_typed(name) or str(number)
         if name in self.categories:
             raise FormatError(line, f'two categories are named "{name}"')
