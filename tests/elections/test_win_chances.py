@@ -220,3 +220,42 @@ def test_a_full_weighted_count_has_the_quota_of_the_tally(db):
     counted = db.execute("SELECT item FROM pref.tally(%s, 'stv', 2) WHERE status = 'elected'", [source])
     sure = db.execute("SELECT item FROM pref.win_chances(%s, 'stv', 7, 2) WHERE probability = 1", [source])
     assert set(sure) == set(counted) == {("A",), ("B",)}
+
+
+FITS = {
+    "plackett_luce": "pref.fit_plackett_luce(ballot, voters)",
+    "mallows": "pref.fit_mallows(ballot, voters)",
+    "two camps": "pref.fit_mallows(ballot, voters, 2)",
+}
+
+
+@pytest.fixture(params=FITS)
+def fitted(db, request):
+    """The long name makes the text of a fit long enough to be cut short before it is parsed."""
+    db.execute(f"""
+        CREATE TABLE poll AS SELECT pref.ballot(r::text[] || repeat('c', 700) || repeat('d', 700)
+            || repeat('e', 700), 'last') AS ballot, voters
+        FROM (VALUES ('{{a,b}}', 60), ('{{b,a}}', 40)) AS v (r, voters);
+        CREATE TABLE fitted AS SELECT {FITS[request.param]} AS model FROM poll""")
+
+
+def test_a_fit_is_not_the_truth_about_many_voters(db, fitted):
+    for query in [
+        "SELECT model, 100000 AS voters FROM fitted",
+        "SELECT model, n AS weight FROM fitted, generate_series(1, 50) AS n",
+        "SELECT pref.given(model, $$'a' > 'b' OR 'b' > 'a'$$), 50 AS voters FROM fitted",
+        "SELECT pref.given(model, pref.ballot('{a}', 'unknown')), 100000 AS voters FROM fitted",
+        "SELECT pref.mixture(ARRAY[model, pref.mallows(pref.items(model), 1)], ARRAY[n, 1]), 5 AS voters "
+        "FROM fitted, generate_series(1, 10) AS n",
+    ]:
+        with pytest.raises(psycopg.errors.InvalidParameterValue, match=r"(?s)fitted to 100 .*replicates"):
+            chances(db, "%s, 'plurality'", [query])
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="fitted to 100 "):
+        chances(db, "ARRAY(TABLE fitted), '{1000}', 'plurality'")
+
+
+def test_a_fit_serves_for_a_few_voters_and_to_complete_its_own_ballots(db, fitted):
+    first = value(db, "SELECT probability FROM fitted, pref.top_k(model, 1) WHERE item = 'a'")
+    assert chances(db, "'TABLE fitted', 'plurality'")["a"][0] == pytest.approx(first, abs=0.01)
+    completed = "SELECT pref.given(model, ballot), voters FROM fitted, poll"
+    assert chances(db, "%s, 'plurality'", [completed])["a"] == pytest.approx([1, 0.6, 0.6])

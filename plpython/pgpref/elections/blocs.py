@@ -14,6 +14,7 @@ from pgpref.elections import simulation
 from pgpref.elections._booths import Booths
 from pgpref.elections._box import MAX_CANDIDATES, BallotBox, BallotCode
 from pgpref.elections.cast import Batch
+from pgpref.elections.fitted import require_known
 from pgpref.elections.rules import VotingRule
 from pgpref.elections.simulation import Chance, Reals, Share
 from pgpref.errors import BadValue, OverBudget
@@ -153,6 +154,7 @@ def _blocs(batches: Iterable[Batch]) -> list[Bloc]:
         limits.require_memory(
             _BYTES_PER_SHARED_CHARACTER * characters, f"drawing from {len(voters):,} or more models"
         )
+    require_known(voters)
     blocs, posterior, memory = [], Posterior(), 0
     for key in sorted(voters):
         limits.checkpoint()

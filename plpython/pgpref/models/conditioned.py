@@ -14,7 +14,7 @@ class Conditioned(Model):
         self.parts, self.depth = [(1.0, prior)], 1 + prior.depth
 
     def to_json(self) -> dict[str, Any]:
-        return {"kind": "conditioned", "prior": self.prior.to_json(), "evidence": self.evidence}
+        return {"kind": "conditioned", "prior": self.prior.to_json_as_part(), "evidence": self.evidence}
 
 
 def given(model: Model, data: Mapping[str, Any]) -> Conditioned:

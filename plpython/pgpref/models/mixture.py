@@ -20,7 +20,7 @@ class Mixture(Model):
         self.depth = 1 + max([component.depth for component in components])
 
     def to_json(self) -> dict[str, Any]:
-        components = [component.to_json() for component in self.components]
+        components = [component.to_json_as_part() for component in self.components]
         return {"kind": "mixture", "weights": self.weights, "components": components}
 
 

@@ -44,6 +44,7 @@ class Model:
     parts: Sequence[tuple[float, Model]] = ()
     evidence: Sequence[Mapping[str, Any]] = ()
     depth = 0  # of models within models
+    fitted_to: float | None = None  # how many voters or games, if it came from a fit
 
     @property
     def law(self) -> Law | None:
@@ -51,6 +52,10 @@ class Model:
 
     def to_json(self) -> dict[str, Any]:
         raise NotImplementedError
+
+    def to_json_as_part(self) -> dict[str, Any]:
+        """Within another model, a fit keeps only the size of its sample."""
+        return self.to_json() | ({} if self.fitted_to is None else {"fit": {"voters": self.fitted_to}})
 
     def __repr__(self) -> str:
         return repr(self.to_json())

@@ -1,6 +1,7 @@
 """The stored form of a model: compact JSON whose numbers read back exactly."""
 
 import json
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -21,6 +22,7 @@ MAX_NESTING = 20
 LARGE = 10_000  # characters
 _large_models: Shelf[str, Model] = Shelf()
 _last_read = StoredModel()
+_SAMPLE_SIZE = re.compile(r'"(?:voters|games)":[0-9][0-9.e+-]*')  # in a fit's report
 
 
 def _later(module: str, name: str) -> Callable[..., Model]:
@@ -69,13 +71,14 @@ def compacted(text: str) -> str:
 
 
 def essence(text: str) -> str:
-    """The text without the report of a Plackett-Luce fit, which can be far longer than the model."""
+    """The text without most of the report of a Plackett-Luce fit, which can be far longer than the model."""
     if len(text) < 2000 or not text.startswith('{"kind":"plackett_luce","items":['):
         return text
     end = text.find('],"fit":{')
-    return (
-        text[:end] + "]}" if end > 0 and text.endswith('],"worths"', 0, text.rfind('"', 0, end) + 1) else text
-    )
+    if end < 0 or not text.endswith('],"worths"', 0, text.rfind('"', 0, end) + 1):
+        return text
+    sample_size = _SAMPLE_SIZE.search(text, end)
+    return text[:end] + '],"fit":{' + (sample_size[0] if sample_size else "") + "}}"
 
 
 def load(text: str) -> Model:
@@ -107,6 +110,14 @@ def decode(text: str, what: str, **options: Any) -> Any:
 
 
 def from_json(data: Any, depth: int = 0) -> Model:
+    model = _without_report(data, depth)
+    if isinstance(report := data.get("fit"), dict):
+        size = report.get("voters", report.get("games"))
+        model.fitted_to = size if isinstance(size, int | float) and 0 <= size < 1e300 else 0
+    return model
+
+
+def _without_report(data: Any, depth: int) -> Model:
     limits.require_at_most(depth, MAX_NESTING, "levels of models within models")
     match data:
         case {"kind": str(kind)} if kind in _KINDS:
