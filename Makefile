@@ -41,9 +41,11 @@ build/kernels: setup.py $(KERNELS) $(shell find plpython -name '*.pxd') | .venv/
 	.venv/bin/python setup.py --quiet build_ext --inplace
 	@touch $@
 
-# The tests upgrade from the release itself.
-build/release-0.1.0: | .venv/ready
-	@rm -rf $@.new && mkdir -p $@.new && git archive 0b91d2d | tar -x -C $@.new
+# The tests upgrade from the releases themselves.
+COMMIT_OF_0.1.0 = 0b91d2d
+COMMIT_OF_0.2.0 = bd05a74
+build/release-%: | .venv/ready
+	@rm -rf $@.new && mkdir -p $@.new && git archive $(COMMIT_OF_$*) | tar -x -C $@.new
 	cd $@.new && python setup.py --quiet build_ext --inplace >/dev/null
 	@mv $@.new $@
 

@@ -1,14 +1,16 @@
-"""A database of the released 0.1.0 goes through ALTER EXTENSION UPDATE, a dump and pg_upgrade."""
+"""A database of each release goes through ALTER EXTENSION UPDATE, a dump and pg_upgrade."""
 
 import json
 import os
 import re
 import subprocess
 import sys
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
-from psycopg.errors import ObjectNotInPrerequisiteState
+from psycopg import errors
 
 from pgpref.client.install import install
 from pgpref.client.postgres import find_installation
@@ -17,7 +19,9 @@ from tests import stored_kinds
 from tests.support import ROOT, psql, run, value
 from tests.workload import answers, nearly
 
-RELEASE = ROOT / "build/release-0.1.0"
+RELEASES = ["0.1.0", "0.2.0"]
+# The versions that a database has had before this one.
+HISTORIES = ["0.1.0", "0.2.0", "0.1.0 0.2.0"]
 INSTALL_RELEASE = """
 import json, sys
 from pgpref.client.install import install
@@ -28,6 +32,8 @@ print(json.dumps([call.sql for call in CALLS]))
 """
 # Their wording, their random draws, their last bits or, as the changelog says, their answers may change.
 CHANGED = r"explain|rewrite|describe|approximate_prf|spline|fit_|sample\(|1::bigint"
+# The changelog says what replaces these.
+REMOVED = r"bootstrap_bradley_terry"
 
 USERS_OBJECTS = """
     CREATE TABLE kept (
@@ -62,16 +68,44 @@ USERS_OBJECTS = """
 
 @pytest.fixture(scope="module")
 def released():
-    """A server that has both versions, and the calls of the release's own workload."""
-    if subprocess.run(["make", "--silent", "-C", ROOT, RELEASE.relative_to(ROOT)]).returncode:
-        pytest.skip("needs the release's commit in git's history")
+    """A server that has every version, and the calls of each release's own workload."""
+    if not (ROOT / ".git").exists():
+        pytest.skip("the releases are built from git's history")
     with private_installation(find_installation(os.environ.get("PG_CONFIG"))) as installation:
-        command = [sys.executable, "-c", INSTALL_RELEASE, installation.bindir / "pg_config"]
-        paths = {"PYTHONPATH": f"{RELEASE}/plpython"}
-        calls = json.loads(subprocess.check_output(command, cwd=RELEASE, env=os.environ | paths))
+        calls = {}
+        for version in RELEASES:
+            folder = f"build/release-{version}"
+            subprocess.run(["make", "--silent", "-C", ROOT, folder], check=True)
+            command = [sys.executable, "-c", INSTALL_RELEASE, installation.bindir / "pg_config"]
+            paths = {"PYTHONPATH": f"{ROOT / folder}/plpython"}
+            listed = json.loads(subprocess.check_output(command, cwd=ROOT / folder, env=os.environ | paths))
+            calls[version] = [call for call in listed if not re.search(REMOVED, call)]
         install(installation, cached=True)
         with Server(installation) as server:
             yield server, calls
+
+
+@contextmanager
+def without_old_packages(server):
+    homes = [server.installation.pkglibdir / f"pgpref-{version}" for version in RELEASES]
+    hidden = {home: home.rename(f"{home}.hidden") for home in homes}
+    try:
+        yield
+    finally:
+        for home, elsewhere in hidden.items():
+            elsewhere.rename(home)
+
+
+def update(server, name, later_releases=()):
+    for version in later_releases:
+        with server.connect(name) as db:
+            db.execute(f"ALTER EXTENSION pgpref UPDATE TO '{version}'")
+    with without_old_packages(server), server.connect(name) as db:
+        db.execute("ALTER EXTENSION pgpref UPDATE")
+
+
+def named(purpose, history):
+    return re.sub(r"\W", "_", f"{purpose} {history}")
 
 
 def new_database(server, name, version=""):
@@ -83,12 +117,12 @@ def new_database(server, name, version=""):
     return db
 
 
-@pytest.fixture(scope="module")
-def upgraded(released):
-    """The server, whose database `upgraded` holds a view of each call, and what those views answered."""
-    server, calls = released
-    with new_database(server, "upgraded", "VERSION '0.1.0'") as db:
-        fixture = (ROOT / "tests/fixtures/stored-0.1.0.sql").read_text("utf-8")
+@cache
+def upgraded(server, history, calls):
+    """Makes a database that holds a view of each call, and returns what those views answered."""
+    first, *later = history.split()
+    with new_database(server, named("upgraded", history), f"VERSION '{first}'") as db:
+        fixture = (ROOT / f"tests/fixtures/stored-{first}.sql").read_text("utf-8")
         if db.info.server_version < 150000:
             fixture = fixture.replace(" WITH (security_invoker='true')", "")
         psql(server, db, input=fixture)
@@ -97,12 +131,13 @@ def upgraded(released):
             db.execute(f"CREATE VIEW call_{number} AS {call}")
         views = {f"TABLE call_{number}": call for number, call in enumerate(calls)}
         before = dict(zip(views.items(), answers(db, views), strict=True))
-        # Only rebuilding an index of scores calls Python, of which this connection has loaded the release.
-        with pytest.raises(ObjectNotInPrerequisiteState, match="reconnect"):
-            db.execute("ALTER EXTENSION pgpref UPDATE")
-    with server.connect("upgraded") as db:
-        db.execute("ALTER EXTENSION pgpref UPDATE")
-    return server, before
+    update(server, named("upgraded", history), later)
+    return before
+
+
+def upgraded_from(released, history):
+    server, calls = released
+    return server, upgraded(server, history, tuple(calls[history.split()[0]]))
 
 
 def assert_all_is_kept(db, before):
@@ -141,32 +176,57 @@ def members(server, db):
     return {statement.strip() for statement in re.split(r"(?m)^(?=CREATE|ALTER|COMMENT|GRANT|REVOKE)", dump)}
 
 
-def test_an_upgraded_extension_equals_a_fresh_one(released):
-    server, _ = released
-    with new_database(server, "old", "VERSION '0.1.0'") as old, new_database(server, "fresh") as fresh:
+@pytest.mark.parametrize("history", HISTORIES)
+def test_an_upgraded_extension_equals_a_fresh_one(released, history):
+    (server, _), (first, *later) = released, history.split()
+    with (
+        new_database(server, named("old", history), f"VERSION '{first}'") as old,
+        new_database(server, named("fresh", history)) as fresh,
+    ):
         # With no index of scores, a connection that has loaded the release can run the script.
-        old.execute("SELECT pref.gamma(1, 1); ALTER EXTENSION pgpref UPDATE")
+        old.execute("SELECT pref.gamma(1, 1)")
+        for version in later:
+            old.execute(f"ALTER EXTENSION pgpref UPDATE TO '{version}'")
+        old.execute("ALTER EXTENSION pgpref UPDATE")
         ours, theirs = members(server, old), members(server, fresh)
     assert len(theirs) > 500
     assert (sorted(ours - theirs), sorted(theirs - ours)) == ([], [])
 
 
-def test_an_upgrade_keeps_what_users_made(upgraded):
-    server, before = upgraded
-    with server.connect("upgraded") as db:
+@pytest.mark.parametrize("history", HISTORIES)
+def test_an_upgrade_keeps_what_users_made(released, history):
+    server, before = upgraded_from(released, history)
+    with server.connect(named("upgraded", history)) as db:
         assert_all_is_kept(db, before)
 
 
-def test_an_upgraded_database_can_be_dumped_and_restored(upgraded):
-    server, before = upgraded
-    with server.connect("upgraded") as db, new_database(server, "restored", None) as copy:
+@pytest.mark.parametrize("history", RELEASES)
+def test_an_upgraded_database_can_be_dumped_and_restored(released, history):
+    server, before = upgraded_from(released, history)
+    with (
+        server.connect(named("upgraded", history)) as db,
+        new_database(server, named("restored", history), None) as copy,
+    ):
         psql(server, copy, input=run(server, db, "pg_dump"))
         assert_all_is_kept(copy, before)
 
 
-def test_pg_upgrade(upgraded):
+def test_a_connection_that_has_loaded_the_release_cannot_rebuild_indexes(released):
+    with new_database(released[0], "loaded", "VERSION '0.1.0'") as db:
+        db.execute("CREATE TABLE t AS SELECT pref.gamma(n, 1) FROM generate_series(1, 2) AS n")
+        db.execute("CREATE INDEX ON t (gamma)")
+        with pytest.raises(errors.ObjectNotInPrerequisiteState, match="reconnect"):
+            db.execute("ALTER EXTENSION pgpref UPDATE")
+
+
+def test_pg_upgrade(released):
     """To PGPREF_UPGRADE_PG_CONFIG's PostgreSQL, or else to the same one. It ends the server."""
-    server, before = upgraded
+    server, _ = released
+    befores = {history: upgraded_from(released, history)[1] for history in RELEASES}
+    with server.connect() as admin:
+        others = "SELECT datname FROM pg_database WHERE datname !~ '^(upgraded|template|postgres)'"
+        for (name,) in admin.execute(others).fetchall():
+            admin.execute(f"DROP DATABASE {name}")
     new_database(server, "never_upgraded").close()
     target = find_installation(os.environ.get("PGPREF_UPGRADE_PG_CONFIG") or os.environ.get("PG_CONFIG"))
     with private_installation(target) as installation, Server(installation) as newer:
@@ -183,5 +243,6 @@ def test_pg_upgrade(upgraded):
         logs = [path.read_text().partition("error:")[2] for path in Path(data[1]).rglob("*_dump_*.log")]
         assert done.returncode == 0, "\n".join([done.stdout, done.stderr, *logs])
         newer.start()
-        with newer.connect("upgraded") as db:
-            assert_all_is_kept(db, before)
+        for history, before in befores.items():
+            with newer.connect(named("upgraded", history)) as db:
+                assert_all_is_kept(db, before)

@@ -26,7 +26,16 @@ except (plpy.SPIError, plpy.Error) as error:
     raise
 $python$"""
 
-_ROUTINE = re.compile(r"CREATE (?:FUNCTION|AGGREGATE)\s")
+# A written step may have renamed the routine already.
+_SET_ASIDE = """DO $$ BEGIN
+    ALTER ROUTINE {} SET SCHEMA pref_outdated;
+EXCEPTION WHEN undefined_function THEN END $$;"""
+
+_SIGNATURE = re.compile(
+    r"CREATE (?:FUNCTION|AGGREGATE) (?P<call>[\w.]+ ?\([^()]*\))"
+    r"(?P<result> RETURNS (?:TABLE ?\([^()]*\)|(?:SETOF )?\S+))?"
+)
+_REPLACEABLE = re.compile(r"CREATE (?:FUNCTION|AGGREGATE|VIEW)\s")
 _IRREPLACEABLE = re.compile(r"CREATE (?:DOMAIN|TABLE|TRIGGER|EVENT TRIGGER) \S+")
 
 
@@ -46,30 +55,48 @@ def _build_upgrade(sources: Path, released: Path, version: str) -> str:
     """The script from a released version to this one.
 
     It is every statement of the install script that the released one lacks, with routines replaced in place,
-    so that users' views and indexes keep their functions. What cannot be derived so, such as a rename or a
-    change to a table, is written in `upgrade/VERSION/`, to run `before` or `after` those statements.
+    so that users' views and indexes keep their functions. Routines that cannot be replaced are set aside, for
+    `upgrade/after/99_outdated.sql`. What cannot be derived so, such as a rename or a change to a table, is
+    written in `upgrade/VERSION/`, or in `upgrade/` for every version, to run `before` or `after` the rest.
     """
-    old = set(_statements((released / f"pgpref--{version}.sql").read_text(encoding="utf-8")))
+    old = _statements((released / f"pgpref--{version}.sql").read_text(encoding="utf-8"))
+    new = _statements(build_script(sources))
     created = {name[0] for statement in old if (name := _IRREPLACEABLE.match(statement))}
-    steps = ['\\echo Use "ALTER EXTENSION pgpref UPDATE" to load this file. \\quit']
-    steps += _statements(build_script(sources / "upgrade" / version / "before"))
-    for statement in _statements(build_script(sources)):
-        if _ROUTINE.match(statement):
+
+    def written(when: str) -> list[str]:
+        folders = [sources / "upgrade" / version / when, sources / "upgrade" / when]
+        return [statement for folder in folders for statement in _statements(build_script(folder))]
+
+    steps = ['\\echo Use "ALTER EXTENSION pgpref UPDATE" to load this file. \\quit', *written("before")]
+    steps += [_SET_ASIDE.format(routine) for routine, _ in sorted(_signatures(old) - _signatures(new))]
+    for statement in new:
+        if _REPLACEABLE.match(statement):
             steps.append(statement.replace("CREATE", "CREATE OR REPLACE", 1))
         elif statement.startswith("COMMENT") or not (
             statement in old or ((name := _IRREPLACEABLE.match(statement)) and name[0] in created)
         ):
             steps.append(statement)
-    steps += _statements(build_script(sources / "upgrade" / version / "after"))
-    return "\n\n".join(steps) + "\n"
+    return "\n\n".join(steps + written("after")) + "\n"
 
 
 def build_scripts(sources: Path, released: Path) -> dict[str, str]:
     """This version's install script and the upgrades to it, by file name."""
+    versions = {path.stem.split("--")[1] for path in released.glob("pgpref--*.sql")} - {__version__}
     return {f"pgpref--{__version__}.sql": build_script(sources)} | {
-        f"pgpref--{folder.name}--{__version__}.sql": _build_upgrade(sources, released, folder.name)
-        for folder in (sources / "upgrade").iterdir()
+        f"pgpref--{version}--{__version__}.sql": _build_upgrade(sources, released, version)
+        for version in versions
     }
+
+
+def _signatures(statements: list[str]) -> set[tuple[str, str]]:
+    """What CREATE OR REPLACE cannot change: each routine's name and arguments, and its result."""
+    signatures = set()
+    for statement in statements:
+        flat = re.sub(r"\s+", " ", re.sub(r"'[^']*'", "''", statement.partition("$")[0]))
+        flat = re.sub(r" DEFAULT [^,()]+(\([^()]*\))?", "", flat).replace("( ", "(").replace(" )", ")")
+        if routine := _SIGNATURE.match(flat):
+            signatures.add((routine["call"], routine["result"] or ""))
+    return signatures
 
 
 def _statements(script: str) -> list[str]:

@@ -1,1 +1,0 @@
-DROP FUNCTION pref._table(pref.model, boolean);

@@ -1,1 +1,0 @@
--- What the upgrade from 0.1.0 does before it replaces the routines and adds what is new.

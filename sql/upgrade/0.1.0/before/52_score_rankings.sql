@@ -1,1 +1,0 @@
-DROP FUNCTION pref._rank_arrays, pref._rank_places;
