@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from pgpref.client.preflib import FormatError, read_profile
+from pgpref.client.ballot_files import FormatError
+from pgpref.client.load import read_profile
 from tests.support import PGPREF, environment, pgpref, value
 
 CURRENT = """\

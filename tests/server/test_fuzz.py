@@ -10,8 +10,9 @@ import psycopg
 import pytest
 from psycopg.sql import quote
 
-from pgpref.client.preflib import FormatError, read_profile
-from tests.client import test_load
+from pgpref.client.ballot_files import FormatError
+from pgpref.client.load import read_profile
+from tests.client import test_blt, test_load
 from tests.server import mutations
 from tests.support import value
 from tests.workload import CALLS, SETUP
@@ -159,14 +160,14 @@ def test_internal_functions_crash_nothing(db, seeds, rng, rounds):
     assert not (found := faults(db, statements(), needs_clear_errors=False)), found
 
 
-def test_a_damaged_preflib_file_is_refused_or_read_whole(rng, rounds):
+def test_a_damaged_ballot_file_is_refused_or_read_whole(rng, rounds):
     accepted = 0
     for _ in range(rounds * 3):
-        text = rng.choice([test_load.CURRENT, test_load.OLD, test_load.CATEGORIES])
+        text = rng.choice([test_load.CURRENT, test_load.OLD, test_load.CATEGORIES, test_blt.WITH_PARTIES])
         for _ in range(rng.randint(1, 3)):
             text = mutations.words(rng, text)
         with contextlib.suppress(FormatError):
-            names, orders, _ = read_profile(text.split("\n"))
+            names, orders, *_ = read_profile(text.split("\n"))
             accepted += 1
             for order in orders:
                 assert len(set(order.items) & set(names.values())) == len(order.items), text

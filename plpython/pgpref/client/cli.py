@@ -65,13 +65,13 @@ def _parser() -> argparse.ArgumentParser:
     run = add(_run, installation, "run a command with the PG* variables naming a private server")
     run.add_argument("words", nargs="+", metavar="COMMAND", help="with its arguments, after --")
 
-    load = add(_load, database, "load a PrefLib file of rankings into new tables")
-    load.add_argument("file", type=Path, metavar="FILE", help="a .soc, .soi, .toc, .toi or .cat file")
+    load = add(_load, database, "load a PrefLib or BLT file of rankings into new tables")
+    load.add_argument("file", type=Path, metavar="FILE", help="a .soc, .soi, .toc, .toi, .cat or .blt file")
     load.add_argument("--table", required=True, metavar="NAME", help="creates NAME and NAME_items")
     load.add_argument(
         "--unranked",
         choices=["last", "unknown"],
-        help="whether items that a ballot leaves out are worse or unseen; needed if any ballot does",
+        help="whether items that a ballot leaves out are worse or unseen; needed if a PrefLib ballot does",
     )
     load.add_argument("--replace", action="store_true", help="drop the two tables if they exist")
 
@@ -135,9 +135,16 @@ def _run(options: Options) -> int:
 def _load(options: Options) -> None:
     from pgpref.client.load import load
 
-    names, orders, _ = load(options.file, options.table, options.unranked, options.dsn, options.replace)
+    profile = load(options.file, options.table, options.unranked, options.dsn, options.replace)
+    orders, items = profile.orders, len(profile.names)
     voters = sum(order.voters for order in orders)
-    print(f"Loaded {len(orders):,} ballots ({voters:,} voters, {len(names):,} items) into {options.table}")
+    print(f"Loaded {len(orders):,} ballots ({voters:,} voters, {items:,} items) into {options.table}")
+    if profile.withdrawn:
+        print(f"Withdrawn, and left off the ballots: {', '.join(profile.withdrawn)}")
+    if profile.seats:
+        source = f"TABLE {options.table}".replace("'", "''")
+        print(f"The file gives {profile.seats} seat{'s' * (profile.seats > 1)}. To count them:")
+        print(f"  SELECT * FROM pref.tally('{source}', 'stv', seats => {profile.seats});")
     if tied := sum(order.tiers is not None for order in orders):
         print(f"Ballots with ties: {tied:,}. Their ranking is NULL, and their ballot column keeps the ties.")
 

@@ -1,26 +1,31 @@
-"""Load a PrefLib file into two new tables, in one transaction."""
+"""Load a PrefLib or BLT file into two new tables, in one transaction."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import psycopg
 from psycopg.sql import SQL, Identifier
 
+from pgpref.client.ballot_files import FormatError, OrderLine, Profile, significant_lines
+from pgpref.client.blt import read_blt, starts_blt
 from pgpref.client.database import Connection, require_extension, transaction
 from pgpref.client.errors import CommandError
-from pgpref.client.preflib import FormatError, OrderLine, PreflibFile, read_profile
+from pgpref.client.preflib import read_preflib
 from pgpref.client.progress import progress
 from pgpref.models import ballots
 
 _MAX_IDENTIFIER_BYTES = 63
 
 
-def load(path: Path, table: str, unranked: ballots.Unranked | None, dsn: str, replace: bool) -> PreflibFile:
+def load(path: Path, table: str, unranked: ballots.Unranked | None, dsn: str, replace: bool) -> Profile:
     try:
         with (
             open(path, encoding="utf-8-sig", errors="surrogateescape") as file,
             progress(file, "Reading line") as lines,
         ):
-            profile = read_profile(lines)
+            profile = read_profile(lines, path.suffix)
+        if unranked is None and profile.seats:
+            unranked = "last"
         if unranked is None:
             _require_complete(profile)
     except FormatError as error:
@@ -31,15 +36,25 @@ def load(path: Path, table: str, unranked: ballots.Unranked | None, dsn: str, re
         _create_tables(db, orders, items, replace)
         if profile.categories:
             db.execute(SQL("ALTER TABLE {} ADD categories jsonb").format(orders))
+        if profile.parties:
+            db.execute(SQL("ALTER TABLE {} ADD party text").format(items))
         with db.cursor().copy(SQL("COPY {} FROM STDIN").format(items)) as copy:
             for row in profile.names.items():
-                copy.write_row(row)
+                copy.write_row((*row, profile.parties.get(row[0])) if profile.parties else row)
         _copy_orders(db, orders, profile, unranked or "unknown")
         db.execute(SQL("ALTER TABLE {0} ADD PRIMARY KEY (id); ANALYZE {0}, {1}").format(orders, items))
     return profile
 
 
-def _require_complete(profile: PreflibFile) -> None:
+def read_profile(file: Iterable[str], suffix: str = "") -> Profile:
+    lines = significant_lines(file)
+    first = next(lines, None)
+    if first is None:
+        raise FormatError(1, "the file is empty")
+    return (read_blt if suffix.lower() == ".blt" or starts_blt(first) else read_preflib)(first, lines)
+
+
+def _require_complete(profile: Profile) -> None:
     for order in profile.orders:
         if len(order.items) < len(profile.names):
             raise FormatError(
@@ -78,7 +93,7 @@ def _create_tables(db: Connection, orders: Identifier, items: Identifier, replac
         ) from None
 
 
-def _copy_orders(db: Connection, table: Identifier, profile: PreflibFile, unranked: ballots.Unranked) -> None:
+def _copy_orders(db: Connection, table: Identifier, profile: Profile, unranked: ballots.Unranked) -> None:
     # A candidate whom nobody ranks still stood, and a fit can learn that only from the ballots.
     ranked = {item for order in profile.orders for item in order.items}
     ignored = sorted(set(profile.names.values()) - ranked) if unranked == "last" else []
