@@ -1,8 +1,14 @@
-CREATE FUNCTION pref.marked_ballot(marks text[], skip text[] DEFAULT '{}', stop text[] DEFAULT '{}')
-    RETURNS pref.ballot
+CREATE FUNCTION pref.marked_ballot(
+    marks text[], skip text[] DEFAULT '{}', stop text[] DEFAULT '{}', max_skips integer DEFAULT NULL
+) RETURNS pref.ballot
     LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ marks.marked_ballot $python$;
 COMMENT ON FUNCTION pref.marked_ballot IS
-    'A ballot as cast. Blanks, repeats and marks in skip are passed over, and a mark in stop ends it.';
+    'A ballot as cast. Blanks, repeats and marks in skip are passed over. A mark in stop ends it, as do more than max_skips skipped ranks in a row.';
+
+CREATE FUNCTION pref._marked_ballot(marks text[], skip text[] DEFAULT '{}', stop text[] DEFAULT '{}')
+    RETURNS pref.ballot
+    LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ marks.marked_ballot $python$;
+COMMENT ON FUNCTION pref._marked_ballot IS 'Internal: what views and columns that were made before max_skips call.';
 
 -- A source is a query, run with the caller's rights and search_path, or else parallel arrays.
 -- A rule is a name, or else the points of the first ranks.
@@ -29,7 +35,7 @@ CREATE FUNCTION pref.tally(
     LANGUAGE plpython3u STABLE CALLED ON NULL INPUT PARALLEL UNSAFE COST 10000 ROWS 100
     AS $python$ elections.tally $python$;
 COMMENT ON FUNCTION pref.tally(text, text, integer, bigint) IS
-    'The count of ballots, round by round: instant-runoff, stv, copeland or a positional rule.';
+    'The count of ballots, round by round: instant-runoff, stv, schulze, ranked-pairs, copeland or a positional rule.';
 
 CREATE FUNCTION pref.tally(
     ballots pref.ballot[], voters float8[], rule text,
@@ -38,7 +44,7 @@ CREATE FUNCTION pref.tally(
     LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE COST 10000 ROWS 100
     AS $python$ elections.tally_of_arrays $python$;
 COMMENT ON FUNCTION pref.tally(pref.ballot[], float8[], text, integer, bigint, float8[]) IS
-    'The count of ballots, round by round: instant-runoff, stv, copeland or a positional rule.';
+    'The count of ballots, round by round: instant-runoff, stv, schulze, ranked-pairs, copeland or a positional rule.';
 
 CREATE FUNCTION pref.tally(
     source text, points float8[], seats integer DEFAULT 1, seed bigint DEFAULT 0

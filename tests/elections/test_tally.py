@@ -71,26 +71,29 @@ def test_rounds_match_a_plain_count(db):
             f"SELECT * FROM pref.tally({ARRAYS}, %s, %s::int)",
             [*arrays_of(ballots), "stv" if seats else "instant-runoff", seats or 1],
         ).fetchall()
-        decided = {}
-        for number, name, _, status, _, _ in rows:
-            if status in ("elected", "eliminated") and name not in decided.values():
-                assert decided.setdefault(number, name) == name
+        table = {(number, name): (votes, status) for number, name, votes, status, _, _ in rows}
         merged = Counter()
         for ranks, _, voters in ballots:
             merged[repr(ranks)] += voters
         droop = None if not seats else "whole" if all(n == int(n) for n in merged.values()) else "exact"
 
         def lot(number, tied):
-            assert decided[number] in tied
-            return decided[number]
+            """Who then lost their votes or their surplus, or else won the runoff."""
+            if number == rows[-1][0]:
+                [chosen] = [name for name in tied if table[number, name][1] == "elected"]
+            else:
+                [chosen] = [n for n in tied if table.get((number + 1, n), [-1])[0] < table[number, n][0]]
+            return chosen
 
         expected = list(counting.rounds(papers_of(ballots), candidates, seats or 1, droop, lot))
         assert len(expected) == rows[-1][0]
-        for number, (votes, chosen, elects, tie_breaks) in enumerate(expected, 1):
+        statuses = {}
+        for number, (votes, decided, tie_breaks) in enumerate(expected, 1):
+            statuses |= decided
             own = [row for row in rows if row[0] == number]
             assert {row[1]: row[2] for row in own} == nearly(votes)
             assert sum(row[2] for row in own) == pytest.approx(float(sum(merged.values())))
-            assert {row[1]: row[3] for row in own}[chosen] == ("elected" if elects else "eliminated")
+            assert all(row[3] == statuses.get(row[1], "continuing") for row in own if row[1])
             assert {row[1]: row[4] for row in own if row[4]} == tie_breaks
 
     check()
@@ -99,7 +102,9 @@ def test_rounds_match_a_plain_count(db):
 def test_positional_rules_match_a_plain_count(db):
     @settings(max_examples=120)
     @given(
-        elections(), st.sampled_from(["plurality", "borda", "veto", "2-approval", [3.0, -1.0, 0.5]]), WHOLE
+        elections(),
+        st.sampled_from(["plurality", "borda", "veto", "2-approval", [3.0, -1.0, 0.5], [1.0] * 6]),
+        WHOLE,
     )
     def check(ballots, rule, seats):
         candidates = candidates_of(ballots)
@@ -108,7 +113,7 @@ def test_positional_rules_match_a_plain_count(db):
         points, cast = (named[rule], "text") if isinstance(rule, str) else (rule, "float8[]")
         sql = f"SELECT item, votes, status, tie_break FROM pref.tally({ARRAYS}, %s::{cast}, %s::int)"
         rows = db.execute(sql, [*arrays_of(ballots), rule, seats]).fetchall()
-        scores = counting.positional(papers_of(ballots), candidates, points)
+        scores = counting.positional(papers_of(ballots), candidates, points, rule in ("borda", "veto"))
         assert {row[0]: row[1] for row in rows} == nearly(scores)
         elected = [scores[row[0]] for row in rows if row[2] == "elected"]
         others = [scores[row[0]] for row in rows if row[2] == "eliminated"]
@@ -132,8 +137,42 @@ def test_pairs_match_a_plain_count(db):
             f"SELECT item, votes FROM pref.tally({ARRAYS}, 'copeland') WHERE item > ''", arrays
         )
         assert dict(found) == nearly(counting.copeland(wins, candidates))
+        scores = f"SELECT item, votes FROM pref.tally({ARRAYS}, %s) WHERE item > ''"
+        assert dict(db.execute(scores, [*arrays, "schulze"])) == counting.schulze(wins, candidates)
+        assert dict(db.execute(scores, [*arrays, "ranked-pairs"])) in counting.ranked_pairs(wins, candidates)
 
     check()
+
+
+def test_all_who_reach_the_quota_receive_nothing_more(db):
+    votes = source(("a,b,c", 40), ("b,d", 26), ("c", 15), ("d", 18))
+    found = db.execute(
+        f"SELECT round, item, votes, status FROM pref.tally({votes}, 'stv', 3) WHERE round = 2"
+    )
+    assert {row[1]: row[2:] for row in found if row[3] == "elected"} == {
+        "a": (25, "elected"),
+        "b": (26, "elected"),
+        "c": (pytest.approx(30), "elected"),
+    }
+
+
+def test_a_wide_tie_does_not_split_without_end(db):
+    tie = "SELECT pref.ballot_agg(n::text, 1, 'last'), 1000 AS voters FROM generate_series(1, 60) AS n"
+    firsts = "SELECT pref.ballot(ARRAY[n::text], 'last'), n * n FROM generate_series(1, 60) AS n"
+    found = db.execute(
+        "SELECT DISTINCT item::int FROM pref.tally(%s, 'stv', 25) WHERE status = 'elected' ORDER BY 1",
+        [f"{tie} UNION ALL {firsts}"],
+    )
+    assert [item for (item,) in found] == [*range(36, 61)]
+
+
+@pytest.mark.parametrize("rule", ["schulze", "ranked-pairs"])
+def test_a_cycle_goes_by_its_margins_and_by_lot_only_if_they_are_equal(db, rule):
+    winners = f"""SELECT item, bool_or(tie_break = 'lot') OVER (PARTITION BY seed), status
+        FROM generate_series(1, 30) AS seed, pref.tally({{}}, '{rule}', seed => seed)"""
+    for voters, expected in [((8, 6, 5), {("a", None)}), ((5, 5, 5), {(name, True) for name in "abc"})]:
+        cycle = source(*zip(["a,b,c", "b,c,a", "c,a,b"], voters, strict=True))
+        assert {row[:2] for row in db.execute(winners.format(cycle)) if row[2] == "elected"} == expected
 
 
 def test_pairwise_choices_count_with_what_follows_from_them(db):
@@ -179,6 +218,10 @@ def test_rounding_neither_makes_nor_hides_a_tie(db):
         ("'{a,\" over \",b,under,c}', skip => '{\"over \"}', stop => '{under}'", ["a", "b"]),
         ("'{a,NULL,b}', stop => '{\"\"}'", ["a"]),
         ("'{a}', NULL, NULL", ["a"]),
+        ('\'{a,NULL,b,"",c,NULL,"",d}\', max_skips => 1', ["a", "b", "c"]),
+        ("'{a,under,NULL,b}', '{under}', '{}', 1", ["a"]),
+        ("'{a,NULL,a,NULL,b}', max_skips => 1", ["a", "b"]),
+        ("'{NULL,a}', max_skips => 0", []),
         ("'{x,x}', '{x}'", []),
         ("'{}'", []),
         ("NULL", None),
@@ -236,6 +279,7 @@ A = "pref.ballot('{a,b}', 'last')"
         (f"tally($$SELECT {A}$$, 'instant-runoff', 2)", "fills one seat"),
         (f"tally(ARRAY[{A}], '{{1,2}}', 'stv')", "1 ballots but 2 voters"),
         (f"head_to_head(ARRAY[[{A}]])", "one-dimensional"),
+        ("marked_ballot('{a}', max_skips => -1)", "at least 0"),
         ("marked_ballot('{{a}}')", "one-dimensional"),
         ("marked_ballot('{a}', '{x}', '{x}')", "both skip and stop"),
     ],

@@ -13,7 +13,7 @@ CALLS = [
     call("expected_scores", "'polls'::regclass", numbers("3,1,0.5,0")),
     call("expected_scores", "'camps'::regclass", text("veto"), "0.1::float8", "7::bigint"),
     call("expected_scores", "'polls'::regclass", POINTS, "0.1::float8", "7::bigint"),
-    call("marked_ballot", "'{b,x,\" a\",y,c}'::text[]", "'{x}'::text[]", "'{y}'::text[]"),
+    call("marked_ballot", "'{b,x,\" a\",y,c}'::text[]", "'{x}'::text[]", "'{y}'::text[]", "1"),
     call("head_to_head", text("SELECT ballot, voters FROM votes")),
     call(
         "head_to_head", f"ARRAY[{BALLOT}, pref.pairs('{{a,a}}', '{{b,c}}')]", numbers("2,1"), numbers("1,3")

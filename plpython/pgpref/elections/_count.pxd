@@ -32,6 +32,7 @@ cdef class Count(Paced):
     cdef void begin_round(self) noexcept
     cdef void decide(self, int item, bint is_elected) noexcept
     cdef int choose(self, int sign, int room) except -1
+    cdef int choose_among(self, int count, int sign, int room) except -1
     cdef int elect_the_best(self) except -1
     cdef int _narrow(self, int count, int turn, int sign) noexcept
     cdef void _report_tie(self, int count, unsigned char how) noexcept

@@ -93,14 +93,18 @@ class Count(Paced):  # type: ignore[misc]
         return 0
 
     def choose(self, sign: cython.int, room: cython.int) -> cython.int:
-        """The continuing candidate with most votes times `sign`. If `room` or fewer tie, any will do.
-
-        A tie goes by the latest earlier round in which the tied differed, and failing that by lot.
-        """
+        """The continuing candidate with most votes times `sign`. If `room` or fewer tie, any will do."""
         count: cython.int = 0
         for item in range(self.size):
             self.contenders[count] = item
             count += self.decided_in[item] == CONTINUING
+        return self.choose_among(count, sign, room)
+
+    def choose_among(self, count: cython.int, sign: cython.int, room: cython.int) -> cython.int:
+        """The same, among the first `count` contenders.
+
+        A tie goes by the latest earlier round in which the tied differed, and failing that by lot.
+        """
         turn: cython.int = self.rounds - 1
         count = self._narrow(count, turn, sign)
         if count <= room:

@@ -1,4 +1,4 @@
-# mypy: allow-untyped-decorators, no-warn-return-any
+# mypy: allow-untyped-decorators, no-warn-return-any, disable-error-code="valid-type, attr-defined"
 """The rules that count in rounds and transfer ballots: instant runoff and the single transferable vote."""
 
 from collections.abc import Callable
@@ -10,55 +10,71 @@ from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.elections._box import END, TIED, end_of_rank
 from cython.cimports.pgpref.elections._count import CONTINUING, Count
 
-# The ballots from one up to `stop`, which are alike up to the rank at `offset` and so move together.
-Parcel = cython.struct(stop=cython.int, offset=cython.int, following=cython.int, value=cython.double)
+# The ballots from `first` up to `stop`, which are alike so far, and move on together from entry `offset`.
+# Each is worth `value` to `holder`. `following` is the next parcel in the same pile, or -1.
+Parcel = cython.struct(
+    first=cython.int,
+    stop=cython.int,
+    offset=cython.int,
+    holder=cython.int,
+    following=cython.int,
+    value=cython.double,
+)
 
 
 @cython.final
 @cython.cclass
 class TransferCount(Count):  # type: ignore[misc]
-    """Without a quota, candidates are eliminated until two are left."""
+    """With a quota, the Scottish rule (SSI 2007/42) without its rounding. Without, an instant runoff."""
 
     has_quota: cython.bint
     parcel_memory: Buffer
-    parcels: cython.pointer[Parcel]  # each at the number of its first ballot
-    piles: cython.p_int  # each candidate's first parcel, and last the first that is split over a tie
-    split_votes: cython.p_double
+    parcels: cython.pointer[Parcel]
+    made: cython.int  # parcels, in this count
+    room: cython.int
+    piles: cython.p_int  # each candidate's first parcel, and last the first that is free
+    tied_parcels: Buffer  # for each entry in a tied rank, the parcel that its candidate may already hold
 
     def __init__(self, size: int, seats: int, lot: Callable[[], float], has_quota: bool) -> None:
-        Count.__init__(self, size, seats, lot, size)
-        self.has_quota, self.parcel_memory = has_quota, Buffer()
-        self.piles, self.split_votes = self.memory.ints(size + 1), self.memory.doubles(size)
+        Count.__init__(self, size, seats, lot, size + 1)
+        self.has_quota, self.piles = has_quota, self.memory.ints(size + 1)
+        self.parcel_memory, self.tied_parcels = Buffer(), Buffer()
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def count(self) -> cython.int:
-        size: cython.int = self.size
-        memory: cython.p_void = self.parcel_memory.reserve(cython.sizeof(Parcel) * self.ballots)
-        self.parcels = cython.cast(cython.pointer[Parcel], memory)
-        memset(self.piles, 0xFF, 4 * (size + 1))
-        memset(self.split_votes, 0, 8 * size)
+        """A round elects all who have the quota, then transfers one surplus or excludes one candidate."""
+        memset(self.piles, 0xFF, 4 * (self.size + 1))
+        self.made = 0
         self._deal(0, self.ballots, 1, 1)
         enough: cython.double = self._set_quota() if self.has_quota else INFINITY
-        continuing: cython.int = size
+        continuing: cython.int = self.size
         vacant: cython.int = self.seats
         while True:
             self.begin_round()
-            votes: cython.p_double = self.history + (self.rounds - 1) * (size + 1)
-            most: cython.double = 0
-            for item in range(size):
-                votes[item] += self.split_votes[item]
-                if self.decided_in[item] == CONTINUING:
-                    most = max(most, votes[item])
-            elects: cython.bint = most >= enough or continuing <= (vacant if self.has_quota else 2)
-            item = self.choose(1 if elects else -1, 1)
-            self.decide(item, elects)
-            continuing -= 1
-            vacant -= elects
+            if not self.has_quota and continuing <= 2:
+                self.decide(self.choose(1, 1), True)
+                return 0
+            surpluses: cython.int = 0
+            for item in range(self.size):
+                if self.decided_in[item] == CONTINUING and (
+                    self.votes[item] >= enough or continuing == vacant
+                ):
+                    self.decide(item, True)
+                    continuing, vacant = continuing - 1, vacant - 1
+                self.contenders[surpluses] = item
+                surpluses += self.is_elected[item] and self.votes[item] > self.quota + self.slack
             if not vacant:
                 return 0
-            self.votes[item] = min(votes[item], self.quota) if elects else 0
-            self._transfer(item, 1 - self.votes[item] / votes[item] if self.votes[item] > 0 else 1)
+            if surpluses:
+                item = self.choose_among(surpluses, 1, 1)
+                self._transfer(item, 1 - self.quota / self.votes[item])
+                self.votes[item] = self.quota
+            else:
+                item = self.choose(-1, 1)
+                self.decide(item, False)
+                self._transfer(item, 1)
+                self.votes[item], continuing = 0, continuing - 1
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -74,28 +90,13 @@ class TransferCount(Count):  # type: ignore[misc]
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def _transfer(self, item: cython.int, passed_on: cython.double) -> cython.int:
-        """Pass on that part of the votes of a candidate who has just been decided."""
-        split: cython.int = self.piles[self.size]
-        self.piles[self.size] = -1
-        memset(self.split_votes, 0, 8 * self.size)
-        parcel = cython.declare(Parcel)
-        first: cython.int = self.piles[item]
-        while first >= 0:
-            parcel = self.parcels[first]
-            self._deal(first, parcel.stop, parcel.offset + 1, parcel.value * passed_on)
-            first = parcel.following
-        while split >= 0:
-            parcel = self.parcels[split]
-            ballot: cython.p_ushort = self.entries + self.starts[split]
-            others: cython.int = 0
-            had_part: cython.bint = False
-            for at in range(parcel.offset, end_of_rank(ballot, parcel.offset)):
-                others += self.decided_in[ballot[at] & ~TIED] == CONTINUING
-                had_part |= ballot[at] & ~TIED == item
-            if had_part:
-                parcel.value *= (others + passed_on) / (others + 1)
-            self._deal(split, parcel.stop, parcel.offset, parcel.value)
-            split = parcel.following
+        """Pass on that part of the votes of a candidate who is no longer continuing."""
+        at: cython.int = self.piles[item]
+        while at >= 0:
+            parcel = self.parcels[at]
+            self.parcels[at].following, self.piles[self.size] = self.piles[self.size], at
+            self._deal(parcel.first, parcel.stop, parcel.offset, parcel.value * passed_on)
+            at = parcel.following
         return 0
 
     @cython.cfunc
@@ -109,29 +110,59 @@ class TransferCount(Count):  # type: ignore[misc]
             start: cython.int = offset
             end: cython.int = offset
             sharing: cython.int = 0
-            item: cython.int = 0
             while not sharing and ballot[end] != END:
                 start, end = end, end_of_rank(ballot, end)
                 for at in range(start, end):
-                    if self.decided_in[ballot[at] & ~TIED] == CONTINUING:
-                        item = ballot[at] & ~TIED
-                        sharing += 1
+                    sharing += self.decided_in[ballot[at] & ~TIED] == CONTINUING
             self.spend(4 + end - offset)
             votes: cython.double = self.weights[first]
             after: cython.int = first + 1
             while sharing and after < stop and self.shared[after] >= end:
                 votes += self.weights[after]
                 after += 1
-            if sharing > 1:
-                for at in range(start, end):
-                    if self.decided_in[ballot[at] & ~TIED] == CONTINUING:
-                        self.split_votes[ballot[at] & ~TIED] += votes * value / sharing
-                item = self.size
-            else:
-                self.votes[item if sharing else self.size] += votes * value
-            if sharing:
-                parcel: cython.pointer[Parcel] = self.parcels + first
-                parcel.stop, parcel.offset, parcel.value = after, start if sharing > 1 else end - 1, value
-                parcel.following, self.piles[item] = self.piles[item], first
+            if not sharing:
+                self.votes[self.size] += votes * value
+            for at in range(start, end if sharing else start):
+                item: cython.int = ballot[at] & ~TIED
+                if self.decided_in[item] == CONTINUING:
+                    part: cython.double = value / sharing if sharing > 1 else value
+                    self.votes[item] += votes * part
+                    if end == start + 1:
+                        self._add(Parcel(first, after, end, item, -1, part))
+                    else:
+                        self._add_tied(Parcel(first, after, start, item, -1, part), at)
             first = after
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def _add(self, parcel: Parcel) -> cython.int:
+        """Put it on its holder's pile, and give its number."""
+        number: cython.int = self.piles[self.size]
+        if number >= 0:
+            self.piles[self.size] = self.parcels[number].following
+        else:
+            number, self.made = self.made, self.made + 1
+            if number == self.room:
+                self.room += self.room // 2 + 64
+                memory: cython.p_void = self.parcel_memory.reserve(cython.sizeof(Parcel) * self.room)
+                self.parcels = cython.cast(cython.pointer[Parcel], memory)
+        parcel.following, self.piles[parcel.holder] = self.piles[parcel.holder], number
+        self.parcels[number] = parcel
+        return number
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def _add_tied(self, parcel: Parcel, at: cython.int) -> cython.int:
+        """Parts of the same ballots are merged, or a tie of k would split into k! parcels."""
+        entry: cython.Py_ssize_t = self.starts[parcel.first] - self.starts[0] + at
+        known: cython.p_uint = cython.cast(cython.p_uint, self.tied_parcels.reserve(4 * entry + 4)) + entry
+        # The number may be left from another count, or from nothing, so the parcel itself must confirm it.
+        if known[0] < cython.cast(cython.uint, self.made):
+            held: cython.pointer[Parcel] = self.parcels + known[0]
+            if held.first == parcel.first and held.holder == parcel.holder:
+                held.value += parcel.value
+                return 0
+        known[0] = self._add(parcel)
         return 0

@@ -129,7 +129,7 @@ def win_chances(
     if voting.has_unknown and rule.needs_first_choices:
         raise BadValue(
             f"{rule.name} needs first choices, but some models do not rank every candidate",
-            hint="Give all models the same items, or use 'copeland'.",
+            hint="Give all models the same items, or use 'schulze', 'ranked-pairs' or 'copeland'.",
         )
     entries = voting.ballots * voting.width
     seconds = sum(bloc.seconds for bloc in voting.blocs) + 3e-9 * entries

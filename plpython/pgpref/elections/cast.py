@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pgpref import limits
 from pgpref.elections._box import BallotBox, BallotCode
 from pgpref.elections._count import BY_EARLIER_ROUND, BY_LOT, Count
-from pgpref.elections._one_round import CopelandCount
+from pgpref.elections._pairwise import PairwiseCount
 from pgpref.elections._reader import BallotReader
 from pgpref.elections.rules import VotingRule
 from pgpref.errors import BadValue
@@ -45,7 +45,7 @@ def read(batches: Iterable[Batch], rule: VotingRule) -> CastBallots:
         raise BadValue(
             f"{rule.name} needs first choices, but some ballots leave candidates unknown",
             hint="If those left out are worse than the ranked ones, make the ballots with unranked 'last'. "
-            "Otherwise use 'copeland' or pref.head_to_head.",
+            "Otherwise use 'schulze', 'ranked-pairs', 'copeland' or pref.head_to_head.",
         )
     return CastBallots(candidates, box, votes, squares, voters, has_unknown)
 
@@ -93,7 +93,7 @@ def head_to_head(batches: Iterable[Batch]) -> Iterator[tuple[str, str, float]]:
     names, box, votes, *_ = read(batches, VotingRule("copeland", 1))
     if not names:
         return
-    count = CopelandCount(len(names), 1, float)
+    count = PairwiseCount(len(names), 1, float)
     count_once(count, box, votes)
     for number, better in enumerate(names):
         wins = zip(names, count.last_wins(number), strict=True)

@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 from pgpref.arguments import checked_count
 from pgpref.elections import positional
 from pgpref.elections._count import Count
-from pgpref.elections._one_round import CopelandCount, PositionalCount
+from pgpref.elections._pairwise import CopelandCount, RankedPairsCount, SchulzeCount
+from pgpref.elections._points import PositionalCount
 from pgpref.elections._transfers import TransferCount
 from pgpref.errors import BadValue
 
-_NOT_POSITIONAL = ("instant-runoff", "stv", "copeland")
+_PAIRWISE = {"schulze": SchulzeCount, "ranked-pairs": RankedPairsCount, "copeland": CopelandCount}
+_NOT_POSITIONAL = ("instant-runoff", "stv", *_PAIRWISE)
+# Under these, unranked candidates share the points that are left. Under other rules they get none.
+_SHARING = ("borda", "veto")
 
 
 class VotingRule(NamedTuple):
@@ -21,23 +25,24 @@ class VotingRule(NamedTuple):
 
     @property
     def needs_first_choices(self) -> bool:
-        return self.name != "copeland"
+        return self.name not in _PAIRWISE
 
     def depth(self, size: int) -> int:
         """How many of a ballot's ranks can matter."""
         if self.points is None:
             return size
         points = self.points(size)
-        return max([rank for rank in range(1, size) if points[rank - 1] != points[rank]], default=1)
+        rest = points[-1] if size and self.name in _SHARING else 0
+        return max([rank for rank, each in enumerate(points[:size], 1) if each != rest], default=1)
 
     def new_count(self, size: int, seed: int) -> Count:
         if self.seats > size:
             raise BadValue(f"there are {self.seats:,} seats but only {size:,} candidate{'s' * (size != 1)}")
         lot: Callable[[], float] = Random(seed % (1 << 64)).random
         if self.points:
-            return PositionalCount(size, self.seats, lot, self.points(size))
-        if self.name == "copeland":
-            return CopelandCount(size, self.seats, lot)
+            return PositionalCount(size, self.seats, lot, self.points(size), self.name in _SHARING)
+        if self.name in _PAIRWISE:
+            return _PAIRWISE[self.name](size, self.seats, lot)
         return TransferCount(size, self.seats, lot, self.name == "stv")
 
 

@@ -39,7 +39,8 @@ def counting_seconds(rule: VotingRule, size: int, ballots: int, entries: int) ->
     if rule.points:
         return 1e-9 * (10 * ballots + 2 * entries + 3 * size * rule.seats)
     per_entry = 3 if rule.needs_first_choices else 2 + entries / ballots / 2
-    return 1e-9 * (10 * ballots + per_entry * entries + 4 * size * size)
+    per_pair = 4 + size if rule.name in ("schulze", "ranked-pairs") else 4
+    return 1e-9 * (10 * ballots + per_entry * entries + per_pair * size * size)
 
 
 def generator(seed: int) -> np.random.Generator:

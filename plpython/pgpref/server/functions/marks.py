@@ -6,7 +6,9 @@ from pgpref.elections.marks import ranking_of
 from pgpref.models import ballots
 
 
-def marked_ballot(marks: list[Any] | None, skip: list[Any] | None, stop: list[Any] | None) -> str | None:
+def marked_ballot(
+    marks: list[Any] | None, skip: list[Any] | None, stop: list[Any] | None, max_skips: int | None = None
+) -> str | None:
     if marks is None:
         return None
-    return ballots.dump(ballots.from_ranking(ranking_of(marks, skip or (), stop or ()), "last"))
+    return ballots.dump(ballots.from_ranking(ranking_of(marks, skip or (), stop or (), max_skips), "last"))
