@@ -20,12 +20,15 @@ ALLOWED_GROWTH_MB = 8
 CHECKS = """
     CREATE TABLE answers (number int PRIMARY KEY, statement text, answer text);
     CREATE TABLE own (client int PRIMARY KEY, model pref.model);
-    CREATE TABLE readings (megabytes float8, pid int DEFAULT pg_backend_pid(), at timestamptz DEFAULT now());
+    CREATE TABLE readings (
+        untrimmed float8, megabytes float8, pid int DEFAULT pg_backend_pid(), at timestamptz DEFAULT now()
+    );
 
-    -- Less the freed pages that malloc keeps, which come and go by tens of MB with the cancelled work.
-    CREATE FUNCTION private_megabytes() RETURNS float8 LANGUAGE plpython3u AS $$
+    -- Trimming returns the freed pages that malloc keeps, which come and go with the cancelled work.
+    CREATE FUNCTION private_megabytes(trimmed boolean) RETURNS float8 LANGUAGE plpython3u AS $$
         import ctypes
-        ctypes.pythonapi.malloc_trim(ctypes.c_size_t(0))
+        if trimmed:
+            ctypes.pythonapi.malloc_trim(ctypes.c_size_t(0))
         with open("/proc/self/status") as status:
             return int(status.read().split("RssAnon:")[1].split()[0]) / 1024
     $$;
@@ -64,7 +67,7 @@ SCRIPTS = {
     ("read", 700): f"\\set n random(1, {len(workload.CALLS)})\nCALL read(:n);",
     ("write", 295): "\\set phi random(1, 999999999) / 1e9\nCALL write(:client_id, :phi);",
     ("cancel", 5): f"\\set n random(1, {len(LONG)})\nCALL work_until_cancelled((long_statements())[:n]);",
-    ("measure", 10): "INSERT INTO readings VALUES (private_megabytes());",
+    ("measure", 10): "INSERT INTO readings VALUES (private_megabytes(false), private_megabytes(true));",
 }
 LEAST_BY_THIRD = """
     SELECT min(megabytes) FILTER (WHERE third = 1), min(megabytes) FILTER (WHERE third >= 2)
@@ -106,10 +109,12 @@ def main():
         with subprocess.Popen(command, cwd=folder) as pgbench:
             cancels = watch(db, pgbench)
         memory = db.execute(LEAST_BY_THIRD, [seconds]).fetchall()
+        [(usual, most)] = db.execute("SELECT avg(untrimmed), max(untrimmed) FROM readings")
     if any(None in thirds for thirds in memory):
         return "a backend was not measured in each third: it was lost, or the run is too short"
     growth = max(last - middle for middle, last in memory)
     print(f"{cancels} cancels; {len(memory)} backends of at most {max(last for _, last in memory):.0f} MB")
+    print(f"before malloc is trimmed, a backend holds {usual:.0f} MB on average, and at most {most:.0f} MB")
     print(f"greatest growth from the second third of the run to the last: {growth:.1f} MB")
     return pgbench.returncode or len(memory) != CLIENTS or growth > ALLOWED_GROWTH_MB
 

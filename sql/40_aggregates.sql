@@ -44,7 +44,23 @@ COMMENT ON FUNCTION pref._reject_sessions IS 'Internal: says what is wrong with 
 CREATE FUNCTION pref._voters(voters float8) RETURNS float8
     LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
     RETURN CASE WHEN pref._are_sessions(0, voters) THEN voters ELSE pref._reject_sessions(0, voters) END;
-COMMENT ON FUNCTION pref._voters IS 'Internal: a weight, once it is checked.';
+COMMENT ON FUNCTION pref._voters IS 'Internal: a count of voters, once it is checked.';
+
+CREATE FUNCTION pref._reject_weight(weight float8) RETURNS float8
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RAISE invalid_parameter_value USING MESSAGE = format('weight must be at least 0 and below 1e19, not %s', weight);
+END
+$$;
+COMMENT ON FUNCTION pref._reject_weight IS 'Internal: says what is wrong with a weight.';
+
+CREATE FUNCTION pref._times_weight(sessions float8, weight float8) RETURNS float8
+    LANGUAGE sql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE
+    RETURN CASE
+        WHEN weight IS NULL THEN 0
+        WHEN pref._are_sessions(0, weight) THEN pref._weighted(sessions, weight) ELSE pref._reject_weight(weight)
+    END;
+COMMENT ON FUNCTION pref._times_weight IS 'Internal: sessions times a weight, once it is checked. A NULL weight adds nothing.';
 
 -- A tally is the point (chance that any session matches, expected number that do).
 CREATE FUNCTION pref._tally_step(tally point, p float8, voters float8) RETURNS point

@@ -1,11 +1,14 @@
--- A registration is kept as marks at the end of the comments of its columns, as in [pgpref: voters]. A comment
--- is all that every kind of relation can carry, and it follows its column through renames, drops and the dump
--- of a single table. The marks are:
+-- A registration is a set of marks on columns. A table keeps each as a CHECK constraint that is always true, named
+-- as in pgpref_voters, which follows its column through renames and every kind of dump. A view has no constraints,
+-- so it keeps them at the end of the columns' comments, as in [pgpref: voters]. The marks are:
 --   model                                    the chosen model
 --   listed sessions, session N               on the model, that the session columns are listed; the Nth of them
---   voters, unweighted                       the column of weights; on the model, that there is none
---   inherited voters, inherited unweighted   the same, from a parent or from the table that was copied
---   unknown weights                          on the model of a copy that left the weights behind
+--   voters, weight                           the columns of counts and of weights
+--   unweighted, no weight                    on the model, that there are no counts; that there are no weights
+--   weighted                                 on the model of a view, to show if a new comment erases voters or weight
+-- Tables that 0.2.0 copied, and its dumps, may also have:
+--   inherited voters, inherited unweighted   the marks of the original
+--   unknown weights                          on the model of a copy that left the counts behind
 
 CREATE FUNCTION pref._base_type(type oid) RETURNS oid
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
@@ -27,12 +30,20 @@ CREATE VIEW pref._columns AS
     FROM pg_attribute, pref._base_type(atttypid) AS base WHERE attnum > 0 AND NOT attisdropped;
 COMMENT ON VIEW pref._columns IS 'Internal: every column, and whether it can be a model, a ballot or a weight.';
 
+-- Only what users create has an OID of 16384 or more.
 CREATE VIEW pref._marks AS
-    SELECT attrelid::regclass AS tbl, attname::text COLLATE "default" AS name, mark COLLATE "default"
-    FROM pg_description JOIN pg_attribute ON (attrelid, attnum) = (objoid, objsubid),
-        string_to_table(substring(description FROM '[[]pgpref: ([a-z0-9, ]*)]'), ', ') AS mark
-    WHERE classoid = 'pg_class'::regclass AND objsubid > 0;
-COMMENT ON VIEW pref._marks IS 'Internal: the marks in the comments of columns.';
+    SELECT attrelid::regclass AS tbl, attname::text COLLATE "default" AS name, mark COLLATE "default", constraint_name
+    FROM (
+        SELECT conrelid, conkey[1], replace(rtrim(substr(conname, 8), '_'), '_', ' '), conname
+        FROM pg_constraint WHERE conname LIKE 'pgpref\_%' AND contype = 'c' AND conislocal
+        UNION ALL
+        SELECT objoid, objsubid, mark, NULL
+        FROM pg_description, string_to_table(substring(description FROM '[[]pgpref: ([a-z0-9, ]*)]'), ', ') AS mark
+        WHERE classoid = 'pg_class'::regclass AND objoid >= 16384 AND objsubid > 0
+    ) AS marks (relation, place, mark, constraint_name)
+    JOIN pg_attribute ON (attrelid, attnum) = (relation, place)
+    WHERE mark ~ '^(model|listed sessions|session [0-9]+|(inherited )?(voters|unweighted)|(no )?weight|weighted|unknown weights)$';
+COMMENT ON VIEW pref._marks IS 'Internal: the marks of columns, from constraints and from comments.';
 
 CREATE VIEW pref.preference_tables AS
     SELECT
@@ -41,22 +52,13 @@ CREATE VIEW pref.preference_tables AS
             coalesce(array_agg(name ORDER BY length(mark), mark) FILTER (WHERE mark LIKE 'session %'), '{}')
         END AS session,
         min(name) FILTER (WHERE mark = 'model') AS model,
-        min(CASE mark WHEN 'voters' THEN name WHEN 'unweighted' THEN '' END) AS voters
-    FROM pref._marks WHERE mark NOT LIKE 'inherited %' AND mark <> 'unknown weights' GROUP BY tbl;
+        min(CASE mark WHEN 'voters' THEN name WHEN 'unweighted' THEN '' END) AS voters,
+        min(CASE mark WHEN 'weight' THEN name WHEN 'no weight' THEN '' END) AS weight
+    FROM (SELECT DISTINCT tbl, name, mark FROM pref._marks) AS marks
+    WHERE mark NOT LIKE 'inherited %' AND mark NOT IN ('weighted', 'unknown weights') GROUP BY tbl;
 COMMENT ON VIEW pref.preference_tables IS 'What pref.register has recorded. NULL means the default.';
 GRANT SELECT ON TABLE pref._columns, pref._marks, pref.preference_tables TO PUBLIC;
 GRANT INSERT ON TABLE pref.preference_tables TO PUBLIC;
-
-CREATE FUNCTION pref._weight_marks(relation regclass) RETURNS TABLE (name text, mark text)
-    LANGUAGE sql STABLE CALLED ON NULL INPUT PARALLEL SAFE
-BEGIN ATOMIC
-    SELECT m.name, replace(m.mark, 'inherited ', '')
-    FROM pref._marks AS m, array_position(
-        ARRAY['voters', 'unweighted', 'inherited voters', 'inherited unweighted', 'unknown weights'], m.mark
-    ) AS place
-    WHERE m.tbl = relation AND place > 0 ORDER BY (place + 1) / 2 FETCH FIRST ROW WITH TIES;
-END;
-COMMENT ON FUNCTION pref._weight_marks IS 'Internal: the marks that decide a table''s weights: its own, before inherited ones.';
 
 CREATE FUNCTION pref._descendants(relation regclass) RETURNS SETOF regclass
     LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 5
@@ -70,52 +72,55 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION pref._descendants IS 'Internal: a table, with its partitions and children at any depth.';
 
-CREATE FUNCTION pref._change_mark(tbl regclass, name text, mark text, wanted boolean) RETURNS void
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+-- Marks that are in place cost no statement, and so no lock.
+CREATE FUNCTION pref._marking_statements(relation regclass, names text[], marks text[]) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off
+    SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    command text := format('COMMENT ON COLUMN %s.%I IS ', tbl, name);
-    note text := (SELECT col_description(tbl, attnum) FROM pg_attribute WHERE attrelid = tbl AND attname = name);
-    marks text[] := array_remove(string_to_array(substring(note FROM '[[]pgpref: ([a-z0-9, ]*)]'), ', '), mark);
+    is_view boolean := (SELECT relkind IN ('v', 'm') FROM pg_class WHERE oid = relation);
+    family oid[] := ARRAY(SELECT pref._descendants(relation));
+    changes text[] := '{}';
+    missing record;
+    free text;
 BEGIN
-    note := nullif(regexp_replace(note, ' ?[[]pgpref: [a-z0-9, ]*]', '', 'g'), '');
-    marks := coalesce(marks, '{}') || CASE WHEN wanted THEN ARRAY[mark] END;
-    EXECUTE command || quote_literal(concat_ws(' ', note, format('[pgpref: %s]', array_to_string(marks, ', '))));
-    -- Had the brackets gone in one step, pref._keep_marks would have put them back.
-    IF marks = '{}' THEN
-        EXECUTE command || quote_nullable(note);
+    RETURN QUERY
+        SELECT format('COMMENT ON COLUMN %s.%I IS %L', relation, attname, wanted)
+        FROM pg_attribute, col_description(relation, attnum) AS note, nullif(concat_ws(
+            ' ', nullif(regexp_replace(note, ' ?[[]pgpref: [a-z0-9, ]*]', '', 'g'), ''),
+            (SELECT '[pgpref: ' || string_agg(mark, ', ') || ']' FROM unnest(names, marks) AS w (name, mark) WHERE name = attname AND is_view)
+        ), '') AS wanted
+        WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND wanted IS DISTINCT FROM note;
+    IF is_view THEN
+        RETURN;
+    END IF;
+    changes := ARRAY(
+        SELECT format('DROP CONSTRAINT %I', constraint_name) FROM pref._marks
+        WHERE tbl = relation AND constraint_name IS NOT NULL AND (name, mark) NOT IN (SELECT * FROM unnest(names, marks))
+    );
+    FOR missing IN
+        SELECT * FROM unnest(names, marks) AS wanted (name, mark)
+        EXCEPT SELECT name, mark FROM pref._marks WHERE tbl = relation AND constraint_name IS NOT NULL
+    LOOP
+        -- PostgreSQL would merge it with a parent's or a child's constraint of the same name.
+        free := 'pgpref_' || replace(missing.mark, ' ', '_');
+        WHILE EXISTS (
+            SELECT FROM pg_constraint WHERE conname = free::name AND conrelid = ANY (family)
+              AND CASE WHEN conrelid = relation THEN coninhcount > 0 ELSE conislocal END
+        ) LOOP
+            free := free || '_';
+        END LOOP;
+        changes := changes || format('ADD CONSTRAINT %I CHECK (true OR %I IS NULL)', free, missing.name);
+    END LOOP;
+    IF changes <> '{}' THEN
+        RETURN NEXT format('ALTER TABLE %s %s', relation, array_to_string(changes, ', '));
     END IF;
 END
 $$;
-COMMENT ON FUNCTION pref._change_mark IS 'Internal: adds or removes a mark, and keeps the rest of the comment.';
+COMMENT ON FUNCTION pref._marking_statements IS 'Internal: the statements that leave a relation with just these marks.';
 
--- Children carry their own marks, so that they keep their weights when they are detached or dumped alone.
-CREATE FUNCTION pref._inherit_weights(relation regclass, only_new boolean DEFAULT false) RETURNS void
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-DECLARE
-    parent oid;
-    missing record;
-BEGIN
-    FOREACH parent IN ARRAY ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = relation) || relation::oid LOOP
-        FOR missing IN
-            SELECT inhrelid AS child, w.name, 'inherited ' || w.mark AS mark
-            FROM pref._weight_marks(parent) AS w, pg_inherits
-            WHERE inhparent = parent AND relation IN (parent, inhrelid) AND (NOT only_new OR age(pg_inherits.xmin) <= 0)
-              AND w.mark <> 'unknown weights' AND NOT EXISTS (
-                SELECT FROM pref._marks AS m
-                WHERE (m.tbl, m.name, m.mark) = (inhrelid, w.name, 'inherited ' || w.mark) OFFSET 0
-            )
-        LOOP
-            PERFORM pref._change_mark(missing.child, missing.name, missing.mark, true);
-            PERFORM pref._inherit_weights(missing.child);
-        END LOOP;
-    END LOOP;
-END
-$$;
-COMMENT ON FUNCTION pref._inherit_weights IS
-    'Internal: passes weights from a table''s parents to it, and on to its children; perhaps only by links that this transaction made.';
-
-CREATE FUNCTION pref._check_registration(relation regclass, session text[], model text, voters text) RETURNS void
-    LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION pref._check_registration(relation regclass, session text[], model text, voters text, weight text)
+    RETURNS void LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+    SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     facts pg_class := (SELECT c FROM pg_class AS c WHERE c.oid = relation);
     names text[] := ARRAY(SELECT name FROM pref._columns WHERE tbl = relation ORDER BY attnum);
@@ -130,7 +135,7 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = 'session must be a flat list of column names';
     END IF;
     unknown := (
-        SELECT name FROM unnest(array_remove(session || model || nullif(voters, ''), NULL)) AS name
+        SELECT name FROM unnest(array_remove(session || model || nullif(voters, '') || nullif(weight, ''), NULL)) AS name
         WHERE name <> ALL (names) LIMIT 1
     );
     IF unknown IS NOT NULL THEN
@@ -140,12 +145,14 @@ BEGIN
     ELSIF cardinality(models) = 0 OR model <> ALL (models) THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('%s has no pref.model column%s', relation, ' "' || model || '"');
-    ELSIF model IS NULL AND cardinality(models) > 1 AND num_nonnulls(session, voters) > 0 THEN
+    ELSIF model IS NULL AND cardinality(models) > 1 AND num_nonnulls(session, voters, weight) > 0 THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('%s has several pref.model columns', relation),
             HINT = format('Choose one, as in model => %L.', models[1]);
-    ELSIF EXISTS (SELECT FROM pref._columns WHERE tbl = relation AND name = voters AND NOT is_number) THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('voters column "%s" must hold numbers', voters);
+    ELSIF EXISTS (SELECT FROM pref._columns WHERE tbl = relation AND name IN (voters, weight) AND NOT is_number) THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'voters and weight must name columns of numbers';
+    ELSIF nullif(voters, '') = weight THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'voters and weight must name different columns';
     ELSIF session && models OR cardinality(session) > (SELECT count(DISTINCT c) FROM unnest(session) AS c) THEN
         RAISE invalid_parameter_value USING MESSAGE = 'session must name each column once, and no model';
     END IF;
@@ -153,38 +160,54 @@ END
 $$;
 COMMENT ON FUNCTION pref._check_registration IS 'Internal: lets only a table''s owner register it, with its own columns.';
 
-CREATE FUNCTION pref.register(tbl regclass, session text[] DEFAULT NULL, model text DEFAULT NULL, voters text DEFAULT NULL)
-    RETURNS void LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
-    SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-#variable_conflict use_variable
+CREATE FUNCTION pref._registering_statements(relation regclass, session text[], model text, voters text, weight text)
+    RETURNS SETOF text LANGUAGE plpgsql STABLE CALLED ON NULL INPUT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    chosen text := coalesce(model, (SELECT min(c.name) FROM pref._columns AS c WHERE c.tbl = tbl AND c.is_model));
+    chosen text := coalesce(model, (SELECT min(name) FROM pref._columns WHERE tbl = relation AND is_model));
+    is_view boolean := (SELECT relkind IN ('v', 'm') FROM pg_class WHERE oid = relation);
 BEGIN
-    PERFORM pref._check_registration(tbl, session, model, voters);
+    PERFORM pref._check_registration(relation, session, model, voters, weight);
+    RETURN QUERY
+        SELECT pref._marking_statements(relation, coalesce(array_agg(name), '{}'), coalesce(array_agg(mark), '{}')) FROM (
+            VALUES
+                (model, 'model'),
+                (nullif(voters, ''), 'voters'),
+                (nullif(weight, ''), 'weight'),
+                (chosen, CASE WHEN voters = '' THEN 'unweighted' END),
+                (chosen, CASE WHEN weight = '' THEN 'no weight' END),
+                (chosen, CASE WHEN is_view AND (voters <> '' OR weight <> '') THEN 'weighted' END),
+                (chosen, CASE WHEN session IS NOT NULL THEN 'listed sessions' END)
+            UNION ALL
+            SELECT name, 'session ' || place FROM unnest(session) WITH ORDINALITY AS listed (name, place)
+            UNION ALL
+            SELECT name, mark FROM pref._marks WHERE tbl = relation AND voters IS NULL AND mark ~ '^(inherited|unknown)'
+        ) AS marks (name, mark) WHERE name IS NOT NULL AND mark IS NOT NULL;
+END
+$$;
+COMMENT ON FUNCTION pref._registering_statements IS 'Internal: the statements that record a registration.';
+
+-- The statements run under the caller's search_path, which is what the database's event triggers expect.
+CREATE FUNCTION pref.register(
+    tbl regclass, session text[] DEFAULT NULL, model text DEFAULT NULL, voters text DEFAULT NULL, weight text DEFAULT NULL
+) RETURNS void LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE AS $$
+DECLARE
+    statement pg_catalog.text;
+BEGIN
     -- Concurrent calls for one table take turns.
-    PERFORM pg_advisory_xact_lock('pref.preference_tables'::regclass::integer, tbl::integer);
-    PERFORM pref._change_mark(member, m.name, m.mark, false)
-    FROM pref._descendants(tbl) AS member, LATERAL (SELECT * FROM pref._marks AS m WHERE m.tbl = member OFFSET 0) AS m
-    WHERE CASE WHEN m.mark LIKE 'inherited %' THEN member <> tbl ELSE member = tbl AND m.mark <> 'unknown weights' END;
-    PERFORM pref._change_mark(tbl, name, mark, true) FROM (
-        VALUES
-            (model, 'model'),
-            (nullif(voters, ''), 'voters'),
-            (chosen, CASE WHEN voters = '' THEN 'unweighted' END),
-            (chosen, CASE WHEN session IS NOT NULL THEN 'listed sessions' END)
-        UNION ALL
-        SELECT name, 'session ' || place FROM unnest(session) WITH ORDINALITY AS listed (name, place)
-    ) AS marks (name, mark);
-    PERFORM pref._inherit_weights(member) FROM pref._descendants(tbl) AS member;
+    PERFORM pg_catalog.pg_advisory_xact_lock('pref.preference_tables'::pg_catalog.regclass::integer, tbl::integer);
+    FOR statement IN SELECT * FROM pref._registering_statements(tbl, session, model, voters, weight) LOOP
+        EXECUTE statement;
+    END LOOP;
 END
 $$;
 COMMENT ON FUNCTION pref.register IS
-    'Says which columns of a table are its session columns, its model and its weights. An empty voters means no weights.';
+    'Says which columns of a table are its session columns, its model, its voters and its weight. An empty name means none.';
 
 CREATE FUNCTION pref._record_registration() RETURNS trigger
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE AS $$
 BEGIN
-    PERFORM pref.register(NEW.tbl, NEW.session, NEW.model, NEW.voters);
+    PERFORM pref.register(NEW.tbl, NEW.session, NEW.model, NEW.voters, NEW.weight);
     RETURN NEW;
 END
 $$;
@@ -200,10 +223,11 @@ CREATE FUNCTION pref._relation_facts(relation oid) RETURNS json
     SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN json_build_object(
-        'name', c.relname, 'sql_name', c.oid::regclass::text, 'kind', c.relkind,
+        'name', c.relname, 'sql_name', c.oid::regclass::text, 'kind', c.relkind, 'owner', c.relowner::bigint,
         'columns', ARRAY(SELECT to_json(a) FROM pref._columns AS a WHERE tbl = c.oid ORDER BY attnum),
-        'registered', (SELECT json_build_array(session, model, voters) FROM pref.preference_tables WHERE tbl = c.oid),
-        'weight_marks', ARRAY(SELECT json_build_array(name, mark) FROM pref._weight_marks(c.oid)),
+        'registered', (SELECT json_build_array(session, model, voters, weight) FROM pref.preference_tables WHERE tbl = c.oid),
+        'marks', ARRAY(SELECT json_build_array(name, mark) FROM pref._marks WHERE tbl = c.oid),
+        'parents', ARRAY(SELECT inhparent::bigint FROM pg_inherits WHERE inhrelid = c.oid),
         'children', ARRAY(SELECT inhrelid::bigint FROM pg_inherits WHERE inhparent = c.oid),
         'definition', (SELECT ev_action::text FROM pg_rewrite WHERE ev_class = c.oid AND rulename = '_RETURN')
     ) FROM pg_class AS c WHERE c.oid = relation AND c.relkind IN ('r', 'p', 'v', 'm', 'f');
@@ -211,15 +235,30 @@ END
 $$;
 COMMENT ON FUNCTION pref._relation_facts IS 'Internal: what it takes to trace a relation''s rows and weights.';
 
+CREATE FUNCTION pref._registered_weights(reader oid, role text) RETURNS TABLE (relation oid, name text)
+    LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp SET jit = off
+    SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
+        SELECT c.oid, m.name FROM pref._marks AS m JOIN pg_class AS c ON c.oid = tbl
+        WHERE mark IN (role, 'inherited ' || role) AND NOT pg_is_other_temp_schema(relnamespace)
+          AND has_any_column_privilege(reader, c.oid, 'SELECT')
+        ORDER BY c.oid;
+END
+$$;
+COMMENT ON FUNCTION pref._registered_weights IS 'Internal: the registered counts, or weights, that a role could have copied.';
+
 -- This runs for every query, so it reads little: catalog rows get a new xmin or ctid when they change.
 CREATE FUNCTION pref._lineage_version(relations oid[]) RETURNS SETOF text
     LANGUAGE sql STABLE CALLED ON NULL INPUT PARALLEL SAFE
 BEGIN ATOMIC
     SELECT string_agg(concat(
         ARRAY(SELECT (d.xmin, d.ctid) FROM pg_description AS d WHERE d.objoid = relation),
+        ARRAY(SELECT (k.xmin, k.ctid) FROM pg_constraint AS k WHERE k.conrelid = relation),
+        ARRAY(SELECT i.inhparent FROM pg_inherits AS i WHERE i.inhrelid = relation),
         ARRAY(SELECT (a.xmin, a.ctid) FROM pg_attribute AS a WHERE a.attrelid = relation AND a.attnum > 0),
         ARRAY(SELECT (r.xmin, r.ctid) FROM pg_rewrite AS r WHERE r.ev_class = relation),
         ARRAY(SELECT i.inhrelid FROM pg_inherits AS i WHERE i.inhparent = relation)
     ), ';') FROM unnest(relations) AS relation;
 END;
-COMMENT ON FUNCTION pref._lineage_version IS 'Internal: a text that changes with the marks, columns, definitions and children of these relations.';
+COMMENT ON FUNCTION pref._lineage_version IS 'Internal: a text that changes with the marks, columns, definitions and relatives of these relations.';

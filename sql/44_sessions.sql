@@ -66,6 +66,22 @@ CREATE AGGREGATE pref._infer(model pref.model_text, voters float8, token uuid, q
 COMMENT ON AGGREGATE pref._infer(pref.model_text, float8, uuid, json, text) IS
     'Internal: the chance that a query holds in any of these sessions and the expected number, as a point.';
 
+CREATE FUNCTION pref._weighted_step(
+    tally point, model pref.model_text, voters float8, weight float8, token uuid, question json, binding text
+) RETURNS point LANGUAGE plpgsql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE COST 100 AS $$
+DECLARE
+    own pg_catalog.point := pref._infer_step(pg_catalog.point(tally[0], 0), model, voters, token, question, binding);
+BEGIN
+    RETURN pg_catalog.point(own[0], tally[1] OPERATOR(pg_catalog.+) pref._times_weight(own[1], weight));
+END
+$$;
+COMMENT ON FUNCTION pref._weighted_step IS 'Internal: infers one row, and weighs what it adds to the expected sessions.';
+
+CREATE AGGREGATE pref._infer(model pref.model_text, voters float8, weight float8, token uuid, question json, binding text) (
+    SFUNC = pref._weighted_step, STYPE = point, INITCOND = '(0,0)', COMBINEFUNC = pref._tally_merge, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE pref._infer(pref.model_text, float8, float8, uuid, json, text) IS 'Internal: pref._infer with weights.';
+
 CREATE FUNCTION pref._session_estimate(
     model pref.model_text, token uuid, question json, binding text, voters float8, tolerance float8, seed bigint,
     OUT probability float8, OUT expected_sessions float8, OUT sampled boolean
@@ -109,6 +125,21 @@ CREATE AGGREGATE pref._infer_on_shard(model pref.model_text, voters float8, toke
 );
 COMMENT ON AGGREGATE pref._infer_on_shard(pref.model_text, float8, uuid, json, bytea) IS
     'Internal: pref._infer in a form that postgres_fdw ships.';
+
+CREATE FUNCTION pref._weighted_shard_step(
+    tally point, model pref.model_text, voters float8, weight float8, token uuid, question json, binding bytea
+) RETURNS point LANGUAGE plpgsql IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE COST 1 AS $$
+BEGIN
+    RETURN pref._weighted_step(tally, model, voters, weight, token, question, pg_catalog.convert_from(binding, 'UTF8'));
+END
+$$;
+COMMENT ON FUNCTION pref._weighted_shard_step IS 'Internal: infers one weighted row of a shard and adds it to a tally.';
+
+CREATE AGGREGATE pref._infer_on_shard(
+    model pref.model_text, voters float8, weight float8, token uuid, question json, binding bytea
+) (SFUNC = pref._weighted_shard_step, STYPE = point, INITCOND = '(0,0)', COMBINEFUNC = pref._tally_merge, PARALLEL = SAFE);
+COMMENT ON AGGREGATE pref._infer_on_shard(pref.model_text, float8, float8, uuid, json, bytea) IS
+    'Internal: pref._infer_on_shard with weights.';
 
 CREATE FUNCTION pref._require_shards(tbl regclass, shards regclass[]) RETURNS boolean
     LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$

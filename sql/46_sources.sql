@@ -7,12 +7,14 @@ CREATE FUNCTION pref._type_names(types oid[]) RETURNS text[]
 COMMENT ON FUNCTION pref._type_names IS 'Internal: the qualified names of the types under any domains.';
 
 -- Catalogs are read under the caller's snapshot, while functions such as pg_relation_filenode give what is true now.
+-- Only a table that is read has one of these two locks: the table that CREATE TABLE AS is filling has neither.
 CREATE FUNCTION pref._rewritten_tables() RETURNS SETOF regclass
     LANGUAGE plpgsql STABLE PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
         SELECT DISTINCT l.relation::regclass FROM pg_locks AS l
-        WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND pg_relation_filenode(l.relation) IS NOT NULL
+        WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND l.mode IN ('AccessShareLock', 'RowShareLock')
+          AND pg_relation_filenode(l.relation) IS NOT NULL
           AND pg_index_has_property(l.relation, 'clusterable') IS NULL  -- it is no index
           AND NOT EXISTS (
               SELECT FROM pg_class AS c
@@ -21,7 +23,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION pref._rewritten_tables IS
-    'Internal: the tables that this transaction has locked, and whose storage is newer than the snapshot.';
+    'Internal: the tables that this transaction has read, and whose storage is newer than the snapshot.';
 
 CREATE FUNCTION pref._keeps_old_rows(tbl regclass) RETURNS boolean
     LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$

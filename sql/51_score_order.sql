@@ -26,11 +26,15 @@ CREATE FUNCTION pref._score_order(a pref.score_bytes, b pref.score_bytes) RETURN
     END;
 COMMENT ON FUNCTION pref._score_order IS 'Internal: the order of two scores, without Python for normal and certain ones.';
 
--- A sort cannot inline a function, and calls PL/pgSQL several times as fast as SQL.
+CREATE OPERATOR pg_catalog.<=> (FUNCTION = pref._score_order, LEFTARG = pref.score_bytes, RIGHTARG = pref.score_bytes);
+COMMENT ON OPERATOR pg_catalog.<=> (pref.score_bytes, pref.score_bytes) IS 'Internal: the order of two scores.';
+
+-- A sort cannot inline a function, and calls PL/pgSQL several times as fast as SQL. PL/pgSQL looks up names as it
+-- runs, and the owner of an index may lack USAGE on pref, so the body names only an operator of pg_catalog.
 CREATE FUNCTION pref._compare_scores(a pref.score_bytes, b pref.score_bytes) RETURNS integer
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 BEGIN
-    RETURN pref._score_order(a, b);
+    RETURN a OPERATOR(pg_catalog.<=>) b;
 END
 $$;
 COMMENT ON FUNCTION pref._compare_scores IS 'Internal: below, at or above 0, by mean and then by bytes.';

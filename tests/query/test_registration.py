@@ -18,7 +18,6 @@ def test_only_the_owner_registers(reader):  # noqa: F811
     for statement in [
         "SELECT pref.register('polls')",
         "INSERT INTO pref.preference_tables VALUES ('polls', '{date}')",
-        "SELECT pref._change_mark('polls', 'date', 'voters', true)",
     ]:
         with pytest.raises(errors.InsufficientPrivilege):
             reader.execute(statement)
@@ -41,6 +40,8 @@ def test_only_the_owner_registers(reader):  # noqa: F811
         ("'polls', '{model}'", "22023"),
         ("'polls', model => 'date'", "22023"),
         ("'polls', voters => 'date'", "22023"),
+        ("'polls', weight => 'date'", "22023"),
+        ("'polls', weight => 'wieght'", "42703"),
     ],
 )
 def test_bad_registrations(polls, arguments, sqlstate):  # noqa: F811
@@ -65,9 +66,9 @@ def test_the_catalog_follows_renames_and_drops(db):
     assert registered(db) == []
 
 
-def test_the_extension_can_be_dropped_with_its_event_triggers(polls):  # noqa: F811
-    polls.execute("SELECT pref.register('polls', '{voter}'); DROP EXTENSION pgpref CASCADE; DROP TABLE polls")
+def test_the_extension_leaves_no_code_on_other_peoples_statements(polls):  # noqa: F811
     assert value(polls, "SELECT count(*) FROM pg_event_trigger") == 0
+    assert value(polls, "SELECT count(*) FROM pg_proc WHERE prosecdef AND oid >= 16384") == 0
 
 
 @pytest.mark.parametrize("parallel", [False, True])

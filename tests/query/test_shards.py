@@ -171,3 +171,14 @@ def test_row_security_of_the_parent_holds(sharded):
         SET ROLE pg_monitor
     """)
     assert len(answers(sharded, query)) == 7
+
+
+def test_weights_are_applied_on_the_shards(db, shard_servers):
+    link(db, shard_servers)
+    db.execute("""CREATE TABLE polls AS
+        SELECT id, nullif(id % 4, 3) / 2.0 AS weight, pref.mallows('{a,b}', 0.25)
+        FROM generate_series(1, 8) AS id""")
+    spread(db, shard_servers, "id int, weight numeric, model pref.model", "id")
+    query = "Q() :- polls(_, _; 'b'; 'a')"
+    assert sum("Remote SQL" in line and "_infer_on_shard" in line for line in plan(db, query)) == 2
+    assert answers(db, query)["{}"] == pytest.approx([1 - 0.8**8, 0.2 * 3, 0])

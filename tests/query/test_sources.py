@@ -224,3 +224,24 @@ def test_names_and_constants_in_other_encodings(server, new_db, encoding):
                 SELECT n, pref.mallows('{a,b}', name::float8) AS model FROM plain""")
             with pytest.raises(psycopg.errors.InvalidTextRepresentation, match="thé"):
                 db.execute(f"SELECT * FROM pref.{call}")
+
+
+@pytest.mark.parametrize("isolation", ["REPEATABLE READ", "SERIALIZABLE"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "expected_scores('public.t', 'borda')",
+        "query($$Q() :- public.t(_; 'a'; 'b')$$)",
+        "top_k('SELECT id, pref.normal(id, 1) AS score FROM public.t', 1)",
+    ],
+)
+def test_the_table_that_a_statement_fills_is_not_one_that_it_lost(db, isolation, call):
+    db.execute("CREATE TABLE t AS SELECT 1 AS id, pref.mallows('{a,b}', 0.5) AS model")
+    db.execute(f"SET default_transaction_isolation = '{isolation}'")
+    rows = f"SELECT * FROM pref.{call}"
+    db.execute(f"CREATE TABLE made AS {rows}")
+    db.execute(f"CREATE MATERIALIZED VIEW kept AS SELECT row_number() OVER () AS n, * FROM ({rows}) AS r")
+    db.execute("CREATE UNIQUE INDEX ON kept (n)")
+    for manner in ("", "CONCURRENTLY"):
+        db.execute(f"REFRESH MATERIALIZED VIEW {manner} kept")
+    assert db.execute("TABLE made").fetchall() == db.execute(rows).fetchall()

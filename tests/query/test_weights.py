@@ -1,9 +1,11 @@
 """Weights follow their rows through views, partitions, copies, dumps and replication."""
 
+import re
+
 import psycopg
 import pytest
 
-from tests.server.test_upgrade import new_database, released  # noqa: F401
+from tests.server.test_upgrade import new_database, released, update  # noqa: F401
 from tests.support import psql, run, value
 
 MODEL = "pref.mallows('{a,b}', 0)"
@@ -22,6 +24,8 @@ def blocs(db):
         CREATE TABLE plain AS SELECT 1 AS id, 99 AS size, {MODEL} AS model;
         CREATE TABLE districts AS SELECT 1 AS id, 99 AS size, 99 AS voters, 0 AS phi;
         SELECT pref.register('blocs', voters => 'size'), pref.register('overruled', voters => 'size');
+        SELECT pref.register('plain', voters => '');
+        CREATE TABLE survey AS SELECT 1 AS id, 4 AS voters, 2.5 AS weight, {MODEL} AS model;
         CREATE VIEW renamed (":odd {{name", m) AS SELECT size, model FROM blocs;
         CREATE VIEW as_text AS SELECT size, model::text FROM blocs;
         CREATE VIEW counted AS SELECT ballot, voters AS n FROM ballots;
@@ -45,11 +49,25 @@ def _read(db, statement, argument):
         with db.transaction():
             return value(db, statement, [argument])
     except psycopg.errors.InvalidParameterValue as error:
-        assert "voters =>" in error.diag.message_hint, error
+        assert re.search("(voters|weight) =>", error.diag.message_hint), error
         return REFUSED
 
 
 COPIES = {
+    "TABLE blocs": REFUSED,
+    "TABLE overruled": REFUSED,
+    "SELECT size, model::pref.model FROM as_text": REFUSED,
+    "TABLE loaded": 10,
+    "TABLE survey": 10,
+    "SELECT size, size AS voters, model FROM blocs": REFUSED,
+    "SELECT size AS voters, model FROM blocs": 10,
+    "SELECT size AS games, model FROM blocs": 10,
+    "SELECT size AS voters, size AS games, model FROM blocs": REFUSED,
+    "SELECT size::text AS voters, model FROM blocs": REFUSED,
+    "SELECT size::text AS weight, model FROM blocs": REFUSED,
+    'SELECT 7 AS age, 7 AS weights, 7 AS n_voters, 7 AS "Weight", model FROM blocs': 1,
+}
+VIEWS = {
     "TABLE blocs": 10,
     "TABLE loaded": 10,
     "TABLE overruled": 10,
@@ -79,8 +97,14 @@ COPIES = {
     "SELECT * FROM all_blocs()": 10,
     "SELECT * FROM hidden()": REFUSED,
     "SELECT n AS voters, m FROM hidden()": 10,
-}
-VIEWS = COPIES | {
+    "TABLE survey": 10,
+    "SELECT voters AS n, weight AS w, model FROM survey": 10,
+    "SELECT voters, model FROM survey": REFUSED,
+    "SELECT weight, model FROM survey": REFUSED,
+    "SELECT voters, 2 * weight AS weight, model FROM survey": 20,
+    "SELECT voters * weight AS voters, model FROM survey": 10,
+    "SELECT voters * weight AS voters, weight, model FROM survey": 10,
+    "SELECT size, 3 AS weight, model FROM blocs": 30,
     "SELECT model, size AS n FROM blocs": 10,
     "SELECT b.* FROM blocs b JOIN districts USING (id)": 10,
     "SELECT v.* FROM blocs, LATERAL (VALUES (size, model)) AS v": REFUSED,
@@ -124,78 +148,66 @@ def test_weights_follow_a_query(blocs, kind, cases):
     assert found == cases
 
 
-def test_the_ways_out_of_a_refusal(blocs):
-    for kind in ("VIEW", "TABLE"):
-        blocs.execute(f"CREATE {kind} lost AS SELECT size + 1 AS n, model FROM blocs")
-        blocs.execute("SELECT pref.register('lost', '{n}')")
-        assert voters_of(blocs, "lost") is REFUSED
-        for voters, total in [("n", 11), ("", 1)]:
-            blocs.execute("SELECT pref.register('lost', voters => %s)", [voters])
-            assert voters_of(blocs, "lost") == total
-        blocs.execute(f"DROP {kind} lost")
+@pytest.mark.parametrize("kind", ["VIEW", "TABLE"])
+def test_the_ways_out_of_a_refusal(blocs, kind):
+    blocs.execute(f"CREATE {kind} lost AS SELECT id, size + 1 AS size, model FROM blocs")
+    blocs.execute("SELECT pref.register('lost', '{id}')")
+    assert voters_of(blocs, "lost") is REFUSED
+    for voters, total in [("size", 11), ("", 1)]:
+        blocs.execute("SELECT pref.register('lost', voters => %s)", [voters])
+        assert voters_of(blocs, "lost") == total
 
 
-def test_a_column_named_voters_can_be_passed_over(blocs):
-    blocs.execute("""
-        SELECT pref.register('loaded', voters => '');
-        CREATE VIEW seen AS TABLE loaded; CREATE TABLE copied AS TABLE loaded
+@pytest.mark.parametrize(
+    ("arguments", "total"),
+    [
+        ("voters => ''", 1),
+        ("weight => ''", 4),
+        ("voters => '', weight => 'weight'", 2.5),
+        ("voters => 'weight'", 2.5),
+        ("weight => 'voters'", 4),
+        ("weight => 'id'", 4),
+        ("voters => 'id'", 2.5),
+    ],
+)
+def test_a_registration_overrides_the_names(blocs, arguments, total):
+    blocs.execute(f"SELECT pref.register('survey', {arguments}); CREATE VIEW seen AS TABLE survey")
+    assert [voters_of(blocs, table) for table in ("survey", "seen")] == [total] * 2
+    blocs.execute("SELECT pref.register('survey')")
+    assert [voters_of(blocs, table) for table in ("survey", "seen")] == [10, 10]
+
+
+def test_rows_that_are_inserted_elsewhere(blocs):
+    blocs.execute(f"""
+        CREATE TABLE sampled AS SELECT 2.5 AS pw, {MODEL} AS model;
+        SELECT pref.register('sampled', weight => 'pw');
+        CREATE TABLE bare (LIKE blocs); CREATE TABLE alike (LIKE blocs INCLUDING CONSTRAINTS);
+        INSERT INTO bare TABLE blocs; INSERT INTO alike TABLE blocs; SELECT * INTO resampled FROM sampled;
     """)
-    assert [voters_of(blocs, table) for table in ("loaded", "seen", "copied")] == [1, 1, 1]
-    blocs.execute("SELECT pref.register('loaded')")
-    assert [voters_of(blocs, table) for table in ("loaded", "seen")] == [10, 10]
+    totals = {"bare": REFUSED, "alike": 10, "sampled": 2.5, "resampled": REFUSED}
+    assert {table: voters_of(blocs, table) for table in totals} == totals
 
 
-def test_a_copy_takes_weights_only_from_what_it_read(blocs):
-    blocs.execute("""
-        BEGIN; TABLE blocs; CREATE TABLE other AS TABLE plain; SELECT * INTO TEMP copied FROM blocs;
-        CREATE TABLE IF NOT EXISTS other AS TABLE blocs; CREATE TABLE again AS TABLE copied;
-        CREATE TABLE alike (LIKE blocs INCLUDING ALL); INSERT INTO alike TABLE blocs;
-        DROP TABLE blocs CASCADE; COMMIT
+def test_a_table_that_its_owner_cannot_read_casts_no_suspicion(blocs):
+    blocs.execute(f"""
+        BEGIN; CREATE ROLE tenant; SET LOCAL ROLE tenant;
+        CREATE TEMP TABLE own AS SELECT 5 AS size, {MODEL} AS model
     """)
-    assert [voters_of(blocs, table) for table in ("other", "copied", "again", "alike")] == [1, 10, 10, 10]
+    assert voters_of(blocs, "own") == 1
+    blocs.execute("ROLLBACK")
 
 
-def test_a_copy_of_unweighted_rows_takes_no_weights_from_a_filter(blocs):
-    blocs.execute("CREATE TABLE copied AS SELECT * FROM plain WHERE id IN (SELECT id FROM blocs)")
-    assert voters_of(blocs, "copied") is REFUSED
-
-
-def test_a_copy_whose_query_makes_another(blocs):
+def test_an_audit_trigger_sees_plain_statements(blocs):
     blocs.execute("""
-        CREATE FUNCTION nested() RETURNS int LANGUAGE sql AS 'CREATE TEMP TABLE other AS SELECT 1; SELECT 1';
-        CREATE TABLE copied AS SELECT *, nested() FROM blocs
+        CREATE TABLE ddl_log (tag text);
+        CREATE FUNCTION audit() RETURNS event_trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO ddl_log VALUES (tg_tag); END';
+        CREATE EVENT TRIGGER audit ON ddl_command_end EXECUTE FUNCTION audit();
+        CREATE TABLE copied AS TABLE blocs;
+        SELECT pref.register('copied', '{id}', voters => 'size'), pref.register('renamed', model => 'm');
+        SELECT pref.register('copied', '{id}', voters => 'size'), pref.register('renamed', model => 'm');
     """)
-    assert voters_of(blocs, "copied") == 10
-
-
-def test_settings_of_the_session_lose_no_weights(blocs):
-    parallel = "debug_parallel_query" if blocs.info.server_version >= 160000 else "force_parallel_mode"
-    for setting in ("session_replication_role = replica", f"{parallel} = on", "track_counts = off"):
-        blocs.execute(f"""
-            BEGIN; SET LOCAL {setting}; CREATE TABLE copied AS TABLE blocs;
-            SELECT pref.register('plain', voters => 'size'); COMMENT ON COLUMN plain.size IS 'Heads';
-            CREATE TABLE child () INHERITS (blocs); INSERT INTO child TABLE blocs
-        """)
-        assert [voters_of(blocs, table) for table in ("copied", "plain", "child")] == [10, 99, 10], setting
-        blocs.execute("ROLLBACK")
-
-
-def test_unrelated_copies_leave_the_table_of_locks_alone(server, db):
-    """Reading it stalls every connection, and takes longer with each lock of the transaction."""
-    db.execute("BEGIN; CREATE TABLE a AS SELECT 1 AS n; SELECT * INTO b FROM a")
-    with server.connect(db.info.dbname) as other:
-        locked = value(
-            other,
-            "SELECT array_agg(relation::regclass::text) FROM pg_locks WHERE pid = %s",
-            [db.info.backend_pid],
-        )
-    assert "pg_locks" not in locked
-
-
-def test_a_copy_without_data(blocs):
-    blocs.execute("CREATE TABLE copied AS TABLE blocs WITH NO DATA; INSERT INTO copied TABLE blocs")
-    blocs.execute("SELECT pref.register('copied', '{id}')")
-    assert voters_of(blocs, "copied") == 10
+    assert value(blocs, "SELECT array_agg(tag) FROM ddl_log") == ["CREATE TABLE AS", "ALTER TABLE", "COMMENT"]
 
 
 def test_a_role_that_may_not_use_the_extension_can_make_tables(db):
@@ -215,52 +227,92 @@ def test_partitions_and_children(blocs):
         SELECT pref.register('parts', voters => 'size');
         CREATE TABLE late PARTITION OF parts FOR VALUES IN (2);
         CREATE TABLE attached (model pref.model, size int, id int);
+        SELECT pref.register('attached', voters => 'size');
         ALTER TABLE parts ATTACH PARTITION attached FOR VALUES IN (3);
         INSERT INTO parts SELECT n, 10, model FROM plain, generate_series(1, 3) AS n;
         CREATE TABLE child () INHERITS (blocs); INSERT INTO child TABLE blocs;
-        CREATE TABLE copied AS TABLE parts;
     """)
-    totals = {"parts": 30, "copied": 30, "early": 10, "deep": 10, "late": 10, "attached": 10, "child": 10}
+    totals = {"parts": 30, "early": 10, "deep": 10, "late": 10, "attached": 10, "child": 10}
     assert {table: voters_of(blocs, table) for table in totals} == totals
     blocs.execute("ALTER TABLE parts DETACH PARTITION late; SELECT pref.register('parts')")
-    assert [voters_of(blocs, table) for table in ("late", "deep", "parts")] == [10, 1, 2]
+    assert [voters_of(blocs, table) for table in ("late", "deep", "parts")] == [10, REFUSED, REFUSED]
     blocs.execute("SELECT pref.register('early', voters => 'size')")
     assert voters_of(blocs, "parts") is REFUSED
     blocs.execute("SELECT pref.register('attached', voters => 'size')")
     assert voters_of(blocs, "parts") == 20
+    blocs.execute("SELECT pref.register('parts', voters => 'id')")
+    assert [voters_of(blocs, table) for table in ("parts", "deep")] == [4, 10]
+    blocs.execute("SELECT pref.register('early'), pref.register('attached', voters => '')")
+    assert [voters_of(blocs, table) for table in ("parts", "deep", "attached")] == [4, 1, 1]
 
 
 @pytest.mark.parametrize("kind", ["real", "float8", "numeric"])
 def test_weights_may_be_fractions(blocs, kind):
     blocs.execute(f"ALTER TABLE loaded ALTER voters TYPE {kind} USING 0.25")
     assert voters_of(blocs, "loaded") == 0.25
-    sql = "SELECT probability, expected_sessions FROM pref.query($$Q() :- survey(_; 'a'; 'b')$$)"
-    blocs.execute(f"CREATE TABLE survey AS SELECT 1 AS id, 0.5::{kind} AS w, pref.mallows('{{a,b}}', 0.25)")
-    blocs.execute("SELECT pref.register('survey', voters => 'w')")
+    sql = "SELECT probability, expected_sessions FROM pref.query($$Q() :- halves(_; 'a'; 'b')$$)"
+    blocs.execute(f"CREATE TABLE halves AS SELECT 1 AS id, 0.5::{kind} AS w, pref.mallows('{{a,b}}', 0.25)")
+    blocs.execute("SELECT pref.register('halves', voters => 'w')")
     assert blocs.execute(sql).fetchone() == pytest.approx((1 - 0.2**0.5, 0.4))
 
 
-@pytest.mark.parametrize("isolation", ["READ COMMITTED", "REPEATABLE READ"])
-def test_comments_and_registrations_leave_each_other_alone(blocs, isolation):
-    comment = "SELECT col_description('blocs'::regclass, 2)"
-    blocs.execute(f"SET default_transaction_isolation = '{isolation}'")
-    for statement, text, total in [
-        ("COMMENT ON COLUMN blocs.size IS 'Heads'", "Heads [pgpref: voters]", 10),
-        ("DO $$ BEGIN COMMENT ON COLUMN blocs.size IS NULL; END $$", "[pgpref: voters]", 10),
-        ("COMMENT ON COLUMN blocs.size IS 'It''s [1]'; SELECT pref.register('blocs')", "It's [1]", 1),
-        (
-            "SELECT pref.register('blocs', '{size}', voters => 'size')",
-            "It's [1] [pgpref: voters, session 1]",
-            10,
-        ),
-    ]:
-        blocs.execute(statement)
-        assert (value(blocs, comment), voters_of(blocs, "blocs")) == (text, total)
+def test_comments_leave_a_tables_registration_alone(blocs):
+    for text in ("'Heads'", "'see [pgpref: docs]'", "NULL"):
+        blocs.execute(f"COMMENT ON COLUMN blocs.size IS {text}")
+        assert voters_of(blocs, "blocs") == 10
+
+
+def test_a_view_keeps_its_registration_in_its_comments(blocs):
+    blocs.execute(f"""
+        CREATE VIEW made AS SELECT 3 AS n, {MODEL} AS model; COMMENT ON COLUMN made.n IS 'It''s [1]';
+        SELECT pref.register('made', '{{n}}', voters => 'n')
+    """)
+    assert (
+        value(blocs, "SELECT col_description('made'::regclass, 1)") == "It's [1] [pgpref: voters, session 1]"
+    )
+    assert voters_of(blocs, "made") == 3
+    blocs.execute("COMMENT ON COLUMN made.n IS 'Heads'")
+    assert voters_of(blocs, "made") is REFUSED
+    blocs.execute("SELECT pref.register('made')")
+    assert voters_of(blocs, "made") == 1
+
+
+WEIGHTED = """
+    CREATE TABLE s (id, voters, weight, model) AS SELECT id, voters, weight, pref.mallows('{a,b}', phi)
+    FROM (VALUES (1, 2, 0.5, 0.25), (2, 1, 3, 1), (3, 1, 0, 1), (4, 1, NULL, 1), (5, 0, 9, 1))
+        AS given (id, voters, weight, phi);
+    CREATE TABLE unweighted AS SELECT 1 AS id, pref.mallows('{a,b}', 1) AS model;
+"""
+
+
+@pytest.mark.parametrize(
+    ("query", "none", "expected"),
+    [
+        ("Q() :- s(_, _, _; 'a'; 'b').", 0.04 / 8, 0.8 + 1.5),
+        ("Q() :- s(1, _, _; 'a'; 'b'). Q() :- s(2, _, _; 'a'; 'b').", 0.04 / 2, 0.8 + 1.5),
+        ("Q() :- s(_, _, _; 'a'; 'b'). Q() :- unweighted(_; 'a'; 'b').", 0.04 / 16, 0.8 + 1.5 + 0.5),
+    ],
+)
+def test_a_weight_multiplies_the_expected_sessions_and_makes_none(db, query, none, expected):
+    db.execute(WEIGHTED)
+    db.execute("SELECT pref.create_view('v', %s)", [query])
+    for source in ("v", f"pref.query($${query}$$)", f"pref.query($${query}$$, tolerance => 0.01)"):
+        found = db.execute(f"SELECT probability, expected_sessions FROM {source}").fetchone()
+        assert found == pytest.approx((1 - none, expected))
+    assert value(db, value(db, "SELECT pref.rewrite(%s)", [query])) == pytest.approx(1 - none)
+
+
+@pytest.mark.parametrize("weight", ["-1", "NaN", "Infinity"])
+def test_bad_weights(db, weight):
+    db.execute(f"CREATE TABLE s AS SELECT '{weight}'::float8 AS weight, {MODEL} AS model")
+    for call in ("expected_scores('s', 'borda')", "query($$Q() :- s(_; 'a'; 'b')$$)"):
+        with pytest.raises(psycopg.errors.InvalidParameterValue, match="weight must be at least 0"):
+            db.execute(f"SELECT pref.{call}")
 
 
 def test_weights_keep_their_place_in_atoms_unless_they_are_registered(blocs):
-    blocs.execute("CREATE VIEW seen AS TABLE blocs; CREATE TABLE copied AS TABLE blocs")
-    for atom in ("blocs(1;", "loaded(1, 10;", "seen(1, 10;", "copied(1, 10;"):
+    blocs.execute("CREATE VIEW seen AS TABLE blocs")
+    for atom in ("blocs(1;", "loaded(1, 10;", "seen(1, 10;", "survey(1, 4, 2.5;"):
         assert (
             value(blocs, "SELECT expected_sessions FROM pref.query(%s)", [f"Q() :- {atom} 'a'; 'b')"]) == 10
         )
@@ -345,7 +397,7 @@ def test_dumps_of_some_tables(server, blocs, new_db):
         SELECT pref.register('child', voters => 'id');
     """)
     alone, rest = new_db(), new_db(EMPTY)
-    psql(server, alone, input=run(server, blocs, "pg_dump", "-t", "blocs"))
+    psql(server, alone, input=run(server, blocs, "pg_dump", "-t", "blocs", "--no-comments"))
     assert voters_of(alone, "blocs") == 10
     blocs.execute("DROP VIEW renamed, as_text; DROP FUNCTION all_blocs, hidden")
     psql(server, rest, input=run(server, blocs, "pg_dump", "-T", "blocs"))
@@ -377,7 +429,41 @@ def test_an_upgrade_keeps_registrations_and_the_views_of_them(released):  # noqa
     with released[0].connect("registered") as db:
         assert db.execute("TABLE entries").fetchall() == before
         assert [voters_of(db, table) for table in ("parts", "part", "two", "retyped")] == [10, 10, 1, REFUSED]
-        assert value(db, "SELECT col_description('parts'::regclass, 2)") == "Heads [pgpref: voters]"
+        assert value(db, "SELECT col_description('parts'::regclass, 2)") == "Heads"
         assert value(db, "SELECT reloptions FROM pg_class WHERE relname = 'entries'") == [
             "security_barrier=true"
         ]
+
+
+@pytest.mark.parametrize("way", ["update", "dump"])
+def test_the_marks_of_0_2_0_keep_working(released, way):  # noqa: F811
+    server, _ = released
+    totals = {"parts": 20, "part": 10, "copied": 10, "lost": REFUSED, "ignored": 1, "seen": 5, "late": 10}
+    with new_database(server, f"marked_{way}", "VERSION '0.2.0'") as db:
+        db.execute(f"""
+            CREATE TABLE parts (id int, size int, model pref.model) PARTITION BY LIST (id);
+            CREATE TABLE part PARTITION OF parts FOR VALUES IN (2); INSERT INTO parts VALUES (2, 10, {MODEL});
+            SELECT pref.register('parts', '{{id}}', voters => 'size');
+            COMMENT ON COLUMN parts.size IS 'Heads';
+            CREATE TABLE copied AS TABLE parts; CREATE TABLE lost AS SELECT model FROM parts;
+            CREATE TABLE ignored AS SELECT 5 AS voters, 5 AS weight, model FROM parts;
+            CREATE VIEW seen AS TABLE parts;
+            SELECT pref.register('ignored', voters => ''), pref.register('seen', voters => 'id');
+        """)
+        dump = run(server, db, "pg_dump")
+    if way == "update":
+        update(server, "marked_update")
+    else:
+        with new_database(server, "marks_restored", None) as db:
+            psql(server, db, input=dump)
+    with server.connect("marked_update" if way == "update" else "marks_restored") as db:
+        if way == "dump":
+            assert [voters_of(db, table) for table in ("parts", "part", "seen")] == [10, 10, 2]
+            db.execute("SELECT pref.register(tbl, session, model, voters) FROM pref.preference_tables")
+        db.execute(f"""
+            COMMENT ON COLUMN parts.size IS NULL;
+            CREATE TABLE late PARTITION OF parts DEFAULT; INSERT INTO late VALUES (3, 10, {MODEL})
+        """)
+        assert {table: voters_of(db, table) for table in totals} == totals
+        for atom in ("parts(2;", "part(2, 10;", "copied(2, 10;"):
+            assert value(db, "SELECT pref.confidence(%s)", [f"Q() :- {atom} 'a'; 'b')"]) == 1

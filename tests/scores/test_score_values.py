@@ -144,3 +144,24 @@ def test_no_function_returns_a_score_without_its_check(db):
     for bad in (r"('\x00', NULL)", r"(NULL, ARRAY['\x00'::pref.score_bytes])", "(pref.point('{1}'), NULL)"):
         with pytest.raises(errors.InvalidParameterValue):
             db.execute(f"INSERT INTO t VALUES {bad}")
+
+
+def test_an_owner_without_usage_can_maintain_an_index_of_scores(db):
+    db.execute("""
+        CREATE ROLE keeper; REVOKE USAGE ON SCHEMA pref FROM PUBLIC;
+        CREATE TABLE t AS SELECT n, score, ARRAY[score] AS scores
+        FROM generate_series(1, 20) AS n,
+            LATERAL (VALUES (pref.gamma(n, 1)), (pref.normal(n, 1))) AS v (score);
+        CREATE UNIQUE INDEX ON t (score); CREATE INDEX ON t (scores); CREATE INDEX by_n ON t (n);
+        ALTER TABLE t OWNER TO keeper
+    """)
+    try:
+        for role in ("NONE", "keeper"):
+            db.execute(f"SET ROLE {role}")
+            for statement in ("ANALYZE t", "VACUUM FULL t", "REINDEX TABLE t", "UPDATE t SET n = -n"):
+                db.execute(statement)
+        assert db.execute("SELECT sum(n) FROM (SELECT n FROM t ORDER BY score LIMIT 4) AS s").fetchone() == (
+            6,
+        )
+    finally:
+        db.execute("RESET ROLE; DROP TABLE t; DROP ROLE keeper")

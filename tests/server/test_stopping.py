@@ -85,7 +85,8 @@ def test_another_session_can_stop_it(server, db, signal, error, in_workers):
 def test_stopped_work_gives_its_memory_back(db):
     def megabytes_after(count):
         for _ in range(count):
-            overrun(db, LONG["sweep"], 0.3)
+            with pytest.raises(psycopg.errors.QueryCanceled):
+                db.execute(f"SET LOCAL statement_timeout = 300; {LONG['sweep']}")
         status = Path(f"/proc/{db.info.backend_pid}/status").read_text()
         return int(status.split("RssAnon:")[1].split()[0]) / 1024
 

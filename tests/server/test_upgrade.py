@@ -31,7 +31,7 @@ install(Installation.read(sys.argv[1]), cached=True)
 print(json.dumps([call.sql for call in CALLS]))
 """
 # Their wording, their random draws, their last bits or, as the changelog says, their answers may change.
-CHANGED = r"explain|rewrite|describe|approximate_prf|spline|fit_|sample\(|1::bigint"
+CHANGED = r"explain|rewrite|describe|approximate_prf|spline|fit_|sample\(|1::bigint|stv|tally.*{3,1}"
 # The changelog says what replaces these.
 REMOVED = r"bootstrap_bradley_terry"
 
@@ -63,7 +63,25 @@ USERS_OBJECTS = """
     INSERT INTO signed SELECT n, pref.normal(n, 1) FROM generate_series(-20, 20) AS n;
     INSERT INTO cited TABLE signed;
     CREATE VIEW sorted AS SELECT n FROM signed WHERE score > pref.certain(0) ORDER BY score;
+    CREATE TYPE entry AS (score pref.score, n int);
+    CREATE DOMAIN entries AS entry[];
+    CREATE TABLE nested AS
+        SELECT n, score, ARRAY[score] AS list,
+            (score, 1)::entry AS entry, ARRAY[(score, 1)::entry]::entries AS entries,
+            ARRAY[score] AS bag, ARRAY[score] AS hashed
+        FROM generate_series(-200, 200) AS n, pref.normal(n, 1) AS score;
+    ALTER TABLE nested ADD UNIQUE (list), ADD UNIQUE (entry), ADD UNIQUE (entries);
+    CREATE INDEX ON nested USING gin (bag);
+    CREATE INDEX ON nested USING hash (hashed);
+    CREATE INDEX ON nested ((ARRAY[score, score]));
+    CREATE INDEX ON nested ((score = greatest(score, pref.normal(0, 1))), n);
 """
+NESTED_LOOKUPS = [
+    *(f"a.{column} = b.{column}" for column in ("list", "entry", "entries", "hashed")),
+    "a.bag @> b.bag",
+    "ARRAY[a.score, a.score] = ARRAY[b.score, b.score]",
+    "(a.score = greatest(a.score, pref.normal(0, 1))) = (b.n >= 0) AND a.n = b.n",
+]
 
 
 @pytest.fixture(scope="module")
@@ -160,6 +178,10 @@ def assert_all_is_kept(db, before):
             found = f"SELECT array_agg((SELECT n FROM {lookup})) FROM generate_series(-20, 20) AS wanted"
             assert re.search(f"{index}.*Index Cond", str(db.execute(f"EXPLAIN {found}").fetchall()))
             assert value(db, found) == list(range(-20, 21))
+        for lookup in NESTED_LOOKUPS:
+            found = f"SELECT count((SELECT n FROM nested AS a WHERE {lookup})) FROM nested AS b"
+            assert "Index Cond" in str(db.execute(f"EXPLAIN {found}").fetchall()), lookup
+            assert value(db, found) == 401, lookup
         db.execute("INSERT INTO cited TABLE signed; TABLE sorted")
         counts = ["count(*) FROM ranks", "count(*) FROM distinct_scores", "count(*) FROM same_scores"]
         assert [value(db, f"SELECT {count}") for count in counts] == [8, 2, 2]
@@ -209,6 +231,39 @@ def test_an_upgraded_database_can_be_dumped_and_restored(released, history):
     ):
         psql(server, copy, input=run(server, db, "pg_dump"))
         assert_all_is_kept(copy, before)
+
+
+@pytest.mark.parametrize("history", HISTORIES)
+def test_an_index_on_ranges_of_nested_scores(released, history):
+    (server, _), (first, *later) = released, history.split()
+    with new_database(server, named("ranges", history), f"VERSION '{first}'") as db:
+        db.execute("""
+            CREATE TYPE span AS RANGE (SUBTYPE = pref.score);
+            CREATE TYPE spans AS RANGE (SUBTYPE = pref.score[]);
+            CREATE TABLE t AS SELECT span(s, s, '[]'), spans(ARRAY[s], ARRAY[s], '[]')
+                FROM generate_series(-200, 200) AS n, pref.normal(n, 1) AS s;
+            ALTER TABLE t ADD UNIQUE (span), ADD UNIQUE (spans)
+        """)
+    update(server, named("ranges", history), later)
+    with server.connect(named("ranges", history), options="-c enable_seqscan=off") as db:
+        for column in ("span", "spans"):
+            found = f"SELECT count((SELECT 1 FROM t AS a WHERE a.{column} = b.{column})) FROM t AS b"
+            assert value(db, found) == 401
+
+
+def test_what_calls_an_outdated_function_keeps_working(released):
+    server, _ = released
+    with new_database(server, "outdated", "VERSION '0.2.0'") as db:
+        db.execute("""
+            CREATE TABLE t AS SELECT 2 AS n, pref.mallows('{a,b}', 0) AS model;
+            CREATE PROCEDURE enrol() BEGIN ATOMIC SELECT pref.register('t', voters => 'n'); END
+        """)
+    update(server, "outdated")
+    with server.connect("outdated") as db, new_database(server, "outdated_restored", None) as copy:
+        psql(server, copy, input=run(server, db, "pg_dump"))
+        for each in (db, copy):
+            each.execute("CALL enrol()")
+            assert value(each, "SELECT voters FROM pref.preference_tables") == "n"
 
 
 def test_a_connection_that_has_loaded_the_release_cannot_rebuild_indexes(released):

@@ -29,7 +29,10 @@ def test_the_released_scripts_match_their_sources():
 @pytest.mark.parametrize(
     ("pattern", "message"),
     [
-        (r'(?<=entry\(")[\d.]+', f"has pgpref 9.9.9, but this connection has loaded version {__version__}"),
+        (
+            r'(?<=loaded != ")[\d.]+|(?<=has pgpref )[\d.]+',
+            f"has pgpref 9.9.9, but this connection has loaded version {__version__}",
+        ),
         (re.escape(__version__), "pgpref 9.9.9 is not in /"),
     ],
     ids=["another version loaded", "files missing"],

@@ -17,8 +17,12 @@ if not SD:
         plpy.error("pgpref {version} is not in " + home, sqlstate="55000", hint="Run pgpref install.")
     if home not in sys.path:
         sys.path.insert(0, home)
+    from pgpref import __version__ as loaded
+    if loaded != "{version}":
+        plpy.error("this database has pgpref {version}, but this connection has loaded version " + loaded,
+            sqlstate="55000", hint="Run pgpref install and ALTER EXTENSION pgpref UPDATE, then reconnect.")
     from pgpref.server.postgres.bridge import entry
-    SD["call"] = entry("{version}", "{target}")
+    SD["call"] = entry("{target}")
 try:
     return SD["call"](*args)
 except (plpy.SPIError, plpy.Error) as error:
@@ -39,10 +43,11 @@ _REPLACEABLE = re.compile(r"CREATE (?:FUNCTION|AGGREGATE|VIEW)\s")
 _IRREPLACEABLE = re.compile(r"CREATE (?:DOMAIN|TABLE|TRIGGER|EVENT TRIGGER) \S+")
 
 
-def build_script(sources: Path) -> str:
-    """Join the sources, turning each `$python$ module.function $python$` into a call of that function, and
-    each `$kind$ name $kind$` into the number of that kind of score."""
-    text = "\n".join(path.read_text(encoding="utf-8") for path in sorted(sources.glob("*.sql")))
+def build_script(*folders: Path) -> str:
+    """Join the files by name, turning each `$python$ module.function $python$` into a call of that function,
+    and each `$kind$ name $kind$` into the number of that kind of score."""
+    files = sorted((file for folder in folders for file in folder.glob("*.sql")), key=lambda file: file.name)
+    text = "\n".join(file.read_text(encoding="utf-8") for file in files)
     text = re.sub(r"\$kind\$ (\w+) \$kind\$", lambda match: str(KINDS[match[1]][0]), text)
     return re.sub(
         r"\$python\$ ([\w.]+) \$python\$",
@@ -56,7 +61,7 @@ def _build_upgrade(sources: Path, released: Path, version: str) -> str:
 
     It is every statement of the install script that the released one lacks, with routines replaced in place,
     so that users' views and indexes keep their functions. Routines that cannot be replaced are set aside, for
-    `upgrade/after/99_outdated.sql`. What cannot be derived so, such as a rename or a change to a table, is
+    `upgrade/after/00_outdated.sql`. What cannot be derived so, such as a rename or a change to a table, is
     written in `upgrade/VERSION/`, or in `upgrade/` for every version, to run `before` or `after` the rest.
     """
     old = _statements((released / f"pgpref--{version}.sql").read_text(encoding="utf-8"))
@@ -64,10 +69,10 @@ def _build_upgrade(sources: Path, released: Path, version: str) -> str:
     created = {name[0] for statement in old if (name := _IRREPLACEABLE.match(statement))}
 
     def written(when: str) -> list[str]:
-        folders = [sources / "upgrade" / version / when, sources / "upgrade" / when]
-        return [statement for folder in folders for statement in _statements(build_script(folder))]
+        return _statements(build_script(sources / "upgrade" / version / when, sources / "upgrade" / when))
 
     steps = ['\\echo Use "ALTER EXTENSION pgpref UPDATE" to load this file. \\quit', *written("before")]
+    steps.append("CREATE SCHEMA pref_outdated;")
     steps += [_SET_ASIDE.format(routine) for routine, _ in sorted(_signatures(old) - _signatures(new))]
     for statement in new:
         if _REPLACEABLE.match(statement):

@@ -40,6 +40,7 @@ class Table:
     keys: tuple[frozenset[str], ...] = ()
     models: tuple[str, ...] = ()  # one for a preference table; several until one is registered
     voters: str | None = None
+    weight: str | None = None
     shards: tuple[Name, ...] = ()  # its leaves, if any is foreign and the caller may read them directly
 
     def has_key_within(self, columns: set[str]) -> bool:

@@ -7,7 +7,7 @@ from pgpref.query.catalog import TEXT, Table
 from pgpref.query.plan import Plan, unique
 from pgpref.query.questionnaire import VERSION
 from pgpref.query.render.labels import RuleSql, SqlStatement, constant_conditions
-from pgpref.query.render.sessions import has_voters, joined_bindings, model_of, voters_of
+from pgpref.query.render.sessions import has_voters, joined_bindings, model_of, voters_of, weight_of
 from pgpref.query.render.shards import OnShards, can_run_on_shards
 from pgpref.query.render.sql import (
     Join,
@@ -55,6 +55,8 @@ class Rewriter:
         self._head = [f"answer_{number}" for number in range(1, len(names) + 1)]
         self._shown = self._head  # in the types of their columns, once those are known
         self._has_certain_rules = any(not plan.rule.sessions for plan in plans)
+        self._has_weights = any(session.table.weight for plan in plans for session in plan.rule.sessions)
+        self._session_columns = ["model", "voters", *["weight"] * self._has_weights]
 
     def view(self, counts_sessions: bool) -> str:
         """A column for each head variable, then the probability, and perhaps the expected sessions."""
@@ -69,16 +71,17 @@ class Rewriter:
     def sampled(self) -> str:
         # Equal rows become one row of several voters, so that the rows of an answer get different seeds.
         keys = [*self._head, "model", "binding"]
-        pooled = select(
-            [*keys, "pg_catalog.sum(pref._voters(voters)) AS voters"],
-            f"FROM {self._sessions()}",
-            group_by(keys),
-        )
+        sums, expected = ["pg_catalog.sum(pref._voters(voters)) AS voters"], "e.expected_sessions"
+        if self._has_weights:
+            sums.append("pg_catalog.sum(pref._times_weight(voters, weight)) AS weight")
+            share = f"{expected} {operator('/')} voters"
+            expected = f"CASE WHEN voters {operator('>')} 0 THEN pref._weighted({share}, weight) ELSE 0 END"
+        pooled = select([*keys, *sums], f"FROM {self._sessions()}", group_by(keys))
         self._define_question()
         estimate = f"pref._session_estimate(model, {_QUESTION}, binding, voters, {_TOLERANCE_AND_SEED})"
         columns = [
             *self._head,
-            "pref._pool(pg_catalog.point(e.probability, e.expected_sessions)) AS tally",
+            f"pref._pool(pg_catalog.point(e.probability, {expected})) AS tally",
             "pg_catalog.bool_or(e.sampled) AS sampled",
         ]
         tallies = select(
@@ -156,7 +159,7 @@ class Rewriter:
         """For each answer, the point (chance that any session matches, expected number that do)."""
         sessions = self._sessions()
         self._define_question()
-        tally = f"pref._infer(model, voters, {_QUESTION}, binding) AS tally"
+        tally = f"pref._infer({', '.join(self._session_columns)}, {_QUESTION}, binding) AS tally"
         scan, grouping = select([*self._head, tally], f"FROM {sessions}"), group_by(self._head)
         if can_run_on_shards(self._plans):
             rules = [RuleSql(self._statement, plan) for plan in self._plans]
@@ -206,21 +209,19 @@ class Rewriter:
         selects = []
         regrouped = len(branches) > 1 and branches[0].table is not None
         for branch in branches:
-            table, columns = (
-                branch.table,
-                ["NULL::pref.model_text AS model", "NULL::pg_catalog.float8 AS voters"],
-            )
-            if table:
-                alias = branch.aliases[0]
-                columns = [f"{model_of(table, alias)} AS model", f"{voters_of(table, alias)} AS voters"]
-                columns += [f"{alias}.pgpref_row"] * regrouped
+            values = ["NULL::pref.model_text", "NULL::pg_catalog.float8", "NULL::pg_catalog.float8"]
+            if branch.table:
+                values = [of(branch.table, branch.aliases[0]) for of in (model_of, voters_of, weight_of)]
+            columns = [f"{sql} AS {name}" for sql, name in zip(values, self._session_columns, strict=False)]
+            if regrouped:
+                columns.append(f"{branch.aliases[0]}.pgpref_row")
             selects.append(
                 select([*self._named(branch.head), *columns, f"{branch.binding} AS binding"], branch.clauses)
             )
         union = "\nUNION ALL\n".join(selects)
         if not regrouped:
             return union
-        columns = [*self._head, "model", "voters"]
+        columns = [*self._head, *self._session_columns]
         bindings = "pg_catalog.string_agg(binding, ',' ORDER BY binding COLLATE pg_catalog.\"C\") AS binding"
         return select(
             [*columns, bindings], f"FROM {nested(union)} AS rules", group_by(["pgpref_row", *columns])
@@ -250,9 +251,8 @@ class Rewriter:
         """Give rows an identity, which neither views nor tables without a key have."""
         sessions = [each for plan in plans for each in plan.rule.sessions if each.table.oid == table.oid]
         names = [column.name for session in sessions for column, _ in session.terms]
-        columns = [
-            f"r.{attribute(name)}" for name in unique([*names, *table.models, *filter(None, [table.voters])])
-        ]
+        names += filter(None, [*table.models, table.voters, table.weight])
+        columns = [f"r.{attribute(name)}" for name in unique(names)]
         filters = [" AND ".join(constant_conditions(session, "r", self._writer)) for session in sessions]
         where = "WHERE " + " OR ".join(unique(f"({each})" for each in filters)) if all(filters) else ""
         numbered = ["pg_catalog.row_number() OVER () AS pgpref_row", *columns]

@@ -17,7 +17,15 @@ def model_of(table: Table, alias: str) -> str:
 
 
 def voters_of(table: Table, alias: str) -> str:
-    return f"{f'{alias}.{attribute(table.voters)}' if table.voters else 1}::pg_catalog.float8"
+    return _number(table.voters, alias)
+
+
+def weight_of(table: Table, alias: str) -> str:
+    return _number(table.weight, alias)
+
+
+def _number(column: str | None, alias: str) -> str:
+    return f"{f'{alias}.{attribute(column)}' if column else 1}::pg_catalog.float8"
 
 
 def joined_bindings(bindings: Sequence[str]) -> str:

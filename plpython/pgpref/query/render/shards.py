@@ -12,7 +12,7 @@ from pgpref.query.catalog import TEXT, Table
 from pgpref.query.conditions import conditions_of, items_of
 from pgpref.query.plan import Plan
 from pgpref.query.render.labels import RuleSql, SqlStatement, column_values
-from pgpref.query.render.sessions import has_voters, joined_bindings, model_of, voters_of
+from pgpref.query.render.sessions import has_voters, joined_bindings, model_of, voters_of, weight_of
 from pgpref.query.render.sql import Join, Value, group_by, literal, nested, operator, qualified, select
 
 # Each group scans the shards once. Past this many, fetching the sessions is the cheaper way.
@@ -85,6 +85,7 @@ class OnShards:
         few = f"(SELECT pg_catalog.count(*) FROM {groups}) {operator('<=')} {MAX_GROUPS}"
         asked = select(["pg_catalog.gen_random_uuid() AS token", "question"], "FROM question", check)
         session = f"{model_of(self._table, split.alias)}, {voters_of(self._table, split.alias)}"
+        session += f", {weight_of(self._table, split.alias)}" if self._table.weight else ""
         tally = f"pref._infer_on_shard({session}, q.token, q.question, g.binding)"
         # Without this filter the planner sees no gain in shipping a GROUP BY that has many groups.
         possible = f"HAVING ({tally})[0] {operator('>')} 0" if split.shard_columns else ""

@@ -41,7 +41,7 @@ class _Compiled:
         self.names = catalog.sql_names(query)
         lineage = Lineage()
         self.plans, self.overlaps = _plans(query, lineage)
-        self.consulted = lineage.consulted
+        self.consulted = lineage.relations.consulted
         self.version, _ = catalog.version(self.names, self.consulted)
         self.named_items = slips.named_items(self.plans)
         writer = Writer(source, _from_jsonb, self._types)

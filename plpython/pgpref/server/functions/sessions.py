@@ -107,7 +107,7 @@ def estimate(
 def fraction_refusal(voters: float) -> BadValue:
     return BadValue(
         f"this query is sampled, which draws a ranking for each voter, and a row has {voters:g} voters",
-        hint="Round the weights, in a view over the table.",
+        hint="Count whole voters, and put a survey's weights in a column named weight.",
     )
 
 

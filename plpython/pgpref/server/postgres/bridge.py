@@ -10,7 +10,7 @@ from typing import Any
 
 import plpy
 
-from pgpref import __version__, limits
+from pgpref import limits
 from pgpref.errors import BadValue, PrefError
 from pgpref.server.postgres import backend
 from pgpref.server.postgres.backend import interrupt_pending
@@ -24,15 +24,8 @@ _PointingError = type("pgpref", (plpy.SPIError,), {"__module__": "builtins"})
 _RecodedError = type("pgpref", (plpy.Error,), {"__module__": "builtins"})
 
 
-def entry(version: str, target: str) -> Callable[..., Any]:
+def entry(target: str) -> Callable[..., Any]:
     """The function `module.name` of this package, raising errors in the form that PL/Python reports."""
-    if version != __version__:
-        mismatch = PrefError(
-            f"this database has pgpref {version}, but this connection has loaded version {__version__}",
-            hint="Run pgpref install and ALTER EXTENSION pgpref UPDATE, then reconnect.",
-            sqlstate="55000",
-        )
-        raise _sql_error(mismatch)
     module, _, name = f"pgpref.server.functions.{target}".rpartition(".")
     __import__(module)
     function = getattr(sys.modules[module], name)

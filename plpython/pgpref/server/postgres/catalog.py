@@ -61,5 +61,6 @@ def _table(facts: dict[str, Any], layout: Layout) -> Table:
         tuple(map(frozenset, facts["keys"] or ())),
         layout.models,
         layout.voters,
+        layout.weight,
         tuple(Name(*shard) for shard in facts["shards"] or ()),
     )

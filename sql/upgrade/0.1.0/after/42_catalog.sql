@@ -2,6 +2,7 @@
 DO $$
 DECLARE
     entry record;
+    statement text;
 BEGIN
     FOR entry IN
         SELECT r.* FROM pref._registrations_of_0_1_0 AS r JOIN pg_catalog.pg_class AS c ON c.oid = r.tbl
@@ -11,7 +12,12 @@ BEGIN
             PERFORM pref.register(entry.tbl, entry.session, entry.model, entry.voters);
         EXCEPTION WHEN invalid_parameter_value OR undefined_column OR undefined_table THEN
             RAISE WARNING 'register % again: %', entry.tbl, SQLERRM;
-            PERFORM pref._change_mark(tbl, name, 'unknown weights', true) FROM pref._columns WHERE tbl = entry.tbl AND is_model;
+            FOR statement IN
+                SELECT pref._marking_statements(entry.tbl, array_agg(name), array_agg('unknown weights'::text))
+                FROM pref._columns WHERE tbl = entry.tbl AND is_model
+            LOOP
+                EXECUTE statement;
+            END LOOP;
         END;
     END LOOP;
 END

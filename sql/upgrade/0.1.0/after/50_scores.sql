@@ -1,6 +1,6 @@
 -- Indexes on scores and locations move from bytea's operator classes to their own. The dump of a constraint
 -- cannot name a class, so pg_upgrade would misread one that stayed. Changing the class in place keeps
--- whatever depends on the index. This is the only step that reads users' tables or calls Python.
+-- whatever depends on the index.
 DO $$
 DECLARE
     stale record;
