@@ -5,11 +5,6 @@ CREATE FUNCTION pref.marked_ballot(
 COMMENT ON FUNCTION pref.marked_ballot IS
     'A ballot as cast. Blanks, repeats and marks in skip are passed over. A mark in stop ends it, as do more than max_skips skipped ranks in a row.';
 
-CREATE FUNCTION pref._marked_ballot(marks text[], skip text[] DEFAULT '{}', stop text[] DEFAULT '{}')
-    RETURNS pref.ballot
-    LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ marks.marked_ballot $python$;
-COMMENT ON FUNCTION pref._marked_ballot IS 'Internal: what views and columns that were made before max_skips call.';
-
 -- A source is a query, run with the caller's rights and search_path, or else parallel arrays.
 -- A rule is a name, or else the points of the first ranks.
 
@@ -75,11 +70,11 @@ COMMENT ON FUNCTION pref.win_chances(text, text, bigint, integer, float8, bigint
 CREATE FUNCTION pref.win_chances(
     ballots pref.ballot[], voters float8[], rule text,
     electorate bigint DEFAULT NULL, seats integer DEFAULT 1, tolerance float8 DEFAULT 0.01, seed bigint DEFAULT 0,
-    weights float8[] DEFAULT NULL
+    weights float8[] DEFAULT NULL, clusters text[] DEFAULT NULL
 ) RETURNS TABLE (item text, probability float8, share_low float8, share_high float8)
     LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE COST 10000 ROWS 10
     AS $python$ elections.win_chances_of_ballots $python$;
-COMMENT ON FUNCTION pref.win_chances(pref.ballot[], float8[], text, bigint, integer, float8, bigint, float8[]) IS
+COMMENT ON FUNCTION pref.win_chances(pref.ballot[], float8[], text, bigint, integer, float8, bigint, float8[], text[]) IS
     'Each item''s chance of election, and a 95% interval for its share of first preferences, from a poll.';
 
 CREATE FUNCTION pref.win_chances(
@@ -104,11 +99,11 @@ COMMENT ON FUNCTION pref.win_chances(text, float8[], bigint, integer, float8, bi
 CREATE FUNCTION pref.win_chances(
     ballots pref.ballot[], voters float8[], points float8[],
     electorate bigint DEFAULT NULL, seats integer DEFAULT 1, tolerance float8 DEFAULT 0.01, seed bigint DEFAULT 0,
-    weights float8[] DEFAULT NULL
+    weights float8[] DEFAULT NULL, clusters text[] DEFAULT NULL
 ) RETURNS TABLE (item text, probability float8, share_low float8, share_high float8)
     LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE COST 10000 ROWS 10
     AS $python$ elections.win_chances_of_ballots $python$;
-COMMENT ON FUNCTION pref.win_chances(pref.ballot[], float8[], float8[], bigint, integer, float8, bigint, float8[]) IS
+COMMENT ON FUNCTION pref.win_chances(pref.ballot[], float8[], float8[], bigint, integer, float8, bigint, float8[], text[]) IS
     'Each item''s chance of election, and a 95% interval for its share of first preferences, from a poll.';
 
 CREATE FUNCTION pref.win_chances(

@@ -25,6 +25,9 @@ CALLS = [
     call("win_chances", text(CAST), text("stv"), "20::bigint", *SIMULATION),
     call("win_chances", text("SELECT model, voters FROM camps"), POINTS, "NULL::bigint", *SIMULATION),
     call("win_chances", BALLOTS, VOTERS, text("copeland"), "NULL::bigint", *SIMULATION, WEIGHTS),
+    call(
+        "win_chances", BALLOTS, VOTERS, text("stv"), "NULL::bigint", *SIMULATION, WEIGHTS, "'{x,y,y}'::text[]"
+    ),
     call("win_chances", BALLOTS, VOTERS, POINTS, "12::bigint", *SIMULATION),
     call(
         "win_chances", f"ARRAY[{MALLOWS}, {GIVEN}]", numbers("50,3"), text("stv"), "53::bigint", *SIMULATION

@@ -61,6 +61,8 @@ class BallotReader:
     scratch: Buffer
     encode: Callable[[str, Callable[[str], int]], Sequence[int]]
     cursor: cython.p_const_char
+    # If asked for: the ballot of each row that has votes, by its place in the box once that is finished.
+    rows = cython.declare(object, visibility="public")
 
     def __init__(self, encode: Callable[[str, Callable[[str], int]], Sequence[int]]) -> None:
         self.names = Interner(0, MAX_CANDIDATES, "candidates")
@@ -93,6 +95,8 @@ class BallotReader:
                 sums[1] = (total - sums[0]) - term
                 sums[0] = total
                 sums[2] += count * weight * weight
+                if self.rows is not None:
+                    self.rows.append(number)
 
     def number_of(self, name: str) -> int:
         length: cython.Py_ssize_t = 0
@@ -179,6 +183,7 @@ class BallotReader:
         shared: cython.ushort[::1] = arrays[2]
         votes: cython.double[::1] = arrays[3]
         squares: cython.double[::1] = arrays[4]
+        place_of: cython.int[::1] = array("i", [0]) * count
         used: cython.Py_ssize_t = 0
         last: cython.Py_ssize_t = -1
         for at in range(count):
@@ -194,6 +199,9 @@ class BallotReader:
                 used += length
             votes[last] += self.ballots.values(keys[at] & _NUMBER)[0]
             squares[last] += self.ballots.values(keys[at] & _NUMBER)[2]
+            place_of[keys[at] & _NUMBER] = last
+        for at in range(len(self.rows or ())):
+            self.rows[at] = place_of[self.rows[at]]
         kept = [memoryview(each)[: last + 1] for each in arrays[1:]]
         return BallotBox(memoryview(arrays[0])[:used], *kept[:2]), kept[2], kept[3], has_unknown
 

@@ -55,17 +55,18 @@ class TransferCount(Count):  # type: ignore[misc]
             if not self.has_quota and continuing <= 2:
                 self.decide(self.choose(1, 1), True)
                 return 0
+            while self.has_quota:
+                item = self.choose(1, self.size)
+                if self.votes[item] < enough and continuing > vacant:
+                    break
+                self.decide(item, True)
+                continuing, vacant = continuing - 1, vacant - 1
+                if not vacant:
+                    return 0
             surpluses: cython.int = 0
             for item in range(self.size):
-                if self.decided_in[item] == CONTINUING and (
-                    self.votes[item] >= enough or continuing == vacant
-                ):
-                    self.decide(item, True)
-                    continuing, vacant = continuing - 1, vacant - 1
                 self.contenders[surpluses] = item
                 surpluses += self.is_elected[item] and self.votes[item] > self.quota + self.slack
-            if not vacant:
-                return 0
             if surpluses:
                 item = self.choose_among(surpluses, 1, 1)
                 self._transfer(item, 1 - self.quota / self.votes[item])

@@ -5,6 +5,8 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from graphlib import TopologicalSorter
+from itertools import compress
+from operator import mul
 from typing import Any, NamedTuple
 
 from pgpref import limits
@@ -16,11 +18,21 @@ from pgpref.elections.rules import VotingRule
 from pgpref.errors import BadValue
 from pgpref.models import ballots
 
-# Stored ballots or models, how many voters each stands for, and the survey weight of each of those voters.
-Batch = tuple[list[str], list[float], list[float]]
+# Columns: stored ballots or models, how many voters each stands for, the survey weight of each of those
+# voters, and perhaps the number of their cluster.
+Batch = Sequence[list[Any]]
 
+_BYTES_PER_CLUSTER_ROW = 80
 _STATUS = {True: "elected", False: "eliminated", None: "continuing"}
 _TIE_BREAKS = {0: None, BY_EARLIER_ROUND: "earlier round", BY_LOT: "lot"}
+
+
+class ClusterRows(NamedTuple):
+    """For each row that has votes: the number of its cluster, its ballot's place in the box, its votes."""
+
+    clusters: Any
+    ballots: Any
+    votes: Any
 
 
 class CastBallots(NamedTuple):
@@ -32,13 +44,23 @@ class CastBallots(NamedTuple):
     squares: Any
     voters: float
     has_unknown: bool
+    rows: ClusterRows | None
 
 
 def read(batches: Iterable[Batch], rule: VotingRule) -> CastBallots:
     reader, voters = BallotReader(lru_cache(256)(_entries)), 0.0
-    for batch in batches:
-        reader.add(*batch)
-        voters += math.fsum([count for count, weight in zip(*batch[1:], strict=True) if weight])
+    rows = ClusterRows(array("i"), array("i"), array("d"))
+    for texts, counts, weights, *clusters in batches:
+        if clusters:
+            reader.rows = rows.ballots
+            products = [*map(mul, counts, weights)]
+            rows.clusters.extend(compress(clusters[0], products))
+            rows.votes.extend(filter(None, products))
+            limits.require_memory(
+                _BYTES_PER_CLUSTER_ROW * len(rows.votes), "a poll with so many rows in clusters"
+            )
+        reader.add(texts, counts, weights)
+        voters += math.fsum(compress(counts, weights))
     candidates = reader.candidates()
     box, votes, squares, has_unknown = reader.finish(rule.depth(len(candidates)))
     if has_unknown and rule.needs_first_choices:
@@ -47,7 +69,7 @@ def read(batches: Iterable[Batch], rule: VotingRule) -> CastBallots:
             hint="If those left out are worse than the ranked ones, make the ballots with unranked 'last'. "
             "Otherwise use 'schulze', 'ranked-pairs', 'copeland' or pref.head_to_head.",
         )
-    return CastBallots(candidates, box, votes, squares, voters, has_unknown)
+    return CastBallots(candidates, box, votes, squares, voters, has_unknown, rows if rows.votes else None)
 
 
 def _entries(text: str, number_of: Callable[[str], int]) -> Sequence[int]:

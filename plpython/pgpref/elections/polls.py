@@ -4,7 +4,7 @@ The electorate's share of each distinct ballot is a gamma variable whose shape i
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from pgpref.elections._box import BallotBox, BallotCode
 from pgpref.elections.rules import VotingRule, voting_rule
 from pgpref.elections.simulation import Chance, Reals, Share
 from pgpref.errors import BadValue
+
+if TYPE_CHECKING:
+    from pgpref.elections.clusters import Clusters
 
 _WEIGHTS_AT_ONCE = 1 << 17
 _SHARE_DRAWS = 10_000
@@ -64,16 +67,30 @@ def win_chances(
     mean_weight = 1 if unseen == 0 else np.sum(ballots.votes) / voters
     votes, squares = np.divide(ballots.votes, mean_weight), np.divide(ballots.squares, mean_weight**2)
     random = simulation.generator(seed)
-    found = _chances(ballots.box, Poll(votes, squares, 0 * votes, unseen), size, rule, tolerance, random)
+    clusters = None
+    if ballots.rows and unseen != 0:
+        from pgpref.elections.clusters import Clusters  # only this needs scipy
+
+        clusters = Clusters(ballots.rows, ballots.box, votes, squares, unseen)
+    found = _chances(
+        ballots.box, Poll(votes, squares, 0 * votes, unseen), clusters, size, rule, tolerance, random
+    )
     shares: list[Share] = [(None, None)] * size
     if not ballots.has_unknown:
         firsts = _first_preferences(ballots.box, votes, size), _first_preferences(ballots.box, squares, size)
-        shares = [_share(item, *firsts, unseen, random) for item in range(size)]
+        effects = clusters.share_effects(size) if clusters else [None] * size
+        shares = [_share(item, *firsts, effect, unseen, random) for item, effect in enumerate(effects)]
     return simulation.likeliest_first(ballots.candidates, found, shares)
 
 
 def _chances(
-    box: BallotBox, poll: Poll, size: int, rule: VotingRule, tolerance: float, random: np.random.Generator
+    box: BallotBox,
+    poll: Poll,
+    clusters: "Clusters | None",
+    size: int,
+    rule: VotingRule,
+    tolerance: float,
+    random: np.random.Generator,
 ) -> Reals:
     count = rule.new_count(size, int(random.integers(1 << 63)))
     if poll.unseen == 0:
@@ -92,10 +109,13 @@ def _chances(
     votes, squares, prior = (np.pad(column, (0, size)) for column in poll[:3])
     prior[-size:] = 1 / size
     poll = Poll(votes, squares, prior, poll.unseen)
-    drawing = len(votes) * (15e-9 if poll.unseen is None else 120e-9)
+    drawing = clusters.seconds if clusters else len(votes) * (15e-9 if poll.unseen is None else 120e-9)
     elections = simulation.Elections(
-        lambda batch: (box, poll.draw(batch, random)),
-        _WEIGHTS_AT_ONCE // len(votes) + 1,
+        lambda batch: (
+            box,
+            clusters.draw(batch, random, prior[-size:]) if clusters else poll.draw(batch, random),
+        ),
+        _WEIGHTS_AT_ONCE // (clusters.width if clusters else len(votes)) + 1,
         drawing + simulation.counting_seconds(rule, size, len(votes), len(box.entries)),
     )
     return simulation.chances(count, elections, tolerance, f"{len(votes) - size:,} distinct ballots")
@@ -108,7 +128,14 @@ def _first_preferences(box: BallotBox, weights: Reals, size: int) -> Reals:
     return np.array([row[1] for row in next(count.last_rounds())])
 
 
-def _share(item: int, votes: Reals, squares: Reals, unseen: int | None, random: np.random.Generator) -> Share:
+def _share(
+    item: int,
+    votes: Reals,
+    squares: Reals,
+    cluster_effect: float | None,
+    unseen: int | None,
+    random: np.random.Generator,
+) -> Share:
     """Jeffreys's interval, for the candidate against the rest. One prior for all would favour the small."""
     limits.checkpoint()
     kinds = np.ones(len(votes), int)  # the candidate's own, the others', and blank
@@ -117,6 +144,10 @@ def _share(item: int, votes: Reals, squares: Reals, unseen: int | None, random: 
     poll = Poll(votes, squares, np.array([0.5, 0.5, 0]), unseen)
     if not poll.votes[:2].any():
         return None, None
-    drawn = poll.draw(1 if unseen == 0 else _SHARE_DRAWS, random)
+    if cluster_effect:
+        drawn = poll._replace(squares=squares * cluster_effect, unseen=None).draw(_SHARE_DRAWS, random)
+        drawn = drawn if unseen is None else votes + unseen * drawn / drawn.sum(axis=1, keepdims=True)
+    else:
+        drawn = poll.draw(1 if unseen == 0 else _SHARE_DRAWS, random)
     low, high = simulation.central_interval(drawn[:, 0] / (drawn[:, 0] + drawn[:, 1]))
     return low if poll.votes[0] else 0.0, high if poll.votes[1] else 1.0

@@ -10,7 +10,7 @@ from pgpref.arguments import checked_tolerance
 from pgpref.elections import cast
 from pgpref.elections.rules import voting_rule
 from pgpref.errors import BadValue
-from pgpref.server.postgres.source_columns import BALLOT, MODEL, NUMBER, SourceColumns
+from pgpref.server.postgres.source_columns import BALLOT, KEY, MODEL, NUMBER, SourceColumns
 from pgpref.server.postgres.sources import SourceText, notice_skipped
 
 MAX_VOTERS = 1e15
@@ -18,8 +18,12 @@ LEAST_WEIGHT = 1e-100
 
 _BATCH = 1_000
 _EXAMPLE = "SELECT ballot, voters FROM votes"
+# By the equality of the key's own type, and whatever the order of the rows.
+_CLUSTER_NUMBER = (
+    "CASE WHEN {0} IS DISTINCT FROM NULL THEN pg_catalog.dense_rank() OVER (ORDER BY {0}) END AS cluster"
+)
 
-Columns = Iterable[list[list[Any]]]  # batches of ballots or models, voters and weights, not yet checked
+Columns = Iterable[cast.Batch]  # not yet checked
 Row = tuple[Any, ...]
 
 
@@ -40,11 +44,11 @@ def tally_of_arrays(ballots: Any, voters: Any, *options: Any) -> Iterator[Row]:
 
 
 def win_chances(source: str | None, *options: Any) -> Iterable[Row]:
-    return _win_chances(*_from_query(source, takes_models=True), *options)
+    return _win_chances(*_from_query(source, for_chances=True), *options)
 
 
 def win_chances_of_ballots(ballots: Any, voters: Any, *options: Any) -> Iterable[Row]:
-    return _win_chances("ballot", _from_arrays("ballot", ballots, voters, options[-1]), *options[:-1])
+    return _win_chances("ballot", _from_arrays("ballot", ballots, voters, *options[-2:]), *options[:-2])
 
 
 def win_chances_of_models(models: Any, voters: Any, *options: Any) -> Iterable[Row]:
@@ -84,11 +88,11 @@ def _given(value: Any, name: str) -> Any:
     return value
 
 
-def _from_query(text: str | None, takes_models: bool = False) -> tuple[str, Columns]:
+def _from_query(text: str | None, for_chances: bool = False) -> tuple[str, Columns]:
     """Whether the source holds ballots or models, and its rows."""
     source = SourceText(text, _EXAMPLE)
-    kinds = {"ballot": BALLOT, "model": MODEL} if takes_models else {"ballot": BALLOT}
-    columns = SourceColumns(source, {**kinds, "voters": NUMBER, "weight": NUMBER})
+    kinds = {"ballot": BALLOT, "model": MODEL} if for_chances else {"ballot": BALLOT}
+    columns = SourceColumns(source, {**kinds, "voters": NUMBER, "weight": NUMBER, "cluster": KEY})
     found = [kind for kind in kinds if kind in columns]
     if len(found) != 1:
         wanted = " or ".join(kind.description for kind in kinds.values())
@@ -96,43 +100,53 @@ def _from_query(text: str | None, takes_models: bool = False) -> tuple[str, Colu
     [kind] = found
     types = {kind: f"pref.{kind}", "voters": "pg_catalog.float8", "weight": "pg_catalog.float8"}
     selected = [f"{columns[name]}::{types[name]} AS {name}" for name in types if name in columns]
+    if for_chances and "cluster" in columns:  # it has no bearing on a count
+        if kind == "model":
+            raise columns.error(
+                "voters with models draw their rankings independently, so they have no cluster"
+            )
+        selected.append(_CLUSTER_NUMBER.format(columns["cluster"]))
 
     def batches() -> Columns:
         for batch in source.batches(f"SELECT {', '.join(selected)} FROM {columns.relation}"):
             ones = [1.0] * len(batch[0])
-            yield [batch.pop(0) if name in columns else ones for name in types]
+            yield [batch.pop(0) if name in columns else ones for name in types] + batch
 
     return kind, batches()
 
 
-def _from_arrays(kind: str, texts: list[Any] | None, voters: Any, weights: Any) -> Columns:
+def _from_arrays(kind: str, texts: Any, voters: Any, weights: Any, clusters: Any = None) -> Columns:
     texts = texts or []
     columns = [texts, *([1.0] * len(texts) if column is None else column for column in (voters, weights))]
-    for name, column in zip((f"{kind}s", "voters", "weights"), columns, strict=True):
+    columns += [] if clusters is None else [clusters]
+    for name, column in zip((f"{kind}s", "voters", "weights", "clusters"), columns, strict=False):
         if column and isinstance(column[0], list):
             raise BadValue(f"{name} must be a one-dimensional array")
         if len(column) != len(texts):
             raise BadValue(f"there are {len(texts):,} {kind}s but {len(column):,} {name}")
+    if clusters is not None:
+        number_of = {key: number for number, key in enumerate(sorted({*clusters} - {None}))}
+        columns[-1] = [*map(number_of.get, clusters)]
     return ([column[start : start + _BATCH] for column in columns] for start in range(0, len(texts), _BATCH))
 
 
 def _checked(kind: str, batches: Columns, whole_voters: bool = False) -> Iterator[cast.Batch]:
     skipped = 0
-    for texts, voters, weights in batches:
+    for batch in batches:
         limits.checkpoint()
-        if None in texts or None in (numbers := {*voters, *weights}):
-            rows = [row for row in zip(texts, voters, weights, strict=True) if None not in row]
-            skipped += len(texts) - len(rows)
-            texts, voters, weights = ([row[place] for row in rows] for place in range(3))
-            numbers = {*voters, *weights}
-        for number in numbers:
+        if any(None in column for column in batch):
+            rows = [row for row in zip(*batch, strict=True) if None not in row]
+            skipped += len(batch[0]) - len(rows)
+            batch = [[row[place] for row in rows] for place in range(len(batch))]
+        _, voters, weights, *_ = batch
+        for number in {*voters, *weights}:
             if number and not LEAST_WEIGHT <= number <= MAX_VOTERS:
                 allowed = f"0 or from {LEAST_WEIGHT:g} to {MAX_VOTERS:g}"
                 raise BadValue(f"voters and weights must be {allowed}, not {number:g}")
-        if whole_voters and (fractions := [count for count in voters if not count.is_integer()]):
+        if whole_voters and (fractions := [count for count in set(voters) if not count.is_integer()]):
             raise BadValue(
-                f"a count of voters must be a whole number, not {fractions[0]:g}",
+                f"a count of voters must be a whole number, not {min(fractions):g}",
                 hint="It is the size of the sample. Give survey weights in a column named weight.",
             )
-        yield texts, voters, weights
-    notice_skipped(skipped, f"{kind} or number")
+        yield batch
+    notice_skipped(skipped, "value")

@@ -7,7 +7,7 @@ from pgpref.models import ballots
 
 
 def marked_ballot(
-    marks: list[Any] | None, skip: list[Any] | None, stop: list[Any] | None, max_skips: int | None = None
+    marks: list[Any] | None, skip: list[Any] | None, stop: list[Any] | None, max_skips: int | None
 ) -> str | None:
     if marks is None:
         return None
