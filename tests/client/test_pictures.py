@@ -128,3 +128,32 @@ def test_what_the_server_says_is_shown_once(server, db, tmp_path):
     assert "skipped 1 row" in skipped.stderr
     assert refused.stderr.startswith("pgpref: ")
     assert "pgpref: pgpref" not in refused.stderr
+
+
+def test_panels_share_their_order_and_their_axis(server, db, tmp_path):
+    query = """SELECT name, rating, rating - 1 AS low, rating + 1 AS high, grp
+        FROM (VALUES ('a', 30, 'one'), ('b', 20, 'one'), ('c', 10, 'one'), ('b', 3, 'two'), ('c', 2, 'two'),
+            ('a', 1, 'two')) v (name, rating, grp)"""
+    assert drawn_names(server, db, tmp_path, "ratings", query, [*"abc", "30"]) == [*"bac", "30"] * 2
+
+
+def test_chances_claim_no_certainty_and_need_no_shares(server, db, tmp_path):
+    query = "SELECT * FROM pref.win_chances($$SELECT pref.{}, 500 AS voters$$, 'schulze')"
+    texts = ["a", ">99%", "<1%", "share of first preferences (95% interval)"]
+    ranked = query.format("ballot('{a,b}', 'last')")
+    assert sorted(drawn_names(server, db, tmp_path, "chances", ranked, texts)) == sorted(texts)
+    compared = query.format("pairs('{a,a}', '{b,c}')")
+    assert set(drawn_names(server, db, tmp_path, "chances", compared, texts)) == set(texts[:3])
+
+
+def test_a_history_shows_those_who_end_highest_and_counts_the_rest(server, db, tmp_path):
+    query = """SELECT 'team ' || n, make_timestamptz(year, 1, 1, 0, 0, 0) AS at,
+            n * (year - 2000) / 100.0 AS rating, 0.5 AS se
+        FROM generate_series(1, {}) AS n, generate_series(1990, 2025) AS year ORDER BY year DESC"""
+    names = [f"team {n}" for n in range(400, 0, -1)]
+    note = "These 5 end highest, and 395 others are left out. To choose, select up to 8 items."
+    drawn = drawn_names(server, db, tmp_path, "history", query.format(400), [*names, note])
+    assert drawn == [*names[:5], note]
+    assert drawn_names(server, db, tmp_path, "history", query.format(8), names) == names[-8:]
+    years = "SELECT 'a', 1990 AS at, 0 AS rating"
+    assert "expected a date" in pgpref(server, db, "plot", "history", years, "-o", tmp_path / "x.png").stderr

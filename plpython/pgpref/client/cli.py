@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 Options = argparse.Namespace
 
 _CLIENT = Path(__file__).parent
-_PICTURES = ("ranks", "pairwise", "intervals", "ratings", "rounds")  # modules of pgpref.client.plot
+# The modules of pgpref.client.plot.
+_PICTURES = ("ranks", "pairwise", "intervals", "ratings", "history", "rounds", "chances")
 
 
 def main() -> int:

@@ -4,6 +4,7 @@ import importlib
 import sys
 import warnings
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import matplotlib
@@ -12,7 +13,7 @@ from matplotlib import font_manager
 from pgpref.client.database import transaction
 from pgpref.client.errors import CommandError
 from pgpref.client.plot.canvas import Canvas, label
-from pgpref.client.plot.picture import Picture, Row
+from pgpref.client.plot.picture import Panel, Picture, Row
 
 MAX_GROUPS = 20
 
@@ -29,6 +30,10 @@ def plot(kind: str, query: str, output: Path, dsn: str, title: str | None = None
         "text.parse_math": False,  # names are text, whatever dollar signs they hold
         "text.usetex": False,
         "svg.fonttype": "none",
+        "axes.axisbelow": True,
+        "axes.edgecolor": "0.8",
+        "xtick.major.size": 0,
+        "ytick.major.size": 0,
         "font.size": 9,
         "font.family": [
             "DejaVu Sans",
@@ -39,15 +44,31 @@ def plot(kind: str, query: str, output: Path, dsn: str, title: str | None = None
     with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always")
         canvas = Canvas()
-        for group, rows in groups.items():
+        for group, panel in zip(groups, _panels(picture, [*groups.values()]), strict=True):
             heading = [title]
             if group is not None or len(groups) > 1:
                 heading.append(label("NULL" if group is None else group))
-            axes = picture.draw(canvas, rows)
+            axes = picture.draw(canvas, panel)
             axes.set_title(": ".join(filter(None, heading)), loc="left", fontsize=12, pad=12)
         canvas.save(output)
     if output.suffix.lower() == ".png" and any("missing from" in str(c.message) for c in complaints):
         print("pgpref: no font here has every letter of the names; an .svg keeps them", file=sys.stderr)
+
+
+def _panels(picture: Picture, groups: list[list[Row]]) -> list[Panel]:
+    """Names go by their mean place in the groups that have them, so that panels can be compared."""
+    orders = [picture.best_first(rows) for rows in groups]
+    places: dict[Any, list[float]] = {}
+    for names in orders:
+        for place, name in enumerate(names):
+            places.setdefault(name, []).append((place + 0.5) / len(names))
+    # No name stands for the blank ballots, which stay last.
+    shared = sorted(places, key=lambda name: (name is None, fmean(places[name])))
+    all_rows = [row for rows in groups for row in rows]
+    return [
+        Panel(rows, [*filter(set(names).__contains__, shared)], all_rows, shared)
+        for rows, names in zip(groups, orders, strict=True)
+    ]
 
 
 def _fetch(kind: str, picture: Picture, query: str, dsn: str) -> dict[str | None, list[Row]]:

@@ -1,14 +1,13 @@
-"""Panels with a row for each name, and the parts that several pictures draw on them."""
+"""Panels, and the parts that several pictures draw on them."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colorbar import Colorbar
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
@@ -26,19 +25,25 @@ class Canvas:
 
     def __init__(self) -> None:
         self._figure = Figure(figsize=(1, 1))
+        self._colours: dict[str, str] = {}
 
-    def panel(self, names: Sequence[str], width: float, row_height: float | None = None) -> Axes:
+    def blank_panel(self, width: float, height: float) -> Axes:
         """Sizes are in inches."""
         top = 0.0
         if self._figure.axes and (above := self._figure.axes[-1].get_tightbbox()):
             top = above.y0 / self._figure.dpi - _INCHES_BETWEEN_PANELS
-        height = max(len(names), 2) * (row_height or cell_inches(len(names)))
-        axes = self._figure.add_axes((0, top - height, width, height))
+        return self._figure.add_axes((0, top - height, width, height))
+
+    def panel(self, names: Sequence[str], width: float, row_height: float | None = None) -> Axes:
+        """With a row for each name."""
+        axes = self.blank_panel(width, max(len(names), 2) * (row_height or cell_inches(len(names))))
         axes.set_yticks(range(len(names)), map(label, names))
         axes.set_ylim(len(names) - 0.5, -0.5)
-        axes.tick_params(length=0)
-        axes.spines[:].set_color("0.8")
         return axes
+
+    def colour(self, name: str) -> str:
+        """The same in every panel."""
+        return self._colours.setdefault(name, f"C{len(self._colours)}")
 
     def save(self, output: Path) -> None:
         self._figure.savefig(output, dpi=130, bbox_inches="tight", pad_inches=0.15)
@@ -55,6 +60,20 @@ def label(name: str) -> str:
     return name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}"
 
 
+def notes_at_right(axes: Axes, notes: Sequence[str], places: Sequence[float] | None = None) -> list[Text]:
+    """Outside the panel, where nothing runs through them. By default there is one for each row."""
+    side = axes.secondary_yaxis("right")
+    side.set_yticks(range(len(notes)) if places is None else places, notes, color="0.25")
+    side.spines[:].set_visible(False)
+    return side.get_yticklabels()
+
+
+def span(low: float, high: float) -> tuple[float, float]:
+    """Limits for an axis, with some room."""
+    room = 0.04 * (high - low) or 1
+    return low - room, high + room
+
+
 def rank_axis(axes: Axes, low: float, high: float) -> None:
     axes.set_xlim(low - 0.5, high + 0.5)
     ticks = MaxNLocator(MOST_ANNOTATED, integer=True, steps=[1, 2, 5, 10]).tick_values(low, high + 1)
@@ -62,19 +81,16 @@ def rank_axis(axes: Axes, low: float, high: float) -> None:
     axes.set_xlabel("rank (1 is best)")
 
 
-def colour_bar(axes: Axes, scale: ScalarMappable, caption: str) -> Colorbar:
-    inches_across, inches_down = axes.bbox.width / axes.figure.dpi, axes.bbox.height / axes.figure.dpi
-    share = min(1, 3 / inches_down)
-    bar = axes.inset_axes((1 + 0.15 / inches_across, 1 - share, 0.14 / inches_across, share))
-    return axes.figure.colorbar(scale, cax=bar, label=caption)
-
-
-def heat_map(axes: Axes, table: Cells, colours: str, norm: Normalize, caption: str) -> None:
+def heat_map(axes: Axes, table: Cells, colours: str, norm: Normalize, caption: str, cell: float) -> None:
+    """`cell` is the height of a row in inches, which decides whether the numbers fit."""
     height, width = table.shape
     extent = (0.5, width + 0.5, height - 0.5, -0.5)
     image = axes.imshow(table, colours, norm, aspect="auto", interpolation="nearest", extent=extent)
-    colour_bar(axes, image, caption)
-    if max(height, width) <= MOST_ANNOTATED:
+    inches_across, inches_down = axes.bbox.width / axes.figure.dpi, axes.bbox.height / axes.figure.dpi
+    share = min(1, 3 / inches_down)
+    bar = axes.inset_axes((1 + 0.15 / inches_across, 1 - share, 0.14 / inches_across, share))
+    axes.figure.colorbar(image, cax=bar, label=caption)
+    if cell == cell_inches(1) and width <= MOST_ANNOTATED:
         is_dark = image.to_rgba(table)[..., :3].mean(axis=2) < 0.55
         for row, column in np.argwhere(~np.isnan(table)):
             colour = "white" if is_dark[row, column] else "black"

@@ -7,22 +7,27 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from pgpref.client.plot.canvas import Canvas, cell_inches, heat_map, label
-from pgpref.client.plot.picture import Picture, Row, number, numbered, require_distinct, text
+from pgpref.client.plot.picture import Panel, Picture, Row, number, numbered, require_distinct, text
 
 
-def _draw(canvas: Canvas, rows: Sequence[Row]) -> Axes:
+def _best_first(rows: Sequence[Row]) -> list[str]:
     require_distinct(row[:2] for row in rows)
-    index = numbered(name for row in rows for name in row[:2])
-    table = np.full((len(index), len(index)), np.nan)
-    for better, worse, probability in rows:
+    leads = dict.fromkeys(numbered(name for row in rows for name in row[:2]), 0.0)
+    for better, _, probability in rows:
+        leads[better] += probability - 0.5
+    return sorted(leads, key=lambda name: -leads[name])
+
+
+def _draw(canvas: Canvas, panel: Panel) -> Axes:
+    names, index = panel.names, numbered(panel.names)
+    table = np.full((len(names), len(names)), np.nan)
+    for better, worse, probability in panel.rows:
         table[index[better], index[worse]] = probability
-    order = np.argsort(-np.nansum(table - 0.5, axis=1), kind="stable")
-    names = [[*index][row] for row in order]
-    axes = canvas.panel(names, len(names) * cell_inches(len(names)))
-    caption = "probability that the row\nis above the column"
-    heat_map(axes, table[np.ix_(order, order)], "RdBu", Normalize(0, 1), caption)
+    cell = cell_inches(len(names))
+    axes = canvas.panel(names, len(names) * cell)
+    heat_map(axes, table, "RdBu", Normalize(0, 1), "probability that the row\nis above the column", cell)
     axes.set_xticks(range(1, len(names) + 1), map(label, names), rotation=90)
     return axes
 
 
-PICTURE = Picture("pref.pairwise", {"worse": text, "probability": number(0, 1)}, _draw)
+PICTURE = Picture("pref.pairwise", {"worse": text, "probability": number(0, 1)}, _best_first, _draw)

@@ -16,15 +16,31 @@ Row = tuple[Any, ...]
 CellReader = Callable[[Any, str], Any]  # takes the value and its column's name
 
 
+class Panel(NamedTuple):
+    """One group's rows, and its names in the order that all groups share. Scales come from all groups."""
+
+    rows: Sequence[Row]
+    names: list[Any]
+    all_rows: Sequence[Row]
+    all_names: list[Any]
+
+    def columns(self) -> Iterable[tuple[Any, ...]]:
+        """Of rows that are one for each name, in the names' order."""
+        row_of = {row[0]: row for row in self.rows}
+        return zip(*[row_of[name] for name in self.names], strict=True)
+
+
 class Picture(NamedTuple):
-    """`draw` gets one group's rows: the first column as text if `starts_with_name`, then `columns`.
+    """A row holds the first column as text if `starts_with_name`, then `columns`.
 
     Those of the columns that are `optional` read as NULL if the query lacks them.
+    `best_first` checks one group's rows, and gives the names to draw.
     """
 
     source: str
     columns: dict[str, CellReader]
-    draw: Callable[[Canvas, Sequence[Row]], Axes]
+    best_first: Callable[[Sequence[Row]], list[Any]]
+    draw: Callable[[Canvas, Panel], Axes]
     starts_with_name: bool = True
     optional: tuple[str, ...] = ()
 
@@ -63,6 +79,16 @@ def require_distinct(keys: Iterable[tuple[Hashable, ...]]) -> None:
             f'the rows for "{label(str(key[0]))}" come {count} times. Select one group or one model, or tell '
             "them apart by a column named grp. The item's name must be the first column."
         )
+
+
+def names_by(key: Callable[[Row], Any]) -> Callable[[Sequence[Row]], list[str]]:
+    """The `best_first` of a picture with one row for each name."""
+
+    def best_first(rows: Sequence[Row]) -> list[str]:
+        require_distinct(row[:1] for row in rows)
+        return [*numbered(row[0] for row in sorted(rows, key=key))]
+
+    return best_first
 
 
 def numbered(names: Iterable[str]) -> dict[str, int]:

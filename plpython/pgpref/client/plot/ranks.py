@@ -7,37 +7,42 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
 from pgpref.client.plot.canvas import Canvas, Cells, cell_inches, heat_map, rank_axis
-from pgpref.client.plot.picture import Picture, Row, number, numbered, require_distinct
+from pgpref.client.plot.picture import Panel, Picture, Row, number, numbered, require_distinct
 
 MAX_RANK = 10_000
 
 
-def _draw(canvas: Canvas, rows: Sequence[Row]) -> Axes:
-    require_distinct(row[:2] for row in rows)
-    index = numbered(row[0] for row in rows)
-    width = int(max(row[1] for row in rows))
-    table = np.zeros((len(index), width))
+def _table(rows: Sequence[Row], index: dict[str, int]) -> Cells:
+    table = np.zeros((len(index), int(max(row[1] for row in rows))))
     for name, rank, probability in rows:
         table[index[name], int(rank) - 1] = probability
-    order = _best_first(table)
-    axes = canvas.panel([[*index][row] for row in order], min(max(width, 4) * cell_inches(len(index)), 10))
-    heat_map(axes, table[order], "Blues", PowerNorm(0.5, 0, table.max() or 1), "probability")
-    rank_axis(axes, 1, width)
-    return axes
+    return table
 
 
-def _best_first(table: Cells) -> list[int]:
+def _best_first(rows: Sequence[Row]) -> list[str]:
     """By expected rank. That is unknown once ranks are cut off, but no cut moves a median that it shows."""
-    within = table.cumsum(axis=1)
-    if within[:, -1].min() > 0.999:
-        return sorted(range(len(table)), key=lambda row: -within[row].sum() / within[row, -1])
-    last = table.shape[1] - 1
-    median = (within < 0.5).sum(axis=1)
-    return sorted(range(len(table)), key=lambda row: (median[row], -within[row, min(median[row], last)]))
+    require_distinct(row[:2] for row in rows)
+    index = numbered(row[0] for row in rows)
+    within = dict(zip(index, _table(rows, index).cumsum(axis=1), strict=True))
+    if min(chances[-1] for chances in within.values()) > 0.999:
+        return sorted(index, key=lambda name: -within[name].sum() / within[name][-1])
+    medians = {name: (chances < 0.5).sum() for name, chances in within.items()}
+    return sorted(index, key=lambda name: (medians[name], -within[name][: medians[name] + 1][-1]))
+
+
+def _draw(canvas: Canvas, panel: Panel) -> Axes:
+    _, ranks, probabilities = zip(*panel.all_rows, strict=True)
+    cell = cell_inches(len(panel.all_names))
+    axes = canvas.panel(panel.names, min(max(*ranks, 4) * cell, 10), cell)
+    scale = PowerNorm(0.5, 0, max(probabilities) or 1)
+    heat_map(axes, _table(panel.rows, numbered(panel.names)), "Blues", scale, "probability", cell)
+    rank_axis(axes, 1, max(ranks))
+    return axes
 
 
 PICTURE = Picture(
     "pref.rank_distribution or pref.positions",
     {"rank": number(1, MAX_RANK, whole=True), "probability": number(0, 1)},
+    _best_first,
     _draw,
 )

@@ -7,21 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pgpref.client.errors import CommandError
-from pgpref.client.plot.canvas import INK, Canvas, cell_inches
-from pgpref.client.plot.picture import Picture, Row, number, numbered, or_null, require_distinct
+from pgpref.client.plot.canvas import INK, Canvas, cell_inches, notes_at_right, span
+from pgpref.client.plot.picture import Panel, Picture, names_by, number, or_null
 
 _ROWS_WITH_ONE_SCALE = 25
 
 
-def _draw(canvas: Canvas, rows: Sequence[Row]) -> Axes:
-    require_distinct(row[:1] for row in rows)
-    numbered(row[0] for row in rows)
-    for name, rating, low, high, *_ in rows:
+def _draw(canvas: Canvas, panel: Panel) -> Axes:
+    for name, rating, low, high, *_ in panel.rows:
         if not low <= rating <= high:
             raise CommandError(f'the rating of "{name}" is not between low and high. Scale all three alike.')
-    names, ratings, lows, highs, errors, best, worst = zip(
-        *sorted(rows, key=lambda row: -row[1]), strict=True
-    )
+    names, ratings, lows, highs, errors, best, worst = panel.columns()
     places = range(len(names))
     axes = canvas.panel(names, 7, min(cell_inches(len(names)), 0.3))
     for place in places[1::2]:
@@ -29,21 +25,17 @@ def _draw(canvas: Canvas, rows: Sequence[Row]) -> Axes:
     reaches = np.array([np.subtract(ratings, lows), np.subtract(highs, ratings)])
     axes.errorbar(ratings, places, xerr=reaches, fmt="o", color=INK, markersize=2.5, lw=1, capsize=2.5)
     axes.grid(axis="x", color="0.88")
-    axes.set_axisbelow(True)
+    axes.set_xlim(span(min(row[2] for row in panel.all_rows), max(row[3] for row in panel.all_rows)))
     caption = f"rating, with its {_level(reaches, errors)}interval"
     axes.set_xlabel(caption)
     if len(names) > _ROWS_WITH_ONE_SCALE:
         top = axes.secondary_xaxis("top", xlabel=caption)
-        top.tick_params(length=0)
         top.spines[:].set_visible(False)
     if None not in best + worst:
-        ranks = axes.secondary_yaxis("right")
-        spans = (
+        ranks = (
             f"{a:.0f}" if a == b else f"{a:.0f}\N{EN DASH}{b:.0f}" for a, b in zip(best, worst, strict=True)
         )
-        ranks.set_yticks(places, [f"rank {span}" for span in spans], color="0.35")
-        ranks.tick_params(length=0)
-        ranks.spines[:].set_visible(False)
+        notes_at_right(axes, [f"rank {each}" for each in ranks])
     return axes
 
 
@@ -61,6 +53,7 @@ PICTURE = Picture(
     dict.fromkeys(["rating", "low", "high"], number(-1e15, 1e15))
     | {"se": or_null(number(0, 1e15))}
     | dict.fromkeys(["rank_low", "rank_high"], or_null(number(1, 1e9))),
+    names_by(lambda row: -row[1]),
     _draw,
     optional=("se", "rank_low", "rank_high"),
 )

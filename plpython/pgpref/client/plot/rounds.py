@@ -10,8 +10,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.ticker import MaxNLocator
 
-from pgpref.client.plot.canvas import MOST_ANNOTATED, Canvas, colour_bar
-from pgpref.client.plot.picture import Picture, Row, number, numbered, or_null, require_distinct, text
+from pgpref.client.plot.canvas import MOST_ANNOTATED, Canvas, notes_at_right, span
+from pgpref.client.plot.picture import Panel, Picture, Row, number, numbered, or_null, require_distinct, text
 
 _MAX_ROUND = 1_000
 
@@ -25,44 +25,51 @@ class Standing(NamedTuple):
     quota: float | None
 
 
-def _draw(canvas: Canvas, rows: Sequence[Row]) -> Axes:
-    standings = sorted((Standing(int(row[0]), *row[1:]) for row in rows), key=lambda each: each.round)
-    require_distinct((each.item, each.round) for each in standings)
-    numbered(each.item for each in standings if each.item is not None)
-    # A winner's bar stops at the votes that elected them, before their surplus leaves.
-    by_item: dict[str | None, list[Standing]] = {}
-    for each in standings:
-        own = by_item.setdefault(each.item, [])
+def _bars(rows: Sequence[Row]) -> dict[str | None, list[Standing]]:
+    """A winner's bar stops at the votes that elected them, before their surplus leaves."""
+    bars: dict[str | None, list[Standing]] = {}
+    for each in sorted((Standing(int(row[0]), *row[1:]) for row in rows), key=lambda each: each.round):
+        own = bars.setdefault(each.item, [])
         if not own or own[-1].status != "elected":
             own.append(each)
-    bars = sorted(by_item.values(), key=lambda own: _place(own[-1]))
-    names = ["blank and exhausted" if own[0].item is None else own[0].item for own in bars]
-    axes = canvas.panel(names, 6.5, 0.34 if len(names) <= MOST_ANNOTATED else 0.2)
-    first, last = standings[0].round, standings[-1].round
+    return bars
+
+
+def _best_first(rows: Sequence[Row]) -> list[str | None]:
+    require_distinct((item, number) for number, item, *_ in rows)
+    bars = _bars(rows)
+    numbered(item for item in bars if item is not None)
+    return sorted(bars, key=lambda item: _place(bars[item][-1]))
+
+
+def _draw(canvas: Canvas, panel: Panel) -> Axes:
+    bars = [*map(_bars(panel.rows).__getitem__, panel.names)]
+    names = ["blank and exhausted" if name is None else name for name in panel.names]
+    axes = canvas.panel(names, 5, 0.34 if len(names) <= MOST_ANNOTATED else 0.2)
+    rounds, _, votes, _, _, quotas = zip(*panel.all_rows, strict=True)
+    first, last = int(min(rounds)), int(max(rounds))
     colours = ListedColormap(matplotlib.colormaps["viridis"](np.linspace(0.2, 0.95, last - first + 1)))
     for place, own in enumerate(bars):
         before = [0, *[each.votes for each in own[:-1]]]
         spans = [(start, each.votes - start) for start, each in zip(before, own, strict=True)]
         shades = [colours(each.round - first) for each in own]
         axes.broken_barh(spans, (place - 0.36, 0.72), facecolors=shades, linewidth=0)
-        axes.annotate(
-            _note(own[-1], last > first),
-            (max(own[-1].votes, 0), place),
-            (4, 0),
-            textcoords="offset points",
-            va="center",
-            weight="bold" if own[-1].status == "elected" else "normal",
-            bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5},
-        )
-    ends = [0, standings[0].quota or 0, *[each.votes for each in standings]]
-    axes.set_xlim(min(ends), max(ends) + 0.55 * (max(ends) - min(ends)) or 1)
+    notes = notes_at_right(axes, [_note(own[-1], last > first) for own in bars])
+    for note, own in zip(notes, bars, strict=True):
+        note.set_fontweight("bold" if own[-1].status == "elected" else "normal")
+    ends = [0, *votes, *filter(None, quotas)]
+    axes.set_xlim(min(ends), span(min(ends), max(ends))[1])
     axes.set_xlabel("votes" if last > first else "votes or points")
-    if quota := standings[0].quota:
-        axes.axvline(quota, color="0.3", linestyle="--", linewidth=1)
+    if quota := bars[0][0].quota:
+        axes.axvline(quota, color="crimson", linestyle="--", linewidth=1)
         axes.set_xlabel(f"votes (dashed: the quota of {_amount(quota)})")
     if last > first:
         scale = ScalarMappable(BoundaryNorm(np.arange(first - 0.5, last + 1), colours.N), colours)
-        bar = colour_bar(axes, scale, "round of arrival")
+        inch = axes.figure.dpi / axes.bbox.height
+        below = axes.inset_axes((0.25, -0.65 * inch, 0.5, 0.1 * inch))
+        bar = axes.figure.colorbar(
+            scale, cax=below, orientation="horizontal", label="round in which the votes came"
+        )
         bar.locator = MaxNLocator(integer=True)
         bar.minorticks_off()
     return axes
@@ -99,6 +106,7 @@ PICTURE = Picture(
         "tie_break": or_null(text),
         "quota": or_null(number(0, 1e30)),
     },
+    _best_first,
     _draw,
     starts_with_name=False,
     optional=("tie_break", "quota"),
