@@ -257,3 +257,13 @@ def test_a_tolerance_opens_likelihoods_and_expected_scores_to_correlated_normals
     best = max(first, key=first.get)
     sql = "SELECT exp(pref.log_likelihood(model, pref.ballot(ARRAY[%s], 'last'), 0.02)) FROM arms"
     assert db.execute(sql, [best]).fetchone()[0] == pytest.approx(first[best], rel=0.03)
+
+
+@pytest.mark.parametrize("variance", [0, -1e-17, 1e-33, 1e-17])
+def test_rounding_noise_in_the_row_of_a_reference_item_is_ignored(db, variance):
+    chance = "SELECT pref.prob(pref.joint_normal('{a,b,ref}', '{0.2,0,0}', %s), $$'a' > 'ref'$$)"
+    noisy = [[0.04, 0.0, -2.8e-17], [0.0, 0.04, 6e-18], [-1e-17, 6e-18, float(variance)]]
+    assert value(db, chance, [noisy]) == pytest.approx(0.8413447460685429)
+    noisy[0][2] = 1e-9
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="not symmetric"):
+        db.execute(chance, [noisy])

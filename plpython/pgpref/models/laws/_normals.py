@@ -16,8 +16,8 @@ from pgpref.errors import BadValue
 _ROUNDING = cython.declare(cython.double, 1e-6)
 
 
-def symmetric(rows: Sequence[Sequence[Any]], items: Sequence[str]) -> Any:
-    """The covariance as one array, from whole rows or from rows that end at the diagonal."""
+def symmetric(rows: Sequence[Sequence[Any]], items: Sequence[str], noise: float) -> Any:
+    """The covariance as one array, from whole rows or rows that end at the diagonal. Up to `noise` is 0."""
     size: cython.Py_ssize_t = len(items)
     matrix = array("d", [0]) * (size * size)
     cells: cython.double[::1] = matrix
@@ -30,7 +30,8 @@ def symmetric(rows: Sequence[Sequence[Any]], items: Sequence[str]) -> Any:
             value = row[j]
             if (type(value) is not float and type(value) is not int) or not abs(value) <= 1e300:
                 raise BadValue("covariance must hold finite numbers, without NULL")
-            cells[i * size + j] = value
+            cell: cython.double = value
+            cells[i * size + j] = cell if fabs(cell) > noise else 0
         if cells[i * size + i] < 0:
             raise BadValue(f'the variance of "{items[i]}" is negative')
         for j in range(i):

@@ -18,6 +18,7 @@ from pgpref.models.samplers._normal_sampler import NormalSampler
 from pgpref.scores.stored import from_description
 
 MAX_CORRELATED_ITEMS = 2_000
+_NOISE = 1e-12  # of the largest variance
 
 
 class Normals(Law):
@@ -131,5 +132,19 @@ def joint_normal(items: Any, means: Any, covariance: Any, ascending: Any = False
         raise BadValue(f"covariance must be a {size} x {size} array, one row per item")
     if size > 100:
         limits.require_memory(80 * size * size, "a covariance of this size")
-    matrix = _normals.symmetric(covariance, items)
-    return JointNormal(tuple(items), [mean + 0.0 for mean in means], matrix, checked_ascending(ascending))
+
+    def without(noise: float) -> JointNormal:
+        matrix = _normals.symmetric(covariance, items, noise)
+        return JointNormal(tuple(items), [mean + 0.0 for mean in means], matrix, checked_ascending(ascending))
+
+    try:
+        return without(0)
+    except BadValue:
+        # Where an item's variance is 0, as a reference item's is, its row holds only rounding errors.
+        return without(_NOISE * _largest_variance(covariance))
+
+
+def _largest_variance(rows: Sequence[Any]) -> float:
+    """Of a covariance that may be malformed."""
+    diagonal = [row[n] for n, row in enumerate(rows) if isinstance(row, list | tuple) and n < len(row)]
+    return max([cell for cell in diagonal if type(cell) in (float, int) and 0 < cell <= 1e300], default=0)
