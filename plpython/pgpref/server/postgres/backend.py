@@ -26,6 +26,38 @@ oldest_unseen_transaction = ctypes.c_uint32.in_dll(_process, "TransactionXmin")
 next_transaction = _process.ReadNextFullTransactionId
 
 
+class Portal:
+    """A statement or a cursor, as the server runs it. It ends when its memory context does."""
+
+    def __init__(self, context: int) -> None:
+        self._ended_at = ctypes.c_int64()
+        # A MemoryContextCallback. It calls time(), since no Python should run while the server cleans up.
+        self._callback = (ctypes.c_void_p * 3)(
+            ctypes.cast(_process.time, ctypes.c_void_p), ctypes.addressof(self._ended_at)
+        )
+        _process.MemoryContextRegisterResetCallback(ctypes.c_void_p(context), self._callback)
+
+    @property
+    def is_open(self) -> bool:
+        return not self._ended_at.value
+
+
+_portal_context = ctypes.c_void_p.in_dll(_process, "PortalContext")
+_transaction_context = ctypes.c_void_p.in_dll(_process, "TopTransactionContext")
+# The server points into each, so it must stay here while it is open.
+_portals: dict[int, Portal] = {}
+
+
+def running_portal() -> Portal:
+    """Where there is none, as in a parallel worker, the transaction stands in."""
+    global _portals
+    context = _portal_context.value or _transaction_context.value or 0
+    if not (context in _portals and _portals[context].is_open):
+        _portals = {address: portal for address, portal in _portals.items() if portal.is_open}
+        _portals[context] = Portal(context)
+    return _portals[context]
+
+
 def setting(name: str) -> str:
     """Empty if it is not set."""
     return bytes(_process.GetConfigOption(name.encode(), True, False) or b"").decode(errors="replace")
