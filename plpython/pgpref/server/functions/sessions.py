@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import count
+from weakref import ref
 
 from pgpref.caches import MAX_BYTES, Shelf
 from pgpref.errors import BadValue, NotExact, OverBudget, PrefError
@@ -13,6 +14,7 @@ from pgpref.query.questionnaire import BYTES_PER_CHARACTER, Questionnaire, requi
 from pgpref.query.questions import SessionQuestion, seed_from
 
 _BYTES_PER_ITEM = 80
+_MAX_TOKENS = 1000
 
 _serial_numbers = count()
 
@@ -45,7 +47,7 @@ class _Solver:
 
 # Only a caller that has the whole text, or the random token that came with it, can reach an entry.
 _by_text: Shelf[str, _Statement] = Shelf()
-_by_token: Shelf[int, _Statement] = Shelf()
+_by_token: dict[int, ref[_Statement]] = {}
 _solvers: Shelf[tuple[object, ...], _Solver] = Shelf()
 _by_items: Shelf[tuple[int, FrozenItems], Question] = Shelf()
 
@@ -59,7 +61,10 @@ def remember(token: int, text: str) -> None:
     size = 5000 + BYTES_PER_CHARACTER * len(text)
     statement = _by_text.get(text) or _by_text.keep(text, _Statement(text), size)
     statement.built_bytes = 0
-    _by_token.keep(token, statement, size)
+    # A token dies with its statement, of which nothing tells us.
+    if len(_by_token) >= _MAX_TOKENS:
+        _by_token.clear()
+    _by_token[token] = ref(statement)
 
 
 def _solver(statement: _Statement, binding: str, is_fleeting: bool) -> _Solver:
@@ -73,7 +78,7 @@ def _solver(statement: _Statement, binding: str, is_fleeting: bool) -> _Solver:
 
 def probability(model: str, token: int, binding: str) -> str | None:
     """None asks for `remember` to be called first. Hexadecimal is faster to write and read than decimal."""
-    if (statement := _by_token.get(token)) is None:
+    if not ((known := _by_token.get(token)) and (statement := known())):
         return None
     solver = _solvers.get((statement.serial_number, binding, False)) or _solver(
         statement, binding, is_fleeting=statement.built_bytes > MAX_BYTES // 2
@@ -88,8 +93,7 @@ def estimate(
     model: str, token: int, binding: str, voters: float, tolerance: float, seed: int
 ) -> list[float] | None:
     """The chance for one voter and, if that was sampled, for any of them."""
-    statement = _by_token.get(token)
-    if statement is None:
+    if not ((known := _by_token.get(token)) and (statement := known())):
         return None
     require(0 <= voters < math.inf and 0 <= tolerance < 1)
     # It is never fleeting, so that neither the method nor the draws depend on what else is cached.
