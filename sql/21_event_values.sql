@@ -66,11 +66,11 @@ COMMENT ON CAST (jsonb AS pref.event_text) IS 'An event from its stored form.';
 
 CREATE FUNCTION pref.above(VARIADIC items text[]) RETURNS pref.event
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ event_values.above $python$;
-COMMENT ON FUNCTION pref.above IS 'The event that these items are ranked, and come in this order.';
+COMMENT ON FUNCTION pref.above IS 'The event that these items come in this order.';
 
 CREATE FUNCTION pref.in_top(item text, k integer) RETURNS pref.event
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ event_values.in_top $python$;
-COMMENT ON FUNCTION pref.in_top IS 'The event that the item is ranked, with a rank of at most k.';
+COMMENT ON FUNCTION pref.in_top IS 'The event that the item has a rank of at most k.';
 
 -- PostgreSQL reads pref.event('a literal') as a cast, which is why the domain also takes the event language.
 CREATE FUNCTION pref.event(event text, labels jsonb DEFAULT '{}') RETURNS pref.event
@@ -116,9 +116,11 @@ COMMENT ON FUNCTION pref._all_witnesses IS 'Internal: the result of all_of.';
 CREATE AGGREGATE pref.any_of(event pref.witness) (
     SFUNC = pref._witness_step, STYPE = text, INITCOND = '', FINALFUNC = pref._any_witness, PARALLEL = SAFE
 );
-COMMENT ON AGGREGATE pref.any_of(pref.witness) IS 'The event that at least one of these events holds; false over no rows.';
+COMMENT ON AGGREGATE pref.any_of(pref.witness) IS
+    'The event that at least one of these events holds, passing over those that name an unranked item. False over no rows.';
 
 CREATE AGGREGATE pref.all_of(event pref.witness) (
     SFUNC = pref._witness_step, STYPE = text, INITCOND = '', FINALFUNC = pref._all_witnesses, PARALLEL = SAFE
 );
-COMMENT ON AGGREGATE pref.all_of(pref.witness) IS 'The event that all of these events hold; true over no rows.';
+COMMENT ON AGGREGATE pref.all_of(pref.witness) IS
+    'The event that all of these events hold, passing over those that name an unranked item. True over no rows, with a warning.';

@@ -58,19 +58,51 @@ def scopes(formula, scope):
             yield inner
 
 
-def holds(formula, ranking, scope=None):
-    kind, scope = formula[0], scope or {}
-    if kind == "above":
-        items = [scope.get(term, term) for term in formula[1]]
-        return [item for item in ranking if item in items] == items
-    if kind == "in_top":
-        return scope.get(formula[1], formula[1]) in ranking[: formula[2]]
+class Unranked(Exception):
+    pass
+
+
+def parts(formula, scope):
+    if formula[0] in ("and", "or"):
+        return [(part, scope) for part in formula[1]]
+    return [(formula[4], inner) for inner in scopes(formula, scope)]
+
+
+def constant(formula, scope):
+    """As in SQL, a constant can decide "and" or "or" whatever their other parts are. None if none does."""
+    kind = formula[0]
+    if kind in ("above", "in_top"):
+        return None
     if kind == "not":
-        return not holds(formula[1], ranking, scope)
-    if kind in ("and", "or"):
-        return (all if kind == "and" else any)(holds(part, ranking, scope) for part in formula[1])
-    verdicts = (holds(formula[4], ranking, inner) for inner in scopes(formula, scope))
-    return all(verdicts) if kind == "all_of" else any(verdicts)
+        return {True: False, False: True, None: None}[constant(formula[1], scope)]
+    is_and, own = kind in ("and", "all_of"), {constant(*part) for part in parts(formula, scope)}
+    return (not is_and) if (not is_and) in own else None if None in own else is_and
+
+
+def holds(formula, ranking, scope=None, is_witness=False):
+    """None if it is a witness that is passed over."""
+    kind, scope = formula[0], scope or {}
+    if (known := constant(formula, scope)) is not None:
+        return known
+    if kind in ("above", "in_top"):
+        items = [scope.get(term, term) for term in (formula[1] if kind == "above" else [formula[1]])]
+        if not set(items) <= set(ranking):
+            if is_witness:
+                return None
+            raise Unranked
+        if kind == "in_top":
+            return items[0] in ranking[: formula[2]]
+        return [item for item in ranking if item in items] == items
+    if kind == "not":
+        verdict = holds(formula[1], ranking, scope, is_witness)
+        return None if verdict is None else not verdict
+    is_aggregate, gate = kind in ("any_of", "all_of"), all if kind in ("and", "all_of") else any
+    verdicts = [holds(part, ranking, own, is_witness or is_aggregate) for part, own in parts(formula, scope)]
+    if not is_aggregate:
+        return None if None in verdicts else gate(verdicts)
+    if kept := [verdict for verdict in verdicts if verdict is not None]:
+        return gate(kept)
+    return None if is_witness else False
 
 
 def sql(formula):

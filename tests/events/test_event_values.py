@@ -14,6 +14,7 @@ from tests.workload import SETUP
 
 MODEL = "pref.mallows('{a,b,c}', 0.5)"
 NUMBERS = "pref.mallows(ARRAY(SELECT n::text FROM generate_series(1, {}) AS n), 0.9)"
+NEGATED = "(SELECT pref.not(pref.any_of(pref.above('é', '1'))))"
 WIDE = """(SELECT pref.any_of(pref.above(a::text, b::text))
     FROM generate_series(4, 400) AS a, generate_series(1, 2) AS b)"""
 
@@ -34,9 +35,14 @@ def test_random_formulas_agree_with_enumeration(db):
         formula = formulas.some_formula(rng)
         items = rng.sample(formulas.ITEMS, rng.choice([3, 4, 5]))
         model, distribution = random_cases.some_model(rng, items, depth=1)
+        asked = [stored.dump(model), value(db, f"SELECT {formulas.sql(formula)}")]
+        try:
+            formulas.holds(formula, items)
+        except formulas.Unranked:
+            assert sqlstate(db, "SELECT pref.prob(%s::pref.model, %s::pref.event)", asked) == "22023", seed
+            continue
         agreeing = {r: p for r, p in distribution.items() if formulas.holds(formula, r)}
         expected = sum(agreeing.values())
-        asked = [stored.dump(model), value(db, f"SELECT {formulas.sql(formula)}")]
         assert value(db, "SELECT pref.prob(%s::pref.model, %s::pref.event)", asked) == close(expected), seed
         leading = sum(p for ranking, p in agreeing.items() if ranking[0] == items[0])
         joint = f"""SELECT coalesce(sum(probability), 0) FROM pref.joint_positions(
@@ -85,12 +91,47 @@ def test_random_rules_agree_with_their_plain_form(db):
         assert db.execute(plain).fetchone() == close(expected), rule
 
 
-def test_every_needs_each_item_ranked_in_each_row(db):
+def test_all_of_passes_over_the_items_that_each_row_lacks(db):
     rows = db.execute("""
         SELECT pref.prob(pref.mallows(items, 1), (
             SELECT pref.all_of(pref.above(l, 'z')) FROM unnest('{a,b,c}'::text[]) AS l))
         FROM (VALUES ('{a,b,c,z}'::text[]), ('{a,b,z}'), ('{a,b,c,z}'), ('{a,b,c}')) AS t (items)""")
-    assert [p for (p,) in rows] == close([0.25, 0, 0.25, 0])
+    assert [p for (p,) in rows] == close([0.25, 1 / 3, 0.25, 0])
+
+
+@pytest.mark.parametrize("call", ["prob", "given", "explain"])
+@pytest.mark.parametrize(
+    "event",
+    [
+        "pref.above('a', 'B')",
+        "pref.not(pref.in_top('B', 1))",
+        "pref.or(VARIADIC ARRAY(SELECT pref.in_top('B', n) FROM generate_series(1, 20) AS n))",
+        "pref.and(pref.above('B'), (SELECT pref.all_of(pref.above('a', 'new'))))",
+    ],
+)
+def test_outside_an_aggregate_an_unranked_item_is_a_slip(db, call, event):
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match='names "B"') as caught:
+        db.execute(f"SELECT pref.{call}({MODEL}, {event})")
+    assert 'Did you mean "b"' in caught.value.diag.message_hint
+
+
+def test_all_of_no_rows_warns_once_in_a_statement(db):
+    warnings = []
+    db.add_notice_handler(lambda notice: warnings.append(notice.message_primary))
+    sql = f"""SELECT sum(pref.prob({MODEL}, (SELECT pref.all_of(pref.above('a', x))
+        FROM unnest('{{b}}'::text[]) AS x WHERE n > %s))) FROM generate_series(1, 3) AS n"""
+    assert (value(db, sql, [0]), warnings) == (close(2), [])
+    assert [value(db, sql, [3]), value(db, sql, [3])] == [3, 3]
+    assert warnings == ["pgpref: all_of has no rows, so it is true of every ranking"] * 2
+
+
+def test_a_stored_union_or_set_keeps_passing_over_unranked_items(db):
+    for stored_event, expected in [
+        ('{"or":[{"above":["a","b"]},{"above":["new","c"]}]}', 2 / 3),
+        ('{"above":[{"some":["a","b"]},"new"]}', 0),
+        ('{"not":{"above":[{"some":["x","y"]},"a"]}}', 1),
+    ]:
+        assert value(db, f"SELECT pref.prob({MODEL}, %s::pref.event)", [stored_event]) == close(expected)
 
 
 def test_null_follows_sql(db):
@@ -104,7 +145,7 @@ def test_null_follows_sql(db):
         (f"pref.and({no}, NULL)", "false"),
         (f"pref.or(NULL, {yes})", "true"),
         ("pref.all_of(NULL::pref.event)", "true"),
-        (f"pref.any_of(e) FROM (VALUES ({maybe}), (NULL)) AS t (e)", '{"above":["a","b"]}'),
+        (f"pref.any_of(e) FROM (VALUES ({maybe}), (NULL)) AS t (e)", '{"or":[{"above":["a","b"]}]}'),
         (f"pref.prob({MODEL}, NULL::pref.event)", None),
     ]:
         assert value(db, f"SELECT {sql}") == expected, sql
@@ -162,7 +203,8 @@ def test_the_language_inside_a_value_is_as_strict(db):
         "{}",
         '{"above": [1]}',
         '{"above": ["a"], "or": []}',
-        '{"above": ["a", {"every": ["b", "c"]}, "d"]}',
+        '{"above": ["a", {"some": ["b", "c"]}, {"every": ["d", "e"]}]}',
+        '{"above": ["a"], "distinct": 1}',
         '{"above": [{"some": []}]}',
         '{"in_top": ["a", true]}',
         '{"pattern": ["a", "b"], "edges": [[0, 2]]}',
@@ -176,8 +218,8 @@ def test_a_malformed_value_is_refused(db, text):
 
 def test_nesting_has_one_limit_for_writing_and_reading(db):
     nested = """WITH RECURSIVE t (n, e) AS (SELECT 0, pref.not(pref.above('b', 'a')) UNION ALL
-        SELECT n + 1, CASE n %% 2 WHEN 0 THEN pref.or(e, pref.above('z')) ELSE pref.and(e, pref.above('a'))
-        END FROM t WHERE n < %s)
+        SELECT n + 1, CASE n %% 2 WHEN 0 THEN pref.or(e, pref.above('a', 'a'))
+        ELSE pref.and(e, pref.above('a')) END FROM t WHERE n < %s)
         SELECT pref.prob(pref.mallows('{a,b}', 0.5), e) FROM t ORDER BY n DESC LIMIT 1"""
     assert value(db, nested, [100]) == close(2 / 3)
     assert sqlstate(db, nested, [101]) == "54000"
@@ -248,7 +290,7 @@ def test_groups_and_windows_outlast_their_batches(db):
 
 def test_events_are_stored_and_dumped(server, db, new_db):
     db.execute(f"""CREATE TABLE asked (event) AS
-        VALUES ({WIDE}), (pref.event($$'2' > '1'$$)), (pref.not(pref.above('é', '1'))), ({WIDE})""")
+        VALUES ({WIDE}), (pref.event($$'2' > '1'$$)), ({NEGATED}), ({WIDE})""")
     restored = new_db("")
     psql(server, restored, input=run(server, db, "pg_dump"))
     sql = f"SELECT event, pref.prob({NUMBERS.format(5)}, event) FROM asked GROUP BY event ORDER BY 2"
@@ -258,7 +300,7 @@ def test_events_are_stored_and_dumped(server, db, new_db):
 
 @pytest.mark.parametrize(
     "event",
-    [WIDE, "pref.not(pref.above('é', '1'))", "pref.event($$'2' > '1'$$)", "pref.and(VARIADIC '{}')"],
+    [WIDE, NEGATED, "pref.event($$'2' > '1'$$)", "pref.and(VARIADIC '{}')"],
 )
 def test_events_cast_to_json_and_back(db, event):
     shown, cast, by_cast, by_record = db.execute(f"""
@@ -327,4 +369,4 @@ def test_witnesses_count_against_the_memory_budget(db):
     db.execute("SET pref.max_memory = '4MB'")
     any_of = "SELECT pref.any_of(pref.in_top((n %% %s)::text, 1)) FROM generate_series(1, 10000) AS n"
     assert sqlstate(db, any_of, [10000]) == "54000"
-    assert value(db, any_of, [2]) == '{"in_top":[{"some":["0","1"]},1]}'
+    assert value(db, any_of, [2]) == '{"or":[{"in_top":[{"some":["0","1"]},1]}]}'

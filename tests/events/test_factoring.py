@@ -7,10 +7,11 @@ from random import Random
 import pytest
 
 from pgpref.events import values
-from pgpref.events.binding import Condition
-from pgpref.events.factoring import Witnesses, simplified
+from pgpref.events.binding import Condition, UnrankedItem
+from pgpref.events.factoring import Witnesses
 from pgpref.events.language import parse_event, text_of
-from pgpref.events.translation import Narrower, translated
+from pgpref.events.narrowing import Narrower
+from pgpref.events.translation import is_translatable, translated
 from pgpref.events.values import Fact, connected, opposite
 from pgpref.inference.sampling.sources import judge_of
 from tests.events import random_formulas as formulas
@@ -56,19 +57,45 @@ def test_random_formulas_keep_their_meaning_whatever_the_order_of_rows(seed):
         formula = formulas.some_formula(rng)
         value = built(formula, {}, rng)
         assert built(formula, {}, rng) == value
-        for size in (6, 5, 3):
-            items = rng.sample(formulas.ITEMS, size)
-            event, labels = translated(Narrower(value).within(frozenset(items)), is_narrowed=True)
-            forms = [translated(simplified(value)), (parse_event(text_of(event), is_strict=True), labels)]
-            judges = [judge_of([Condition([form])], items) for form in forms]
-            for _ in range(12):
-                order = rng.sample(range(size), size)
-                expected = formulas.holds(formula, [items[n] for n in order])
-                assert [judge.holds(order) for judge in judges] == [expected] * 2, (formula, value)
+        for size in (6, 5, 3, 2, 1):
+            require_same_meaning(formula, value, rng.sample(formulas.ITEMS, size), rng)
+
+
+def require_same_meaning(formula, value, items, rng):
+    def as_text():
+        event, labels = translated(Narrower(value).within(frozenset(items)))
+        return parse_event(text_of(event), is_strict=True), labels
+
+    forms = [as_text, lambda: translated(Narrower(value).within(frozenset(items), may_share=True))]
+    forms += [lambda: translated(value)] * is_translatable(value)
+    try:
+        formulas.holds(formula, items)
+    except formulas.Unranked:
+        for form in forms:
+            with pytest.raises(UnrankedItem):
+                judge_of([Condition([form()])], items)
+        return
+    judges = [judge_of([Condition([form()])], items) for form in forms]
+    for _ in range(min(12, len(items) ** 2)):
+        order = rng.sample(range(len(items)), len(items))
+        expected = formulas.holds(formula, [items[n] for n in order])
+        assert {judge.holds(order) for judge in judges} == {expected}, (formula, value, items)
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_a_witness_is_passed_over_just_when_the_model_lacks_one_of_its_items(seed):
+    """Within "x or not x", a witness shows whether it was passed over, whatever its truth."""
+    rng = Random(seed)
+    for _ in range(10):
+        inner = formulas.some_formula(rng)
+        formula = "any_of", ["w"], [("a",)], [], ("or", [inner, ("not", inner)])
+        value = built(formula, {}, rng)
+        for size in (4, 3, 3, 2, 2, 1, 1):
+            require_same_meaning(formula, value, rng.sample(formulas.ITEMS, size), rng)
 
 
 def spelled(value):
-    event, labels = translated(value, is_narrowed=True)
+    event, labels = translated(Narrower(value).within(frozenset("abcdefghijyz")))
     text = text_of(event)
     for name, items in labels.items():
         text = text.replace(name, "".join(sorted(items)))
@@ -100,12 +127,15 @@ A, B, C = "abc", "def", "ghi"
             all_of(above(*row) for row in product(A, B, C)),
             "last(abc) < first(def) and last(def) < first(ghi)",
         ),
-        (all_of(above(*row) for row in combinations("abcd", 2)), "'a' > 'b' and 'b' > 'c' and 'c' > 'd'"),
+        (
+            all_of(above(*row) for row in combinations("abcde", 2)),
+            "'a' > 'b' and 'b' > 'c' and 'c' > 'd' and 'd' > 'e'",
+        ),
         (any_of(all_of(above(a, b) for b in B) for a in A), "first(abc) < first(def)"),
         (all_of(any_of(above(a, b) for b in B) for a in A), "last(abc) < last(def)"),
         (
             all_of(any_of(above(a, b, c) for a, c in product(A, C)) for b in B),
-            "last(def) < last(ghi) and first(abc) < first(def)",
+            "first(abc) < first(def) and last(def) < last(ghi)",
         ),
         (any_of(all_of(above(a, b) for b in A + B if a != b) for a in A), "first(abc) <= first(abcdef)"),
         (all_of(opposite(above(*row)) for row in product(A, B, C)), "not (abc > def > ghi)"),

@@ -7,7 +7,8 @@ digest of the rest, by which a row can name it without reading it.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from json.encoder import encode_basestring as quoted
 from typing import Any, NamedTuple
 
@@ -20,12 +21,16 @@ from pgpref.models import stored
 from pgpref.syntax import MAX_NESTING
 
 SOME, EVERY, EVERY_OTHER = "some", "every", "every_other"
+# Whether a distinct choice exists is found by trying them all.
+MAX_DISTINCT_PLACES = 6
 
 # No stored value holds this character, so it can stand between them.
 SEPARATOR = "\x1e"
 _DIGEST_START = '{"digest":"'
 _HEAD_LENGTH = len(_DIGEST_START) + 34
 _LONG_BYTES = 400
+# By whether it is an "and", and an aggregate. Stored values spell any_of as "or", which keeps their meaning.
+_KEYS = {(True, False): "and", (False, False): "either", (True, True): "all_of", (False, True): "or"}
 _PLAIN_CHAIN = re.compile(r'\{"above":\["([^"\\\0-\x1f]*+(?:","[^"\\\0-\x1f]*+)*+)"\]\}')
 
 
@@ -43,14 +48,17 @@ Edges = tuple[tuple[int, int], ...]
 class Fact(NamedTuple):
     """The places come in this order; or in that of the `edges`; or the only one is within the `top` ranks.
 
-    An item that is not ranked takes no place, so "every" needs all its items to be ranked. It stands only in
-    a fact of one or two places, where the order of the quantifiers makes no difference.
+    A set stands for those of its items that the model ranks. "Every" stands only where the order of the
+    quantifiers makes no difference: in no pattern, and in no chain with "some" between its ends.
+
+    With `is_distinct`, a choice that compares an item with itself is no witness, instead of a false one.
     """
 
     places: tuple[Place, ...]
     top: int | None = None
     edges: Edges | None = None
     is_negated: bool = False
+    is_distinct: bool = False
 
     @property
     def order(self) -> Edges:
@@ -66,8 +74,18 @@ class Written(NamedTuple):
 
 
 class Connective(NamedTuple):
+    """An aggregate passes over the parts that name an item which the model lacks, and has a `fallback`.
+
+    That is its value if it passes over them all and stands in no other aggregate: false, unless negated.
+    """
+
     is_and: bool
     parts: tuple[EventValue, ...]
+    fallback: bool | None = None
+
+    @property
+    def is_aggregate(self) -> bool:
+        return self.fallback is not None
 
 
 EventValue = bool | Fact | Written | Connective
@@ -89,6 +107,34 @@ def is_universal(place: Place) -> bool:
     return not isinstance(place, str) and place.quantifier != SOME
 
 
+def is_existential(place: Place) -> bool:
+    return not isinstance(place, str) and place.quantifier == SOME
+
+
+def is_plain(places: Iterable[Place]) -> bool:
+    return Quantified not in map(type, places)
+
+
+def skips_equal_items(fact: Fact) -> bool:
+    return fact.is_distinct or any(type(p) is Quantified and p.quantifier == EVERY_OTHER for p in fact.places)
+
+
+def comparable(edges: Iterable[tuple[int, int]]) -> dict[int, set[int]]:
+    """For each place, the others that these edges put above or below it."""
+    above: defaultdict[int, set[int]] = defaultdict(set)
+    for better, worse in edges:
+        above[worse].add(better)
+    others: defaultdict[int, set[int]] = defaultdict(set)
+    for place, parents in above.items():
+        reached = list(parents)
+        for better in reached:
+            reached += above.get(better, set()).difference(reached)
+            if better != place:
+                others[place].add(better)
+                others[better].add(place)
+    return others
+
+
 def written(text: str, labels: Mapping[str, Iterable[str]]) -> Written:
     event: Event = parsed(text)
     names = sorted({label.name for label in labels_of(event) if not label.is_item})
@@ -101,11 +147,17 @@ def connected(is_and: bool, parts: Iterable[EventValue]) -> EventValue:
     for part in parts:
         if part is (not is_and):
             return part
-        if isinstance(part, Connective) and part.is_and == is_and:
+        if isinstance(part, Connective) and part.is_and == is_and and not part.is_aggregate:
             flat += part.parts
         elif part is not is_and:
             flat.append(part)
     return Connective(is_and, tuple(flat)) if len(flat) > 1 else flat[0] if flat else is_and
+
+
+def aggregated(is_and: bool, witnesses: Sequence[EventValue]) -> EventValue:
+    if (not is_and) in witnesses:
+        return not is_and
+    return Connective(is_and, tuple(witnesses), False) if any(w is not is_and for w in witnesses) else is_and
 
 
 def opposite(value: EventValue) -> EventValue:
@@ -113,7 +165,8 @@ def opposite(value: EventValue) -> EventValue:
     if isinstance(value, bool):
         return not value
     if isinstance(value, Connective):
-        return Connective(not value.is_and, tuple(map(opposite, value.parts)))
+        fallback = not value.fallback if value.is_aggregate else None
+        return Connective(not value.is_and, tuple(map(opposite, value.parts)), fallback)
     return value._replace(is_negated=not value.is_negated)
 
 
@@ -151,12 +204,14 @@ def json_of(value: EventValue, depth: int = 0) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, Connective):
+        if value.fallback:
+            return f'{{"not":{json_of(opposite(value), depth + 1)}}}'
         limits.require_at_most(depth + 1, MAX_NESTING, "levels of events within events")
         parts = []
         for part in value.parts:
             limits.checkpoint()
             parts.append(json_of(part, depth + 1))
-        return f'{{"{"and" if value.is_and else "or"}":[{",".join(parts)}]}}'
+        return f'{{"{_KEYS[value.is_and, value.is_aggregate]}":[{",".join(parts)}]}}'
     if isinstance(value, Written):
         labels = ",".join([f"{quoted(name)}:{_array(items)}" for name, items in value.labels])
         text = f'{{"event":{quoted(value.text)},"labels":{{{labels}}}}}'
@@ -170,6 +225,8 @@ def json_of(value: EventValue, depth: int = 0) -> str:
             text = f'{{"pattern":[{places}],"edges":{stored.encode(value.edges)}}}'
         else:
             text = f'{{"above":[{places}]}}'
+        if value.is_distinct:
+            text = f'{text[:-1]},"distinct":true}}'
     return f'{{"not":{text}}}' if value.is_negated else text
 
 
@@ -201,9 +258,13 @@ def _from_json(data: Any, depth: int) -> EventValue:
     match data:
         case bool():
             return data
+        case {"distinct": True, **rest}:
+            fact = _from_json(rest, depth)
+            if isinstance(fact, Fact) and len(fact.places) <= MAX_DISTINCT_PLACES:
+                return fact._replace(is_distinct=True)
         case {"above": list(places)} if len(data) == 1:
             fact = Fact(tuple(map(_place, places)))
-            if len(places) <= 2 or not any(map(is_universal, fact.places)):
+            if not (any(map(is_universal, fact.places)) and any(map(is_existential, fact.places[1:-1]))):
                 return fact if places else True
         case {"in_top": [place, int(top)]} if len(data) == 1 and type(top) is int and abs(top) <= 1 << 31:
             return Fact((_place(place),), top)
@@ -216,8 +277,10 @@ def _from_json(data: Any, depth: int) -> EventValue:
                 return written(text, labels)
         case {"not": part} if len(data) == 1:
             return opposite(_from_json(part, depth + 1))
-        case {"and": list(parts)} | {"or": list(parts)} if len(data) == 1:
+        case {"and": list(parts)} | {"either": list(parts)} if len(data) == 1:
             return connected("and" in data, [_from_json(part, depth + 1) for part in parts])
+        case {"all_of": list(parts)} | {"or": list(parts)} if len(data) == 1:
+            return aggregated("all_of" in data, [_from_json(part, depth + 1) for part in parts])
     raise _malformed()
 
 

@@ -8,10 +8,10 @@ from typing import Any
 from pgpref.caches import Shelf
 from pgpref.events import values
 from pgpref.events.binding import require_ranked
-from pgpref.events.factoring import simplified
 from pgpref.events.labels import read_labels
 from pgpref.events.language import Event, labels_of, quoted_item, text_of
-from pgpref.events.translation import Narrower, translated
+from pgpref.events.narrowing import Narrower
+from pgpref.events.translation import is_translatable, translated
 from pgpref.events.values import EventValue
 from pgpref.inference.question import Question
 from pgpref.models import stored
@@ -20,8 +20,6 @@ from pgpref.server.functions.events import answer
 
 # With more conditions than this it pays to narrow the event to each model's items.
 _FEW_FACTS = 64
-# A larger event is what an aggregate could not factor. It is factored again once narrowed.
-_MOST_TO_FACTOR = 10_000
 _ITEMS_SHOWN = 10
 _CHARACTERS_SHOWN = 1000
 
@@ -34,10 +32,9 @@ class _ReadEvent:
 
     def __init__(self, text: str) -> None:
         self._serial_number = next(_serial_numbers)
-        value = values.load(text)
-        self._value = value = simplified(value) if values.fact_count(value) <= _MOST_TO_FACTOR else value
-        is_small = values.fact_count(value) <= _FEW_FACTS
-        self.shared = Question([translated(value)]) if is_small else None
+        self._value = value = values.load(text)
+        is_shared = values.fact_count(value) <= _FEW_FACTS and is_translatable(value)
+        self.shared = Question([translated(value)]) if is_shared else None
 
     @cached_property
     def _narrower(self) -> Narrower:
@@ -47,17 +44,18 @@ class _ReadEvent:
         items = stored.item_set(model)
         key = self._serial_number, items
         if (question := _narrowed_questions.get(key)) is None:
-            value = self._narrower.within(items)
+            value = self._narrower.within(items, may_share=True)
             size = 5000 + 100 * len(items) + 500 * values.fact_count(value)
-            question = _narrowed_questions.get(value) or Question([translated(value, is_narrowed=True)])
-            _narrowed_questions.keep(value, question, size)
+            question = _narrowed_questions.get(value) or _narrowed_questions.keep(
+                value, Question([translated(value)]), size
+            )
             _narrowed_questions.keep(key, question, size)
         return question
 
     def spelled(self, model: str, prefix: str = "x") -> tuple[Event, Mapping[str, frozenset[str]]]:
         """The event in the language, for this model."""
         items = models.items(model)
-        event, labels = translated(self._narrower.within(frozenset(items)), True, prefix)
+        event, labels = translated(self._narrower.within(frozenset(items)), prefix)
         require_ranked(labels_of(event), items)
         return event, labels
 

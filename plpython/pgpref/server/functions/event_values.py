@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import plpy
+
 from pgpref import limits
 from pgpref.caches import Shelf
 from pgpref.errors import BadValue
@@ -11,6 +13,7 @@ from pgpref.events.labels import read_labels
 from pgpref.events.language import is_stored_value
 from pgpref.events.values import SEPARATOR, Fact
 from pgpref.server.functions.events import pointing_into
+from pgpref.server.postgres import backend
 from pgpref.server.postgres.aggregate_states import AggregateStates, handle_of
 
 MAX_WITNESSES = 2_000_000
@@ -18,6 +21,7 @@ MAX_WITNESSES = 2_000_000
 _BYTES_PER_WITNESS, _BYTES_PER_CHARACTER = 750, 6
 
 _last_built = ""
+_warned_statement = 0  # a correlated subquery would warn for each row
 _valid: Shelf[str, bool] = Shelf()
 _written: Shelf[tuple[str, str], str] = Shelf()
 _small_results: Shelf[tuple[str, bool], str] = Shelf()
@@ -130,6 +134,11 @@ def any_of(state: str) -> str:
 
 
 def all_of(state: str) -> str:
+    global _warned_statement
+    if not state and _warned_statement != backend.statement_start():
+        _warned_statement = backend.statement_start()
+        hint = "Check the conditions of its query."
+        plpy.warning("pgpref: all_of has no rows, so it is true of every ranking", hint=hint)
     return _built(_result(state, True))
 
 
