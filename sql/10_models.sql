@@ -61,7 +61,7 @@ CREATE FUNCTION pref._model_from_jsonb(jsonb) RETURNS pref.model_text
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.from_json $python$;
 CREATE CAST (pref.model_text AS json) WITH FUNCTION pref._model_json(pref.model_text);
 CREATE CAST (pref.model_text AS jsonb) WITH FUNCTION pref._model_jsonb(pref.model_text);
-CREATE CAST (jsonb AS pref.model_text) WITH FUNCTION pref._model_from_jsonb(jsonb);
+CREATE CAST (jsonb AS pref.model_text) WITH FUNCTION pref._model_from_jsonb(jsonb) AS ASSIGNMENT;
 COMMENT ON FUNCTION pref._model_json IS 'Internal: the cast to json.';
 COMMENT ON FUNCTION pref._model_jsonb IS 'Internal: the cast to jsonb.';
 COMMENT ON FUNCTION pref._model_from_jsonb IS 'Internal: the cast from jsonb.';

@@ -56,7 +56,7 @@ CREATE FUNCTION pref._event_from_jsonb(jsonb) RETURNS pref.event_text
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ event_values.from_json $python$;
 CREATE CAST (pref.event_text AS json) WITH FUNCTION pref._event_json(pref.event_text);
 CREATE CAST (pref.event_text AS jsonb) WITH FUNCTION pref._event_jsonb(pref.event_text);
-CREATE CAST (jsonb AS pref.event_text) WITH FUNCTION pref._event_from_jsonb(jsonb);
+CREATE CAST (jsonb AS pref.event_text) WITH FUNCTION pref._event_from_jsonb(jsonb) AS ASSIGNMENT;
 COMMENT ON FUNCTION pref._event_json IS 'Internal: the cast to json.';
 COMMENT ON FUNCTION pref._event_jsonb IS 'Internal: the cast to jsonb.';
 COMMENT ON FUNCTION pref._event_from_jsonb IS 'Internal: the cast from jsonb.';
@@ -66,11 +66,11 @@ COMMENT ON CAST (jsonb AS pref.event_text) IS 'An event from its stored form.';
 
 CREATE FUNCTION pref.above(VARIADIC items text[]) RETURNS pref.event
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ event_values.above $python$;
-COMMENT ON FUNCTION pref.above IS 'The event that these items come in this order.';
+COMMENT ON FUNCTION pref.above(text[]) IS 'The event that these items come in this order.';
 
 CREATE FUNCTION pref.in_top(item text, k integer) RETURNS pref.event
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ event_values.in_top $python$;
-COMMENT ON FUNCTION pref.in_top IS 'The event that the item has a rank of at most k.';
+COMMENT ON FUNCTION pref.in_top(text, integer) IS 'The event that the item has a rank of at most k.';
 
 -- PostgreSQL reads pref.event('a literal') as a cast, which is why the domain also takes the event language.
 CREATE FUNCTION pref.event(event text, labels jsonb DEFAULT '{}') RETURNS pref.event

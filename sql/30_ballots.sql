@@ -53,7 +53,7 @@ CREATE FUNCTION pref._ballot_from_jsonb(jsonb) RETURNS pref.ballot_text
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ ballots.from_json $python$;
 CREATE CAST (pref.ballot_text AS json) WITH FUNCTION pref._ballot_json(pref.ballot_text);
 CREATE CAST (pref.ballot_text AS jsonb) WITH FUNCTION pref._ballot_jsonb(pref.ballot_text);
-CREATE CAST (jsonb AS pref.ballot_text) WITH FUNCTION pref._ballot_from_jsonb(jsonb);
+CREATE CAST (jsonb AS pref.ballot_text) WITH FUNCTION pref._ballot_from_jsonb(jsonb) AS ASSIGNMENT;
 COMMENT ON FUNCTION pref._ballot_json IS 'Internal: the cast to json.';
 COMMENT ON FUNCTION pref._ballot_jsonb IS 'Internal: the cast to jsonb.';
 COMMENT ON FUNCTION pref._ballot_from_jsonb IS 'Internal: the cast from jsonb.';

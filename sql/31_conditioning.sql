@@ -3,7 +3,7 @@ CREATE FUNCTION pref.given(model pref.model, ballot pref.ballot) RETURNS pref.mo
 COMMENT ON FUNCTION pref.given(pref.model, pref.ballot) IS 'The model conditioned on a ballot.';
 
 CREATE FUNCTION pref.given(model pref.model, event text, labels jsonb DEFAULT '{}') RETURNS pref.model
-    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.given_event $python$;
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ plain_values.given $python$;
 COMMENT ON FUNCTION pref.given(pref.model, text, jsonb) IS 'The model conditioned on an event.';
 
 CREATE FUNCTION pref.log_likelihood(model pref.model, ballot pref.ballot) RETURNS float8

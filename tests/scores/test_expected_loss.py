@@ -4,6 +4,7 @@ import math
 from random import Random
 
 import numpy as np
+import psycopg
 import pytest
 from scipy import special, stats
 
@@ -83,3 +84,38 @@ def test_arrays_and_groups(db):
     assert db.execute(f"SELECT * FROM pref.expected_loss({arrays})").fetchall() == [(9, 0), (7, 3)]
     grouped = "SELECT g, pref.certain(g * g), g / 2 FROM generate_series(2, 5) g"
     assert list(losses(db, grouped)) == [5, 0, 9, 0]
+
+
+def of_model(db, call):
+    return dict(db.execute(f"SELECT * FROM pref.expected_loss({call})").fetchall())
+
+
+@pytest.mark.parametrize("ascending", [False, True])
+def test_a_model_has_the_losses_of_its_scores(db, ascending):
+    db.execute("""CREATE TABLE t (id, score) AS
+        VALUES ('z', pref.beta(2, 3)), ('a', pref.normal(0.5, 1)),
+            ('m', pref.beta(2, 3)), ('b', pref.certain(0))""")
+    rows = db.execute(f"SELECT id, expected_loss FROM pref.expected_loss('TABLE t', {ascending})")
+    model = f"(SELECT pref.model_agg(id, score, {ascending}) FROM t)"
+    assert of_model(db, model) == pytest.approx(dict(rows.fetchall()))
+
+
+def test_the_losses_of_correlated_scores(db):
+    # The greater of two standard normals has the mean sqrt((1 - rho) / pi), and of three 1.5 times that.
+    pair = "pref.joint_normal('{a,b}', '{3,3}', '{{1,0.75},{0.75,1}}')"
+    loss = (0.25 / math.pi) ** 0.5
+    assert of_model(db, pair) == pytest.approx({"a": loss, "b": loss})
+    apart = "pref.joint_normal('{b,a}', '{5,3}', '{{1,1},{1,1}}', ascending => true)"
+    assert of_model(db, f"pref.mixture(ARRAY[{pair}, {apart}], '{{1,3}}')") == pytest.approx(
+        {"a": loss / 4, "b": loss / 4 + 1.5}
+    )
+    three = "pref.joint_normal('{a,b,c}', '{3,3,3}', '{{1,0.75,0.75},{0.75,1,0.75},{0.75,0.75,1}}')"
+    assert of_model(db, f"{three}, 0.005") == pytest.approx(dict.fromkeys("abc", 1.5 * loss), abs=0.0036)
+    for model, sqlstate in [
+        (three, "0A000"),
+        ("pref.mallows('{a,b}', 0.5)", "22023"),
+        (f"pref.given({pair}, pref.above('a', 'b'))", "22023"),
+    ]:
+        with pytest.raises(psycopg.Error) as caught:
+            of_model(db, model)
+        assert caught.value.sqlstate == sqlstate

@@ -370,3 +370,18 @@ def test_a_model_sent_as_text_is_not_run_as_a_query(db):
     (model,) = db.execute("SELECT pref.mallows('{a,b}', 0.5)::text").fetchone()
     with pytest.raises(psycopg.errors.SyntaxError, match=r"is a pref\.model"):
         db.execute("SELECT * FROM pref.top_k(%s::text, 1)", [model])
+
+
+def test_a_tolerance_samples_only_what_cannot_be_exact(db):
+    db.execute(
+        "CREATE TABLE crowd AS SELECT id, pref.normal(id / 1e4, 1) FROM generate_series(1, 4000) AS id"
+    )
+    ask = "SELECT probability FROM pref.top_k('TABLE crowd', 2000{}) ORDER BY id"
+    exact = [p for (p,) in db.execute(ask.format(""))]
+    assert [p for (p,) in db.execute(ask.format(", tolerance => 0.2"))] == exact
+    db.execute("SET pref.max_seconds = 0.017")
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded):
+        db.execute(ask.format(""))
+    sampled = [p for (p,) in db.execute(ask.format(", tolerance => 0.2"))]
+    assert sampled != exact
+    assert np.mean(np.abs(np.subtract(sampled, exact)) > 0.2) < 0.005

@@ -57,6 +57,9 @@ CALLS = [
     ],
     call("expected_loss", text("SELECT team, score FROM teams LIMIT 2")),
     call("expected_loss", IDS, f"ARRAY[{SCORE}, pref.beta(2, 0.5), pref.student_t(2, 0, 1)]", "true"),
+    call(
+        "expected_loss", "pref.joint_normal('{a,b,c}', '{0,1,2}', '{{2,1,0},{1,2,0},{0,0,1}}')", *reals(0.05)
+    ),
     call("fit_prf", text("SELECT team, score FROM teams"), "'{a,d,B}'::text[]", "3"),
     call("fit_prf_exp", text("SELECT team, score FROM teams"), "'{a,d,B}'::text[]"),
     call("approximate_prf", numbers("1,0.5,0.3,0.1"), "2"),

@@ -51,7 +51,7 @@ GENERAL_TOLERANCE = 1e-9
 # Far more panels than any convergent sweep needs: a pole or a heavy tail takes up to a few thousand.
 SPARE_PANELS = cython.declare(cython.longlong, 1_000_000)
 PANELS_PER_PIECE = cython.declare(cython.longlong, 5_000)
-WAYS_OUT = "Pass samples for a Monte Carlo estimate, or bound extreme scores with pref.truncated."
+WAYS_OUT = "Give a tolerance, to sample instead, or bound extreme scores with pref.truncated."
 
 # Within this distance of a pole, a density is a pure power.
 POLE_ZONE = cython.declare(cython.double, 1e-200)

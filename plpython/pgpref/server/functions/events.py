@@ -7,7 +7,7 @@ from pgpref.caches import Shelf
 from pgpref.errors import UndefinedLabel
 from pgpref.events.binding import UnrankedItem, require_ranked
 from pgpref.events.labels import read_labels
-from pgpref.events.language import Event, Operand, labels_of, parse_event, parse_operand
+from pgpref.events.language import Event, Operand, is_stored_value, labels_of, parse_event, parse_operand
 from pgpref.inference.question import Question
 from pgpref.models import stored
 from pgpref.syntax import Tokens
@@ -43,8 +43,13 @@ def pointing_into(*texts: str) -> Iterator[None]:
         raise
 
 
-def prob(model: str, event: str, labels: str, tolerance: float, seed: int) -> str:
-    question = _questions.get((event, labels, True)) or _question(event, labels, True)
+def prob(model: str, event: str, labels: str, tolerance: float, seed: int) -> str | None:
+    if not (question := _questions.get((event, labels, True))):
+        if is_stored_value(event):
+            from pgpref.server.functions import plain_values
+
+            return plain_values.prob(model, event, labels, tolerance, seed)
+        question = _question(event, labels, True)
     return answer(question, model, tolerance, seed)
 
 

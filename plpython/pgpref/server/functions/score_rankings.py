@@ -7,7 +7,8 @@ from itertools import repeat
 from typing import Any
 
 from pgpref import limits
-from pgpref.errors import PrefError
+from pgpref.arguments import checked_tolerance
+from pgpref.errors import BadValue, NotExact, OverBudget, PrefError
 from pgpref.scores import functions
 from pgpref.scores.functions import Ranker, RankingOptions
 from pgpref.server.functions.score_sources import Group, from_arrays, from_query
@@ -58,14 +59,26 @@ def _ranked(groups: list[Group], ranker: Ranker, method: RankingOptions) -> Iter
 
 
 def _forms(
-    make_ranker: Callable[..., Ranker], kind: str = "score", options: int = 3
+    make_ranker: Callable[..., Ranker], kind: str = "score", options: int = 4
 ) -> tuple[Callable[..., Iterable[Row]], ...]:
     """A ranking over a query, and over arrays. The arguments of each end with this many options."""
 
     def ranked(read: Callable[[], list[Group]], arguments: tuple[Any, ...]) -> Iterable[Row]:
-        method = RankingOptions(*arguments[-options:]).checked()
-        ranker = make_ranker(*arguments[:-options], method)
-        return _ranked(read(), ranker, method)
+        own, (*chosen, tolerance) = arguments[:-options], arguments[-options:] + (0,) * (options == 1)
+        method = RankingOptions(*chosen).checked()
+        if tolerance is None or (checked_tolerance(tolerance) and method.samples):
+            raise BadValue("tolerance must not be NULL, nor come with samples")
+        ranker, groups = make_ranker(*own, method), read()
+        try:
+            return _ranked(groups, ranker, method)
+        except (NotExact, OverBudget):
+            if not tolerance:
+                raise
+        from pgpref.inference.sampling.estimates import trials_for_one
+
+        # Where a sweep is possible at all, it is nearly always the faster.
+        method = method._replace(samples=trials_for_one(tolerance))
+        return _ranked(groups, make_ranker(*own, method), method)
 
     def of_query(source: str | None, *arguments: Any) -> Iterable[Row]:
         return ranked(lambda: from_query(source, kind), arguments)
@@ -86,3 +99,10 @@ expected_loss, expected_loss_of_arrays = _forms(functions.expected_loss, options
 rank_distribution, rank_distribution_of_arrays = _forms(functions.rank_distribution)
 rank_summary, rank_summary_of_arrays = _forms(functions.rank_summary)
 knn, knn_of_arrays = _forms(functions.knn, "location")
+
+
+def expected_loss_of_model(text: str, tolerance: float, seed: int) -> list[tuple[str, float]]:
+    from pgpref.models import losses, stored
+
+    found = losses.expected_losses(stored.load(text), checked_tolerance(tolerance), seed)
+    return sorted(found.items(), key=lambda row: (row[1], row[0]))

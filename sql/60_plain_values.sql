@@ -1,0 +1,75 @@
+-- What lets an application pass its own values without a cast.
+
+-- ORMs give a parameter the type of the column as they know it. The domain then checks the value, as it does any input.
+DO $casts$
+DECLARE
+    types text;
+BEGIN
+    FOR types IN
+        SELECT format('(pg_catalog.%s AS pref.%s)', plain, stored)
+        FROM unnest('{text,varchar,json}'::text[]) AS plain, unnest('{model_text,ballot_text,event_text,score_bytes}'::text[]) AS stored
+        WHERE (plain, stored) <> ('json', 'score_bytes')
+    LOOP
+        EXECUTE pg_catalog.format($sql$
+            CREATE CAST %1$s WITH INOUT AS ASSIGNMENT;
+            COMMENT ON CAST %1$s IS 'Reads the stored form, as in an INSERT from an application.';
+        $sql$, types);
+    END LOOP;
+END
+$casts$;
+
+-- An item is text. These take a key of any other type, such as an integer or a uuid, by its text.
+CREATE FUNCTION pref.above(better anycompatiblenonarray, VARIADIC worse anycompatiblearray) RETURNS pref.event
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    AS 'SELECT pref.above(VARIADIC pref._item_text(pg_catalog.array_prepend(better, worse))::pg_catalog.text[])';
+COMMENT ON FUNCTION pref.above(anycompatiblenonarray, anycompatiblearray) IS 'pref.above, for keys that are not text.';
+
+CREATE FUNCTION pref.in_top(item anynonarray, k integer) RETURNS pref.event
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS 'SELECT pref.in_top(pref._item_text(item), k)';
+COMMENT ON FUNCTION pref.in_top(anynonarray, integer) IS 'pref.in_top, for a key that is not text.';
+
+CREATE FUNCTION pref._keyed_ballot_step(state text[], item anynonarray, rank anycompatiblenonarray, unranked text)
+    RETURNS text[] LANGUAGE sql VOLATILE CALLED ON NULL INPUT PARALLEL SAFE
+    AS 'SELECT pref._ballot_step(state, pref._item_text(item), rank::pg_catalog.numeric, unranked)';
+COMMENT ON FUNCTION pref._keyed_ballot_step IS 'Internal: the step of ballot_agg, for any key and any number.';
+
+CREATE AGGREGATE pref.ballot_agg(item anynonarray, rank anycompatiblenonarray, unranked text) (
+    SFUNC = pref._keyed_ballot_step, STYPE = text[], FINALFUNC = pref._ballot_final, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE pref.ballot_agg(anynonarray, anycompatiblenonarray, text) IS
+    'pref.ballot_agg, for keys that are not text or ranks that are floats.';
+
+CREATE FUNCTION pref._keyed_model_step(handle bigint, item anynonarray, score pref.score) RETURNS bigint
+    LANGUAGE sql VOLATILE PARALLEL SAFE AS 'SELECT pref._model_step(handle, pref._item_text(item), score)';
+CREATE FUNCTION pref._keyed_model_step(handle bigint, item anynonarray, score pref.score, ascending boolean) RETURNS bigint
+    LANGUAGE sql VOLATILE PARALLEL SAFE AS 'SELECT pref._model_step(handle, pref._item_text(item), score, ascending)';
+COMMENT ON FUNCTION pref._keyed_model_step(bigint, anynonarray, pref.score) IS 'Internal: the step of model_agg, for any key.';
+COMMENT ON FUNCTION pref._keyed_model_step(bigint, anynonarray, pref.score, boolean) IS
+    'Internal: the step of model_agg, for any key.';
+
+CREATE AGGREGATE pref.model_agg(item anynonarray, score pref.score) (
+    SFUNC = pref._keyed_model_step, STYPE = bigint, SSPACE = 10000, FINALFUNC = pref._model_final, PARALLEL = SAFE
+);
+CREATE AGGREGATE pref.model_agg(item anynonarray, score pref.score, ascending boolean) (
+    SFUNC = pref._keyed_model_step, STYPE = bigint, SSPACE = 10000, FINALFUNC = pref._model_final, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE pref.model_agg(anynonarray, pref.score) IS 'pref.model_agg, for keys that are not text.';
+COMMENT ON AGGREGATE pref.model_agg(anynonarray, pref.score, boolean) IS 'pref.model_agg, for keys that are not text.';
+
+CREATE FUNCTION pref._keyed_draws_step(handle bigint, draw bigint, item anynonarray, value float8) RETURNS bigint
+    LANGUAGE sql VOLATILE PARALLEL SAFE AS 'SELECT pref._draws_step(handle, draw, pref._item_text(item), value)';
+CREATE FUNCTION pref._keyed_draws_step(handle bigint, draw bigint, item anynonarray, value float8, ascending boolean)
+    RETURNS bigint
+    LANGUAGE sql VOLATILE PARALLEL SAFE AS 'SELECT pref._draws_step(handle, draw, pref._item_text(item), value, ascending)';
+COMMENT ON FUNCTION pref._keyed_draws_step(bigint, bigint, anynonarray, float8) IS 'Internal: the step of draws_agg, for any key.';
+COMMENT ON FUNCTION pref._keyed_draws_step(bigint, bigint, anynonarray, float8, boolean) IS
+    'Internal: the step of draws_agg, for any key.';
+
+CREATE AGGREGATE pref.draws_agg(draw bigint, item anynonarray, value float8) (
+    SFUNC = pref._keyed_draws_step, STYPE = bigint, SSPACE = 100000, FINALFUNC = pref._draws_final, PARALLEL = SAFE
+);
+CREATE AGGREGATE pref.draws_agg(draw bigint, item anynonarray, value float8, ascending boolean) (
+    SFUNC = pref._keyed_draws_step, STYPE = bigint, SSPACE = 100000, FINALFUNC = pref._draws_final, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE pref.draws_agg(bigint, anynonarray, float8) IS 'pref.draws_agg, for keys that are not text.';
+COMMENT ON AGGREGATE pref.draws_agg(bigint, anynonarray, float8, boolean) IS 'pref.draws_agg, for keys that are not text.';
