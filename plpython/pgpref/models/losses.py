@@ -28,7 +28,7 @@ def expected_losses(model: Model, tolerance: float, seed: int) -> dict[str, floa
     raise BadValue(
         "expected_loss needs scores, and this model "
         + ("is conditioned" if model.evidence else "has only ranks"),
-        hint="Build the model with pref.model_agg or pref.joint_normal.",
+        hint="Build the model with pref.model_agg or pref.joint_normal, or pass pref.strengths of a fit.",
     )
 
 
