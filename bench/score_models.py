@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 
 from bench.harness import best_time
-from pgpref.inference.sampling.estimates import trials_for_one
+from pgpref.inference.engines.sampling.engine import trials_for_one
 
 TOLERANCE = 0.003
 VALUES_PER_BATCH = 1 << 16

@@ -72,4 +72,4 @@ COMMENT ON FUNCTION pref.joint_positions(pref.model, text[], jsonb, pref.event) 
 CREATE FUNCTION pref.explain(model pref.model, event pref.event) RETURNS SETOF text
     LANGUAGE plpython3u STABLE STRICT PARALLEL SAFE ROWS 5 AS $python$ event_questions.explain $python$;
 COMMENT ON FUNCTION pref.explain(pref.model, pref.event) IS
-    'What an event value comes to for this model, in the event language, and the method that answers it.';
+    'What an event value comes to for this model, in the event language, the method that answers it, and those that lost.';

@@ -13,7 +13,7 @@ from pgpref.events.language import parse_event, text_of
 from pgpref.events.narrowing import Narrower
 from pgpref.events.translation import is_translatable, translated
 from pgpref.events.values import Fact, connected, opposite
-from pgpref.inference.sampling.sources import judge_of
+from pgpref.inference.questions.draws import judge_of
 from tests.events import random_formulas as formulas
 
 SEEDS = int(os.environ.get("SEEDS", "40"))

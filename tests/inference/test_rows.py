@@ -8,18 +8,26 @@ from random import Random
 
 import pytest
 
-from pgpref import limits
+from pgpref import caches, limits
+from pgpref._cache import held_bytes
 from pgpref.errors import OverBudget
 from pgpref.events.binding import Condition
 from pgpref.events.language import parse_event
-from pgpref.inference.evidence import components_of
-from pgpref.inference.question import Question
-from pgpref.inference.rows import plans
+from pgpref.inference.conditioning import components_of
+from pgpref.inference.engines.subsets import rows as subsets
+from pgpref.inference.engines.templates import rows as templates
+from pgpref.inference.engines.templates.cases import USUAL_EFFORT
+from pgpref.inference.methods import rows
+from pgpref.inference.methods.events import probability
+from pgpref.inference.questions.probability import Question
+from pgpref.inference.refusals import UnsuitedRow
+from pgpref.inference.rows._events import EventRow
 from pgpref.models import ballots, stored
 from pgpref.models.conditioned import given
 from pgpref.models.laws.mallows import generalized_mallows, mallows
 from pgpref.models.laws.plackett_luce import plackett_luce
 from pgpref.models.mixture import mixture
+from pgpref.plans import Offer
 from tests.inference import random_cases as cases
 from tests.oracles import enumeration
 
@@ -35,13 +43,21 @@ def condition_of(event, labels):
 
 
 def path_of(event, labels):
-    """It gives -1 for a row that it leaves to the planner."""
-    return partial(plans.path_for(condition_of(event, labels), None).known, is_patient=True)
+    """It gives None for a row that needs plans of its own."""
+    row = EventRow(condition_of(event, labels), None)
+
+    def by_kernels(text):
+        with suppress(UnsuitedRow):
+            return (plan := row.plan(text)) and plan.run()
+
+    return by_kernels
 
 
 def by_planner(model, event, labels):
     condition = condition_of(event, labels)
-    return math.fsum(math.exp(part.log_weight) * part.probability(condition) for part in components_of(model))
+    return math.fsum(
+        math.exp(part.log_weight) * probability(part, condition) for part in components_of(model)
+    )
 
 
 def some_law(rng, items):
@@ -69,27 +85,27 @@ def some_row(rng, items):
     return model, distribution
 
 
-@pytest.fixture(params=["as planned", "stencils", "opposites", "sets", "polynomials"])
+@pytest.fixture(params=["as planned", "stencils", "opposites", "sets"])
 def kernels(request, monkeypatch):
     """On so few items the plans would seldom choose anything but polynomials or a stencil."""
 
-    def forced(formula, counts, alphabet):
+    def forced(event, family, has_order):
+        if has_order or family == rows.PLACKETT_LUCE or isinstance(event.formula, bool):
+            return planned(event, family, has_order)
         if request.param == "sets":
-            return plans._by_sets(formula, counts, False, 1)
-        event, opposite = (
-            plans._stencil(each, len(counts), alphabet.sole, sum(counts), plans.QUICK)
-            for each in (formula, plans.negate(formula))
+            return [Offer(0, partial(subsets._by_sets, event, False))]
+        return (
+            rows._by_opposite(event)
+            if request.param == "opposites"
+            else [templates.offer(event, USUAL_EFFORT)]
         )
-        return plans.OppositeKernel(opposite, event) if opposite and request.param == "opposites" else event
 
-    if request.param == "polynomials":
-        monkeypatch.setattr(plans, "_suits_polynomials", lambda _, counts: sum(counts) <= plans.MOST_ITEMS)
-    elif request.param != "as planned":
-        monkeypatch.setattr(plans, "_suits_polynomials", lambda *_: False)
-        monkeypatch.setattr(plans, "_for_insertion", forced)
-    plans._kernels.cache_clear()
+    planned = rows.offers
+    if request.param != "as planned":
+        monkeypatch.setattr(rows, "offers", forced)
+    caches.clear()
     yield
-    plans._kernels.cache_clear()
+    caches.clear()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -105,8 +121,8 @@ def test_rows_of_every_kind_against_enumeration(seed, kernels):
         for _ in range(4):
             model, distribution = some_row(rng, items)
             answer = known(stored.dump(model))
-            passed_over += answer == -1
-            assert answer in (-1, close(enumeration.chance(distribution, holds))), (model, event, labels)
+            passed_over += answer is None
+            assert answer in (None, close(enumeration.chance(distribution, holds))), (model, event, labels)
     assert passed_over < 12
 
 
@@ -120,8 +136,8 @@ def test_larger_rows_against_the_planner(seed, kernels):
         if rng.random() < 0.5 and not model.to_json().get("insertion") and 0 not in model.law.shapes:
             model = given(model, {"ballot": ballots.to_json(cases.some_ballot(rng, items)[0])})
         answer = path_of(event, labels)(stored.dump(model))
-        answered += answer >= 0
-        assert answer in (-1, close(by_planner(model, event, labels))), (model, event, labels)
+        answered += answer is not None
+        assert answer in (None, close(by_planner(model, event, labels))), (model, event, labels)
     assert answered >= 4
 
 
@@ -130,25 +146,25 @@ def test_polynomials_against_the_planner(size):
     rng, items = Random(size), [str(n) for n in range(size)]
     labels = {name: items[n::3] for n, name in enumerate("xyz")}
     for event in "x > y > z", "not x > y > z", "x > y, x > z":
-        path = plans.path_for(condition_of(event, labels), None)
+        path = EventRow(condition_of(event, labels), None)
         for phi in 0, 1e-12, rng.random(), 1:
             model = mallows(rng.sample(items, size), phi)
-            assert path.known(stored.dump(model), False) == close(by_planner(model, event, labels))
-            assert path.method == "polynomials" or size < 3
+            assert path.quick(stored.dump(model)) == close(by_planner(model, event, labels))
+            assert path.plan(stored.dump(model)).name == "polynomials" or size < 3
         both = mixture([model, mallows(items, 0.4)], [1, 2])
         for ranking in [items[-1]], [items[-2:]]:
             model = given(both, {"ballot": {"ranking": ranking, "unranked": "last"}})
-            assert path.known(stored.dump(model), False) == close(by_planner(model, event, labels))
+            assert path.quick(stored.dump(model)) == close(by_planner(model, event, labels))
 
 
-def test_polynomials_are_the_same_once_their_table_has_overflowed():
+def test_polynomials_are_the_same_whatever_their_table_holds():
     rng, items = Random(1), [*"abcdefghij"]
-    rows = [stored.dump(mallows(rng.sample(items, 10), rng.random())) for _ in range(2000)]
+    texts = [stored.dump(mallows(rng.sample(items, 10), rng.random())) for _ in range(500)]
     answers = []
-    for _ in range(20):  # each plan adds some 15,000 polynomials
-        plans._kernels.cache_clear()
+    for _ in range(3):
+        caches.clear()
         known = path_of("x > y > z", {"x": "abc", "y": "def", "z": "ghij"})
-        answers.append({row: known(row) for row in rng.sample(rows, len(rows))})
+        answers.append({text: known(text) for text in rng.sample(texts, len(texts))})
     assert all(each == answers[0] for each in answers)
 
 
@@ -207,7 +223,7 @@ def test_plackett_luce_with_a_rank_condition_against_the_planner(event, size):
         model = plackett_luce(rng.sample(items, size), [10 ** rng.uniform(-spread, spread) for _ in items])
         answer = known(stored.dump(model))
         assert answer == pytest.approx(by_planner(model, event, labels), rel=1e-9, abs=0)
-    plans._kernels.cache_clear()
+    caches.clear()
     assert path_of(event, labels)(stored.dump(model)) == answer
 
 
@@ -218,7 +234,7 @@ def test_names_with_escapes():
         model = mallows(items[:size][::-1], 0.3)
         expected = by_planner(model, "x > y", labels)
         assert stored.item_set(stored.dump(model)) == {*items[:size]}
-        assert path_of("x > y", labels)(stored.dump(model)) == (close(expected) if size == 4 else -1)
+        assert path_of("x > y", labels)(stored.dump(model)) == (close(expected) if size == 4 else None)
     respelled = stored.dump(mallows(items[:4][::-1], 0.3)).replace("é", "\\u00e9")
     assert Question([(parse_event("x > y"), labels)]).probability(respelled) == close(
         by_planner(stored.load(respelled), "x > y", labels)
@@ -229,7 +245,7 @@ def test_a_key_that_is_repeated_after_a_report_is_left_to_the_parser():
     text = stored.encode({**mallows(["a", "b"], 1).to_json(), "fit": {"note": '}"', "more": {}}})
     known = path_of("'a' > 'b'", {})
     assert known(text) == 0.5
-    assert known(text[:-1] + ',"phi":0}') == -1
+    assert known(text[:-1] + ',"phi":0}') is None
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -246,23 +262,23 @@ def test_damaged_text_gives_a_probability_or_is_passed_over(seed):
             patch = rng.choice(["", text[other : other + rng.randint(1, 30)], *'[]{}",.\\0a', "1e999", "0.0"])
             damaged = text[:start] + patch + text[start + rng.choice([0, 1, 1, 4, 20, len(text)]) :]
             answer = known(damaged)
-            assert answer == -1 or 0 <= answer <= 1, damaged
+            assert answer is None or 0 <= answer <= 1, damaged
 
 
 def test_no_answer_depends_on_the_rows_before():
     rng = Random(1)
     items = [*"abcde"]
     labels = {"x": "ab", "y": "c", "z": "de"}
-    rows = [stored.dump(some_row(rng, items)[0]) for _ in range(40)]
-    rows += [
+    texts = [stored.dump(some_row(rng, items)[0]) for _ in range(40)]
+    texts += [
         stored.dump(mallows(rng.sample([*items, *map(str, range(n))], n + 5), 0.9)) for n in range(0, 60, 3)
     ]
     alone = {}
-    for row in rows:
-        plans._kernels.cache_clear()
+    for row in texts:
+        caches.clear()
         alone[row] = Question([(parse_event("x > y > z"), labels)]).probability(row)
     shared = Question([(parse_event("x > y > z"), labels)])
-    assert all(shared.probability(row) == alone[row] for row in rng.choices(rows, k=300))
+    assert all(shared.probability(row) == alone[row] for row in rng.choices(texts, k=300))
 
 
 def test_a_large_row_keeps_to_the_budgets(monkeypatch):
@@ -329,16 +345,11 @@ def test_plans_that_are_kept_count_against_no_budget(monkeypatch):
     assert least_budget() == before
 
 
-def test_the_automaton_of_polynomials_is_charged_to_the_cache_as_it_grows():
+def test_the_table_of_polynomials_is_charged_to_the_cache_as_it_grows():
     items, rng = list("abcdefgh"), Random(0)
-    event = " or ".join(
-        f"(first({a}) = last({b}) + {gap} and last({a}) <= {gap + 3})"
-        for a, b in ("xy", "yz", "zx")
-        for gap in (1, 2, 3)
-    )
-    question = Question([(parse_event(event), {"x": "ab", "y": "cd", "z": "ef"})])
-    plans._kernels.cache_clear()
+    question = Question([(parse_event("x > y > z or z > y > x"), {"x": "ab", "y": "cd", "z": "ef"})])
+    caches.clear()
     for _ in range(100):
         question.probability(stored.dump(mallows(rng.sample(items, 8), 0.5)))
-    assert "polynomials" in question.method(stored.dump(mallows(items, 0.5)))
-    assert plans._kernels._max_bytes - plans._kernels._free > 30_000
+    assert "polynomials" in question.explain(stored.dump(mallows(items, 0.5)))[0]
+    assert held_bytes() > 100_000

@@ -11,8 +11,8 @@ import pytest
 from scipy import integrate, special, stats
 
 from pgpref.errors import BadValue
-from pgpref.inference import tables
-from pgpref.inference.sampling.sources import sampler_of
+from pgpref.inference.questions import rank_tables
+from pgpref.inference.questions.draws import sampler_of
 from pgpref.models.laws import _normals
 from pgpref.models.laws.joint_normal import joint_normal
 from pgpref.models.laws.mallows import mallows
@@ -81,10 +81,10 @@ def test_draws_of_normals_meet_the_closed_form_of_every_pair(size, rank):
     model = joint_normal(names(size), (1e13 + means).tolist(), covariance.tolist(), True)
     variances = np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance + np.eye(size)
     exact = special.ndtr(-np.subtract.outer(model.means, model.means) / np.sqrt(variances)) - np.eye(size) / 2
-    assert np.abs(tables.pairwise(model) - exact).max() < 1e-12
+    assert np.abs(rank_tables.pairwise(model) - exact).max() < 1e-12
     ranks = drawn(model, 20_000).argsort(axis=1).astype(np.int8)
     assert np.abs((ranks[:, :, None] < ranks[:, None, :]).mean(axis=0) - exact).max() < 0.017
-    summary = tables.rank_summary(model, 0.9, 0.01)
+    summary = rank_tables.rank_summary(model, 0.9, 0.01)
     assert [row.expected_rank for row in summary] == pytest.approx(size - exact.sum(axis=1), abs=1e-9)
 
 
@@ -245,7 +245,7 @@ def test_what_was_stored_with_an_empty_or_unranked_name_still_opens(db):
 
 def test_tables_reach_sql_bit_for_bit(db):
     rows = db.execute("SELECT probability FROM pref.positions(pref.mallows('{a,b,c}', 1e-160))")
-    expected = [p for row in tables.positions(mallows([*"abc"], 1e-160)) for p in row]
+    expected = [p for row in rank_tables.positions(mallows([*"abc"], 1e-160)) for p in row]
     assert [p for (p,) in rows] == expected and 0 < min(expected) < 1e-310
 
 

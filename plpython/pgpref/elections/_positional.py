@@ -9,7 +9,7 @@ from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize
 from cython.cimports.libc.string import memchr
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.elections._interner import Interner
-from cython.cimports.pgpref.inference._posterior import Posterior
+from cython.cimports.pgpref.inference.rows._posterior import PosteriorRow
 
 from pgpref import limits
 
@@ -23,7 +23,7 @@ class Sums:
 
     rule: Callable[[int], list[float]]
     items: Interner  # each with its sum
-    posterior: Posterior
+    posterior: PosteriorRow
     # Of the latest prior.
     points: cython.double[::1]
     prior_number: cython.longlong
@@ -31,7 +31,7 @@ class Sums:
 
     def __init__(self, rule: Callable[[int], list[float]]) -> None:
         self.rule, self.items = rule, Interner(1, MAX_SCORED_ITEMS, "items to score")
-        self.posterior, self.numbers = Posterior(), Buffer()
+        self.posterior, self.numbers = PosteriorRow(), Buffer()
         self.points, self.prior_number = array("d", rule(1)), -1
 
     def add(self, items: Sequence[str], scores: Sequence[float], voters: cython.double) -> None:
@@ -43,7 +43,7 @@ class Sums:
             self.items.values(number)[0] += voters * score
 
     def add_stored(self, text: str, voters: cython.double) -> bool:
-        """Add a valid model, unless `Posterior` declines it."""
+        """Add a valid model, unless `PosteriorRow` declines it."""
         model = self.posterior.model
         if not model.read(text):
             return False

@@ -18,16 +18,16 @@ from pgpref.elections.fitted import require_known
 from pgpref.elections.rules import VotingRule
 from pgpref.elections.simulation import Chance, Reals, Share
 from pgpref.errors import BadValue, OverBudget
-from pgpref.inference._posterior import Posterior
-from pgpref.inference.reading import log_likelihood
-from pgpref.inference.sampling.sources import sampler_of
+from pgpref.inference.questions.draws import sampler_of
+from pgpref.inference.questions.likelihood import log_likelihood
+from pgpref.inference.rows._posterior import PosteriorRow
 from pgpref.models import ballots, stored
 from pgpref.models.protocol import Items
 from pgpref.models.samplers._sampler import Stream
 
 _BYTES_AT_ONCE = 1 << 25
 _BYTES_PER_CHARACTER = 40  # of a stored model, once it is ready to draw
-_BYTES_PER_SHARED_CHARACTER = 3  # the same, for one that `Posterior` reads, without its samplers
+_BYTES_PER_SHARED_CHARACTER = 3  # the same, for one that `PosteriorRow` reads, without its samplers
 _BYTES_PER_SAMPLER = 2500
 _MOST_LISTED_ITEMS = 8
 _VOTERS_PER_LISTED_RANKING = 2
@@ -40,7 +40,7 @@ class Bloc:
     If they outnumber the rankings, those are listed, and only how many voters take each is drawn.
     """
 
-    def __init__(self, text: str, weight: float, voters: int, posterior: Posterior) -> None:
+    def __init__(self, text: str, weight: float, voters: int, posterior: PosteriorRow) -> None:
         self.weight, self.voters, self.ballots, self.seconds = weight, voters, 0, 0.0
         self.chances: Reals | None = None
         self.sampler = posterior.sampler(text)
@@ -155,7 +155,7 @@ def _blocs(batches: Iterable[Batch]) -> list[Bloc]:
             _BYTES_PER_SHARED_CHARACTER * characters, f"drawing from {len(voters):,} or more models"
         )
     require_known(voters)
-    blocs, posterior, memory = [], Posterior(), 0
+    blocs, posterior, memory = [], PosteriorRow(), 0
     for key in sorted(voters):
         limits.checkpoint()
         blocs.append(Bloc(*key, voters[key], posterior))

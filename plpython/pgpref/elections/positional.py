@@ -9,7 +9,7 @@ from pgpref.arguments import checked_tolerance
 from pgpref.caches import Shelf
 from pgpref.elections._positional import Sums
 from pgpref.errors import BadValue
-from pgpref.inference.tables import expected_points_within
+from pgpref.inference.questions.rank_tables import expected_points_within
 from pgpref.models import stored
 from pgpref.models.distinct_ballots import sorted_in_steps
 from pgpref.models.protocol import Items

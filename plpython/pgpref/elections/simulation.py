@@ -13,7 +13,7 @@ from pgpref.elections._box import BallotBox
 from pgpref.elections._count import Count
 from pgpref.elections.rules import VotingRule
 from pgpref.errors import NotExact, OverBudget
-from pgpref.inference.sampling.estimates import FAILURE_CHANCE
+from pgpref.inference.engines.sampling.engine import FAILURE_CHANCE
 
 LEVEL = 0.95
 

@@ -7,10 +7,10 @@ import cython
 from cython.cimports.libc.math import INFINITY, exp, log
 from cython.cimports.pgpref._numbers import log_add
 from cython.cimports.pgpref._paced import Paced
-from cython.cimports.pgpref.inference.orders._runs import RunLattice
+from cython.cimports.pgpref.inference.engines.orders._runs import RunLattice
 
 from pgpref import limits
-from pgpref.inference.orders._downsets import Downsets
+from pgpref.inference.engines.orders._downsets import Downsets
 
 
 @cython.final

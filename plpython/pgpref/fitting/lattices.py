@@ -3,7 +3,7 @@
 from array import array
 
 from pgpref.fitting._extensions import Lattices
-from pgpref.inference.orders._downsets import MAX_NAMED, Downsets
+from pgpref.inference.engines.orders._downsets import MAX_NAMED, Downsets
 
 MAX_EDGES_EACH = 500_000
 MAX_EDGES = 10_000_000

@@ -11,7 +11,7 @@ from pgpref.errors import BadValue
 from pgpref.fitting import covariance
 from pgpref.fitting.profile import Floats
 from pgpref.fitting.reports import REPLICATE
-from pgpref.inference.tables import rank_summary
+from pgpref.inference.questions.rank_tables import rank_summary
 from pgpref.models import stored
 from pgpref.models.checks import checked_items, nearest_hint
 from pgpref.models.laws.joint_normal import joint_normal

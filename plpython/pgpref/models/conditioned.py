@@ -1,4 +1,4 @@
-"""A model with evidence. `inference.evidence` works out what that does to it."""
+"""A model with evidence. `inference.conditioning` works out what that does to it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

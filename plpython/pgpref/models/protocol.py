@@ -6,28 +6,21 @@ offers makes some answers exact.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from pgpref.models.laws._draw_table import DrawTable
     from pgpref.models.laws._insertion import InsertionRows
     from pgpref.models.laws.insertion import Insertion
     from pgpref.models.samplers._sampler import Sampler
+    from pgpref.plans import Plan
     from pgpref.scores._score_table import ScoreTable
     from pgpref.scores.sweep.exact import ExactRanking
 
 Items = tuple[str, ...]
 Tiers = Sequence[Sequence[str]]
 ChanceTable = list[list[float]]
-T = TypeVar("T")
-
-
-class Work(NamedTuple, Generic[T]):
-    """Work that is not yet done, with an estimate of its time."""
-
-    seconds: float
-    run: Callable[[], T]
 
 
 class Scores(NamedTuple):
@@ -128,11 +121,11 @@ class Law:
         """The law given tiers, best first, that hold all its items. None if that is impossible."""
         return Narrowed((), self, 0.0, tiers)
 
-    def rank_chances(self, limit: int) -> Work[ChanceTable] | None:
+    def rank_chances(self, limit: int) -> Plan[ChanceTable] | None:
         """`[item][rank - 1]`, for the first `limit` ranks."""
         return None
 
-    def pair_chances(self) -> Work[ChanceTable] | None:
+    def pair_chances(self) -> Plan[ChanceTable] | None:
         """`[better][worse]`."""
         return None
 

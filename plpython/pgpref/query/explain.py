@@ -45,7 +45,7 @@ def describe_methods(question: str, sessions: Sequence[tuple[str, str]]) -> Iter
     for model, binding in largest:
         asked = SessionQuestion(questions, binding)
         own = asked.for_any_items or asked.for_items(frozenset(stored.load(model).items))[0]
-        methods.append(own.method(model))
+        methods += own.explain(model)
     for method in unique(methods) or ["none is needed, because no session has potential matches"]:
         yield f"method: {method}"
 

@@ -9,7 +9,7 @@ from math import prod
 
 from pgpref import limits
 from pgpref.events.language import Event
-from pgpref.inference.question import Question
+from pgpref.inference.questions.probability import Question
 from pgpref.query.distinct import Conjuncts, LabelSets, Pair, item_by_item, ordered
 from pgpref.query.groundings import (
     FEW_ALTERNATIVES,

@@ -14,9 +14,9 @@ from typing import NamedTuple
 from pgpref import limits
 from pgpref.errors import OverBudget
 from pgpref.events.language import Event, Junction
-from pgpref.inference.question import Question
-from pgpref.inference.sampling.estimates import any_of, trials_for
-from pgpref.inference.sampling.sources import judge_of, sampler_of
+from pgpref.inference.engines.sampling.engine import any_of, trials_for
+from pgpref.inference.questions.draws import judge_of, sampler_of
+from pgpref.inference.questions.probability import Question
 from pgpref.models import stored
 from pgpref.models.samplers._sampler import Stream
 from pgpref.query.groundings import FrozenItems, require_few

@@ -13,7 +13,8 @@ from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.models.checks import checked_items
 from pgpref.models.laws._draw_table import DrawSampler, DrawTable, of_values
-from pgpref.models.protocol import ChanceTable, Items, Law, Model, Work
+from pgpref.models.protocol import ChanceTable, Items, Law, Model
+from pgpref.plans import CLOSED_FORM, Plan
 
 MAX_VALUES = 10_000_000
 _ROWS_AT_ONCE = 1 << 18
@@ -39,11 +40,11 @@ class Draws(Law, Model):
         number_of = {item: number for number, item in enumerate(self.items)}
         return Draws(keep, self._table.restricted([number_of[item] for item in keep]))
 
-    def rank_chances(self, limit: int) -> Work[ChanceTable]:
-        return Work(2e-9 * len(self._table.data), lambda: self._table.rank_chances(limit))
+    def rank_chances(self, limit: int) -> Plan[ChanceTable]:
+        return Plan(CLOSED_FORM, 2e-9 * len(self._table.data), lambda: self._table.rank_chances(limit))
 
-    def pair_chances(self) -> Work[ChanceTable]:
-        return Work(1.5e-10 * len(self._table.data) * len(self.items), self._table.pair_chances)
+    def pair_chances(self) -> Plan[ChanceTable]:
+        return Plan(CLOSED_FORM, 1.5e-10 * len(self._table.data) * len(self.items), self._table.pair_chances)
 
     def expected_points(self, points: Sequence[float]) -> list[float]:
         return self._table.expected_points(points)

@@ -12,8 +12,9 @@ from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.models.checks import checked_ascending, checked_items
 from pgpref.models.laws.joint_normal import Normals
-from pgpref.models.protocol import ChanceTable, Items, Law, Model, Scores, Work
+from pgpref.models.protocol import ChanceTable, Items, Law, Model, Scores
 from pgpref.models.samplers._sampler import Sampler, Stream, SuppliedSampler
+from pgpref.plans import CLOSED_FORM, Plan
 from pgpref.scores import stored
 from pgpref.scores._score_format import read_scores
 from pgpref.scores.sweep.exact import NEGLIGIBLE_TAIL, ExactRanking
@@ -83,10 +84,12 @@ class IndependentScores(Law, Model):
         normals = self._normals() if len(self.items) <= 3 else None
         return normals.order_chances() if normals else None
 
-    def pair_chances(self) -> Work[ChanceTable]:
+    def pair_chances(self) -> Plan[ChanceTable]:
         if normals := self._normals():
             return normals.pair_chances()
-        return Work(_SECONDS_PER_PAIR * len(set(self._scores.stored)) ** 2 / 2, self._pairs_by_sweeps)
+        return Plan(
+            CLOSED_FORM, _SECONDS_PER_PAIR * len(set(self._scores.stored)) ** 2 / 2, self._pairs_by_sweeps
+        )
 
     def _pairs_by_sweeps(self) -> ChanceTable:
         scores, ascending = self._scores

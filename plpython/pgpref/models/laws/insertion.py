@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 
 from pgpref import limits
 from pgpref.models.laws import _insertion
-from pgpref.models.protocol import ChanceTable, Items, Law, Narrowed, Tiers, Work, leaders_of
+from pgpref.models.protocol import ChanceTable, Items, Law, Narrowed, Tiers, leaders_of
 from pgpref.models.samplers._sampler import InsertionSampler
+from pgpref.plans import CLOSED_FORM, Plan
 
 Shape = float | tuple[float, ...]
 Window = tuple[int, int]
@@ -54,19 +55,25 @@ class Insertion(Law):
         (law, log_mass), leaders = within_slots(self, slots), leaders_of(tiers)
         return Narrowed(leaders, _without_leaders(law, leaders), log_mass) if law else None
 
-    def rank_chances(self, limit: int) -> Work[ChanceTable]:
+    def rank_chances(self, limit: int) -> Plan[ChanceTable]:
         size = len(self.items)
-        return Work(
-            size * size * (3e-9 + 3e-10 * limit), lambda: _insertion.marginals(self.steps(), limit, False)
+        return Plan(
+            CLOSED_FORM,
+            size * size * (3e-9 + 3e-10 * limit),
+            lambda: _insertion.marginals(self.steps(), limit, False),
         )
 
-    def pair_chances(self) -> Work[ChanceTable]:
+    def pair_chances(self) -> Plan[ChanceTable]:
         size, phi = len(self.items), self.phi
         if phi is None:
-            return Work(6e-10 * size**3, lambda: _insertion.marginals(self.steps(), size, True))
+            return Plan(CLOSED_FORM, 6e-10 * size**3, lambda: _insertion.marginals(self.steps(), size, True))
         upsets = list(_insertion.upsets(size, phi))
         holds = [1 - upset for upset in upsets]
-        return Work(1e-8 * size * size, lambda: [upsets[n::-1] + holds[1 : size - n] for n in range(size)])
+        return Plan(
+            CLOSED_FORM,
+            1e-8 * size * size,
+            lambda: [upsets[n::-1] + holds[1 : size - n] for n in range(size)],
+        )
 
     def expected_points(self, points: Sequence[float]) -> list[float]:
         return _insertion.expected_points(self.steps(), points)

@@ -13,8 +13,9 @@ from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.models.checks import checked_ascending, checked_items
 from pgpref.models.laws import _normals
-from pgpref.models.protocol import ChanceTable, Items, Law, Model, Scores, Work
+from pgpref.models.protocol import ChanceTable, Items, Law, Model, Scores
 from pgpref.models.samplers._normal_sampler import NormalSampler
+from pgpref.plans import CLOSED_FORM, Plan
 from pgpref.scores.stored import from_description
 
 MAX_CORRELATED_ITEMS = 2_000
@@ -92,7 +93,7 @@ class Normals(Law):
         chance = {2: self._beats, 3: self._in_order}.get(len(self.items))
         return chance and {order: chance(*order) for order in permutations(range(len(self.items)))}  # type: ignore[operator]
 
-    def pair_chances(self) -> Work[ChanceTable]:
+    def pair_chances(self) -> Plan[ChanceTable]:
         size = len(self.items)
 
         def row(a: int) -> list[float]:
@@ -100,7 +101,7 @@ class Normals(Law):
             chances: list[float] = _normals.wins(a, self._means, self._covariance)
             return chances
 
-        return Work(4e-8 * size * size, lambda: [*map(row, range(size))])
+        return Plan(CLOSED_FORM, 4e-8 * size * size, lambda: [*map(row, range(size))])
 
 
 class JointNormal(Normals, Model):

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.models.checks import checked_items, checked_numbers
-from pgpref.models.protocol import ChanceTable, Items, Law, Model, Narrowed, Tiers, Work, leaders_of
+from pgpref.models.protocol import ChanceTable, Items, Law, Model, Narrowed, Tiers, leaders_of
 from pgpref.models.samplers._sampler import RaceSampler
+from pgpref.plans import CLOSED_FORM, Plan
 
 if TYPE_CHECKING:
     from pgpref.scores._score_table import ScoreTable
@@ -56,20 +57,20 @@ class PlackettLuce(Law, Model):
 
         return read_worths([*map(math.log, self.worths)], NEGLIGIBLE_TAIL)  # type: ignore[no-any-return]
 
-    def rank_chances(self, limit: int) -> Work[ChanceTable] | None:
+    def rank_chances(self, limit: int) -> Plan[ChanceTable] | None:
         size, total = len(self.items), math.fsum(self.worths)
         if limit == 1:
-            return Work(0, lambda: [[worth / total] for worth in self.worths])
+            return Plan(CLOSED_FORM, 0, lambda: [[worth / total] for worth in self.worths])
         if size < _FEWEST_RACED_ITEMS or size * limit > _MAX_RACED_CELLS:
             return None
         from pgpref.models.laws._luce_ranks import rank_chances
 
         seconds = size * (2e-6 + 1.2e-8 * min(limit + 50, 20 * math.sqrt(size))) * math.sqrt(limit + 12)
-        return Work(seconds, lambda: rank_chances(self.worths, limit))
+        return Plan(CLOSED_FORM, seconds, lambda: rank_chances(self.worths, limit))
 
-    def pair_chances(self) -> Work[ChanceTable]:
+    def pair_chances(self) -> Plan[ChanceTable]:
         size = len(self.items)
-        return Work(5e-8 * size * size, lambda: [*map(self._wins, range(size))])
+        return Plan(CLOSED_FORM, 5e-8 * size * size, lambda: [*map(self._wins, range(size))])
 
     def _wins(self, number: int) -> list[float]:
         limits.checkpoint()

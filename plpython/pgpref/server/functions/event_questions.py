@@ -13,7 +13,7 @@ from pgpref.events.language import Event, labels_of, quoted_item, text_of
 from pgpref.events.narrowing import Narrower
 from pgpref.events.translation import is_translatable, translated
 from pgpref.events.values import EventValue
-from pgpref.inference.question import Question
+from pgpref.inference.questions.probability import Question
 from pgpref.models import stored
 from pgpref.server.functions import marginals, models
 from pgpref.server.functions.events import answer
@@ -111,4 +111,4 @@ def explain(model: str, text: str) -> list[str]:
         shown = ", ".join(map(quoted_item, sorted(items)[:_ITEMS_SHOWN])) or "no items"
         more = f" and {len(items) - _ITEMS_SHOWN:,} more" if len(items) > _ITEMS_SHOWN else ""
         lines.append(f"label {name}: {shown}{more}")
-    return [*lines, f"method: {Question([(event, labels)]).method(model)}"]
+    return [*lines, *[f"method: {line}" for line in Question([(event, labels)]).explain(model)]]

@@ -8,7 +8,7 @@ from pgpref.errors import UndefinedLabel
 from pgpref.events.binding import UnrankedItem, require_ranked
 from pgpref.events.labels import read_labels
 from pgpref.events.language import Event, Operand, is_stored_value, labels_of, parse_event, parse_operand
-from pgpref.inference.question import Question
+from pgpref.inference.questions.probability import Question
 from pgpref.models import stored
 from pgpref.syntax import Tokens
 

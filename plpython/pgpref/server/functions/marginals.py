@@ -6,8 +6,8 @@ from typing import Any
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.events.labels import read_labels
-from pgpref.inference import marginals, tables
-from pgpref.inference.reading import without_tolerance
+from pgpref.inference.questions import joint_ranks, rank_tables
+from pgpref.inference.refusals import without_tolerance
 from pgpref.models import stored
 from pgpref.server.functions.events import pointing_into, read_event, read_term
 from pgpref.server.postgres._cells import packed
@@ -18,31 +18,33 @@ MAX_TERMS = 20
 def positions(text: str, max_rank: int | None, tolerance: float, seed: int) -> Iterator[tuple[str, str]]:
     """An array per item: SQL unnests those several times faster than it takes rows from Python."""
     model = stored.load(text)
-    yield from zip(model.items, map(packed, tables.positions(model, max_rank, tolerance, seed)), strict=True)
+    yield from zip(
+        model.items, map(packed, rank_tables.positions(model, max_rank, tolerance, seed)), strict=True
+    )
 
 
 def pairwise(text: str, tolerance: float, seed: int) -> Iterator[tuple[str, str]]:
     model = stored.load(text)
-    yield from zip(model.items, map(packed, tables.pairwise(model, tolerance, seed)), strict=True)
+    yield from zip(model.items, map(packed, rank_tables.pairwise(model, tolerance, seed)), strict=True)
 
 
 def top_k(text: str, k: int, tolerance: float, seed: int) -> list[tuple[str, float]]:
     model = stored.load(text)
     return sorted(
-        zip(model.items, tables.top_k(model, k, tolerance, seed), strict=True), key=lambda row: -row[1]
+        zip(model.items, rank_tables.top_k(model, k, tolerance, seed), strict=True), key=lambda row: -row[1]
     )
 
 
 def rank_summary(text: str, level: float, tolerance: float, seed: int) -> list[tuple[Any, ...]]:
     model = stored.load(text)
-    rows = zip(model.items, tables.rank_summary(model, level, tolerance, seed), strict=True)
+    rows = zip(model.items, rank_tables.rank_summary(model, level, tolerance, seed), strict=True)
     return sorted([(item, *summary) for item, summary in rows], key=lambda row: row[1])
 
 
 def top_matchings(text: str, pattern: str, labels: str) -> list[tuple[str, float]]:
     model = stored.load(text)
     with pointing_into(pattern), without_tolerance():
-        matchings = marginals.top_matchings(model, read_event(pattern, model.items), read_labels(labels))
+        matchings = joint_ranks.top_matchings(model, read_event(pattern, model.items), read_labels(labels))
         return [(stored.encode(items), p) for items, p in sorted(matchings, key=lambda row: -row[1])]
 
 
@@ -60,6 +62,6 @@ def joint_positions(
         raise BadValue("a term's offset is too large for an integer rank")
     condition = None if event is None else read_event(event, loaded.items)
     with pointing_into(*terms, event or ""), without_tolerance():
-        joint = marginals.joint_positions(loaded, operands, condition, read_labels(labels))
+        joint = joint_ranks.joint_positions(loaded, operands, condition, read_labels(labels))
     for ranks, probability in joint.items():
         yield list(ranks), probability

@@ -6,8 +6,8 @@ from typing import Any
 from pgpref import limits
 from pgpref.errors import BadValue
 from pgpref.events.labels import read_labels
-from pgpref.inference import reading
-from pgpref.inference.sampling import sources
+from pgpref.inference.questions import draws, given
+from pgpref.inference.questions import likelihood as likelihoods
 from pgpref.models import ballots, stored
 from pgpref.models.checks import require_names
 from pgpref.models.mixture import mixture as mixture_of
@@ -35,7 +35,7 @@ def check(text: str) -> bool:
     global _last_built
     is_new, _last_built = text == _last_built, ""
     if not (text and is_new):
-        reading.check(stored.keep(text, stored.from_json(stored.decode(text, "model"))))
+        given.check(stored.keep(text, stored.from_json(stored.decode(text, "model"))))
     return True
 
 
@@ -79,21 +79,21 @@ def mixture(models: list[Any], weights: list[Any]) -> str:
 
 def given_ballot(model: str, ballot: str) -> str:
     global _last_built
-    _last_built = reading.given_ballot(model, ballot) or ""
-    return _last_built or built(reading.given(model, {"ballot": ballots.to_json(ballots.load(ballot))}))
+    _last_built = given.given_ballot(model, ballot) or ""
+    return _last_built or built(given.given(model, {"ballot": ballots.to_json(ballots.load(ballot))}))
 
 
 def given_event(model: str, event: str, labels: str) -> str:
     with pointing_into(event):
         read_event(event, items(model))
-        return built(reading.given(model, {"event": event, "labels": read_labels(labels)}))
+        return built(given.given(model, {"event": event, "labels": read_labels(labels)}))
 
 
 def describe(model: str) -> str:
-    return stored.encode(reading.describe(model))
+    return stored.encode(given.describe(model))
 
 
-likelihood, log_likelihood = reading.likelihood, reading.log_likelihood
+likelihood, log_likelihood = likelihoods.likelihood, likelihoods.log_likelihood
 
 
 def sample(text: str, count: int, seed: int) -> Iterator[list[str]]:
@@ -101,4 +101,4 @@ def sample(text: str, count: int, seed: int) -> Iterator[list[str]]:
     if count < 0:
         raise BadValue(f"n must not be negative, not {count}")
     limits.require_at_most(count * len(model.items), MAX_SAMPLED_ITEMS, "sampled items")
-    return sources.sample(model, count, seed)
+    return draws.sample(model, count, seed)

@@ -7,7 +7,7 @@ from weakref import ref
 
 from pgpref.caches import MAX_BYTES, Shelf
 from pgpref.errors import BadValue, NotExact, OverBudget, PrefError
-from pgpref.inference.question import Question
+from pgpref.inference.questions.probability import Question
 from pgpref.models import stored
 from pgpref.query.groundings import FrozenItems
 from pgpref.query.questionnaire import BYTES_PER_CHARACTER, Questionnaire, require, require_room

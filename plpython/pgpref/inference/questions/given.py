@@ -1,0 +1,74 @@
+"""Give a model evidence, check that it is possible, and describe the result."""
+
+import math
+from contextlib import suppress
+from typing import Any
+
+from pgpref.caches import Shelf
+from pgpref.errors import OverBudget
+from pgpref.inference import conditioning, costs
+from pgpref.inference.questions.draws import require_evidence_met
+from pgpref.models import ballots, conditioned, stored
+from pgpref.models.protocol import Items, Model
+
+_priors: Shelf[str, tuple[Items, str]] = Shelf()
+
+
+def given_ballot(text: str, ballot: str) -> str | None:
+    """The stored result, where the model allows every ranking, so that any ballot is possible."""
+    text = stored.essence(text)
+    items, opening = _priors.get(text) or _priors.keep(text, _as_prior(stored.load(text)), 12 * len(text))
+    if not opening:
+        return None
+    read = conditioning.checked_ballot(ballots.load(ballot), items)
+    return f'{opening}{{"ballot":{ballots.dump(read)}}}]}}'
+
+
+def _as_prior(model: Model) -> tuple[Items, str]:
+    is_open = _allows_all(model) and model.depth < stored.MAX_NESTING
+    return model.items, stored.dump(conditioned.Conditioned(model, [])).removesuffix("]}") if is_open else ""
+
+
+def _allows_all(model: Model) -> bool:
+    if law := model.law:
+        return bool(law.phi or law.worths)
+    return not model.evidence and any(weight and _allows_all(part) for weight, part in model.parts)
+
+
+def given(text: str, data: dict[str, Any]) -> Model:
+    """`data` is evidence in its stored form. Labels keep only the model's items."""
+    model = stored.load(text)
+    if "labels" in data:
+        known = set(model.items)
+        data["labels"] = {name: sorted(known.intersection(items)) for name, items in data["labels"].items()}
+    result, read = conditioned.given(model, data), conditioning.read_evidence(data, model.items)
+    try:
+        components = conditioning.stored_components(
+            text, costs.QUICK_EVIDENCE if conditioning.has_evidence(model) else math.inf
+        )
+        conditioning.require_possible(conditioning.condition(components, read, costs.QUICK_EVIDENCE)[0])
+    except OverBudget:
+        require_evidence_met(result)
+    return result
+
+
+def check(model: Model) -> None:
+    """Evidence that is too hard to judge passes, so that no budget can stop a restore."""
+    conditioning.check_evidence(model)
+    is_one_ballot = len(model.evidence) == 1 and "ballot" in model.evidence[0]
+    prior = model.parts[0][1] if is_one_ballot else model
+    if conditioning.has_evidence(prior) or (is_one_ballot and not _allows_all(prior)):
+        try:
+            conditioning.components_of(model, costs.QUICK_EVIDENCE)
+        except OverBudget:
+            with suppress(OverBudget):
+                require_evidence_met(model)
+
+
+def describe(text: str) -> dict[str, Any]:
+    data = stored.decode(text, "model")
+    model = stored.from_json(data)
+    extras = {"fit": data.get("fit")}
+    with suppress(OverBudget):
+        extras["weights"] = conditioning.posterior_weights(model)
+    return {**model.to_json(), "items": model.items, **{key: value for key, value in extras.items() if value}}
