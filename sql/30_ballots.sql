@@ -60,3 +60,10 @@ COMMENT ON FUNCTION pref._ballot_from_jsonb IS 'Internal: the cast from jsonb.';
 COMMENT ON CAST (pref.ballot_text AS json) IS 'The stored form of a ballot.';
 COMMENT ON CAST (pref.ballot_text AS jsonb) IS 'The stored form of a ballot.';
 COMMENT ON CAST (jsonb AS pref.ballot_text) IS 'A ballot from its stored form.';
+
+CREATE FUNCTION pref.marked_ballot(
+    marks text[], skip text[] DEFAULT '{}', stop text[] DEFAULT '{}', max_skips integer DEFAULT NULL
+) RETURNS pref.ballot
+    LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ ballots.marked_ballot $python$;
+COMMENT ON FUNCTION pref.marked_ballot IS
+    'A ballot as cast. Blanks, repeats and marks in skip are passed over. A mark in stop ends it, as do more than max_skips skipped ranks in a row.';

@@ -104,12 +104,6 @@ $$;
 COMMENT ON FUNCTION pref._session_estimate IS
     'Internal: the tally of one row, sampled if it is past the budget. NULL voters are a certain answer.';
 
-CREATE FUNCTION pref._across_sessions(
-    question json, sessions text[], answers text[], combinations bigint, tolerance float8, seed bigint
-) RETURNS TABLE (answer jsonb, probability float8, error float8)
-    LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ worlds.across_sessions $python$;
-COMMENT ON FUNCTION pref._across_sessions IS 'Internal: estimates the answers of a query that compares sessions.';
-
 -- postgres_fdw ships no call with a text parameter, whose collation might differ on the shard. The planner
 -- charges the same for the call on either server, so a true cost would only hide the saving in rows sent.
 CREATE FUNCTION pref._shard_step(tally point, model pref.model_text, voters float8, token uuid, question json, binding bytea)

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 from pgpref import limits
+from pgpref.elections.marks import ranking_of
 from pgpref.errors import BadValue
 from pgpref.models import ballots
 from pgpref.models.checks import require_names
@@ -84,3 +85,11 @@ def from_rows(state: list[Any]) -> str:
                 hint="For example, write NULLIF(rank, 0).",
             )
     return _built(ballots.from_tiers([tiers[rank] for rank in sorted(tiers)], meanings.pop(), omitted))
+
+
+def marked_ballot(
+    marks: list[Any] | None, skip: list[Any] | None, stop: list[Any] | None, max_skips: int | None
+) -> str | None:
+    if marks is None:
+        return None
+    return ballots.dump(ballots.from_ranking(ranking_of(marks, skip or (), stop or (), max_skips), "last"))

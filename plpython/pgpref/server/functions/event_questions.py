@@ -15,8 +15,8 @@ from pgpref.events.translation import is_translatable, translated
 from pgpref.events.values import EventValue
 from pgpref.inference.questions.probability import Question
 from pgpref.models import stored
-from pgpref.server.functions import marginals, models
-from pgpref.server.functions.events import answer
+from pgpref.server.functions import model_ranks, models
+from pgpref.server.functions.event_language import answer
 
 # With more conditions than this it pays to narrow the event to each model's items.
 _FEW_FACTS = 64
@@ -100,7 +100,7 @@ def joint_positions(
     while any(name.startswith(prefix) for name in own):
         prefix += prefix
     event, more = asked.spelled(model, prefix)
-    return marginals.joint_positions(model, terms, _as_json({**own, **more}), text_of(event))
+    return model_ranks.joint_positions(model, terms, _as_json({**own, **more}), text_of(event))
 
 
 def explain(model: str, text: str) -> list[str]:

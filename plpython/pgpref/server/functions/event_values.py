@@ -12,7 +12,7 @@ from pgpref.events.factoring import Witnesses
 from pgpref.events.labels import read_labels
 from pgpref.events.language import is_stored_value
 from pgpref.events.values import SEPARATOR, Fact
-from pgpref.server.functions.events import pointing_into
+from pgpref.server.functions.event_language import pointing_into
 from pgpref.server.postgres import backend
 from pgpref.server.postgres.aggregate_states import AggregateStates, handle_of
 

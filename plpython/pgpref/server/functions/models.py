@@ -12,7 +12,7 @@ from pgpref.models import ballots, stored
 from pgpref.models.checks import require_names
 from pgpref.models.mixture import mixture as mixture_of
 from pgpref.models.protocol import Model
-from pgpref.server.functions.events import pointing_into, read_event
+from pgpref.server.functions.event_language import pointing_into, read_event
 
 MAX_SAMPLED_ITEMS = 1_000_000_000
 

@@ -1,11 +1,10 @@
-"""SQL functions that build and read scores and locations."""
+"""SQL functions that build and read scores."""
 
 import codecs
 import math
 from collections.abc import Callable
 from typing import Any
 
-from pgpref.caches import memoized
 from pgpref.errors import BadValue
 from pgpref.scores import stored
 from pgpref.scores._distribution import Distribution
@@ -18,7 +17,7 @@ def stored_bytes(text: str) -> bytes:
     return bytes.fromhex(text[2:]) if text.startswith("\\x") else codecs.escape_decode(text)[0]
 
 
-def _returning_text(build: Callable[..., bytes]) -> Callable[..., str]:
+def returning_text(build: Callable[..., bytes]) -> Callable[..., str]:
     return lambda *arguments: "\\x" + build(*arguments).hex()
 
 
@@ -34,37 +33,34 @@ def check_score(data: bytes) -> bool:
     return True
 
 
-def check_location(data: bytes) -> bool:
+def check_any(data: bytes) -> bool:
+    """A score or a location: every score is a location on a line."""
     _refuse_json(data)
     read_distances([data], None, 0)
     return True
 
 
-discrete = _returning_text(stored.discrete)
-histogram = _returning_text(stored.histogram)
-piecewise = _returning_text(stored.piecewise)
-from_interval = _returning_text(stored.from_interval)
-point = _returning_text(stored.point)
-box = _returning_text(stored.box)
-disc = _returning_text(stored.disc)
-round_gaussian = _returning_text(stored.round_gaussian)
+discrete = returning_text(stored.discrete)
+histogram = returning_text(stored.histogram)
+piecewise = returning_text(stored.piecewise)
+from_interval = returning_text(stored.from_interval)
 
 
-@_returning_text
+@returning_text
 def mixture(components: list[Any], weights: list[Any]) -> bytes:
     if not all(isinstance(component, str) for component in components):
         raise BadValue("the scores of a mixture must be a one-dimensional array with no NULL")
     return stored.mixture(list(map(stored_bytes, components)), weights)
 
 
-@_returning_text
+@returning_text
 def spline(score: str, pieces: int) -> bytes:
     from pgpref.scores import transforms
 
     return transforms.spline(stored_bytes(score), pieces)
 
 
-@_returning_text
+@returning_text
 def discretize(score: str, points: int) -> bytes:
     from pgpref.scores import transforms
 
@@ -75,7 +71,7 @@ def describe(value: str) -> str:
     import json
 
     data = stored_bytes(value)
-    check_location(data)
+    check_any(data)
     return json.dumps(stored.describe(data))
 
 
@@ -87,22 +83,6 @@ def from_json(text: str) -> str | None:
     except RecursionError:
         raise BadValue("this JSON is nested too deeply to be a score") from None
     return None if description is None else "\\x" + stored.from_description(description).hex()
-
-
-@memoized(lambda value: 300 + 2 * len(value))
-def _sort_key(value: str) -> tuple[list[float], bytes]:
-    """Indexes store this order, so it must never change."""
-    data = stored_bytes(value)
-    check_location(data)
-    if centre := stored.centre(data):
-        return centre, data
-    score = Distribution(data)
-    return [score.quantile(0.5) if math.isnan(mean := score.mean()) else mean], data
-
-
-def compare(first: str, second: str) -> int:
-    a, b = _sort_key(first), _sort_key(second)
-    return (a > b) - (a < b)
 
 
 def cdf(score: str, x: float) -> float:

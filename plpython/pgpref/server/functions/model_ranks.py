@@ -9,7 +9,7 @@ from pgpref.events.labels import read_labels
 from pgpref.inference.questions import joint_ranks, rank_tables
 from pgpref.inference.refusals import without_tolerance
 from pgpref.models import stored
-from pgpref.server.functions.events import pointing_into, read_event, read_term
+from pgpref.server.functions.event_language import pointing_into, read_event, read_term
 from pgpref.server.postgres._cells import packed
 
 MAX_TERMS = 20

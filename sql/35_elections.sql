@@ -1,10 +1,3 @@
-CREATE FUNCTION pref.marked_ballot(
-    marks text[], skip text[] DEFAULT '{}', stop text[] DEFAULT '{}', max_skips integer DEFAULT NULL
-) RETURNS pref.ballot
-    LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ marks.marked_ballot $python$;
-COMMENT ON FUNCTION pref.marked_ballot IS
-    'A ballot as cast. Blanks, repeats and marks in skip are passed over. A mark in stop ends it, as do more than max_skips skipped ranks in a row.';
-
 -- A source is a query, run with the caller's rights and search_path, or else parallel arrays.
 -- A rule is a name, or else the points of the first ranks.
 

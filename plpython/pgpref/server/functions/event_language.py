@@ -1,4 +1,4 @@
-"""SQL functions that ask about events on one model."""
+"""SQL functions that ask a model about an event that is written in the event language."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -2,7 +2,7 @@
 -- implicit cast would order them as bytes; it stays, since the dumps of older indexes need it. They are in
 -- pg_catalog so that every search_path finds them before bytea's.
 CREATE FUNCTION pref._compare_any_scores(pref.score_bytes, pref.score_bytes) RETURNS integer
-    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ scores.compare $python$;
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ score_order.compare $python$;
 COMMENT ON FUNCTION pref._compare_any_scores IS 'Internal: -1, 0 or 1, by mean and then by bytes.';
 
 -- A mean of -0 is left to Python, since it equals 0.

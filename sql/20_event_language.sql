@@ -1,5 +1,5 @@
 CREATE FUNCTION pref._prob(pref.model, text, text, float8, bigint) RETURNS float8
-    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ events.prob $python$;
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ event_language.prob $python$;
 COMMENT ON FUNCTION pref._prob(pref.model, text, text, float8, bigint) IS 'Internal: pref.prob with its labels as JSON text.';
 
 -- Once this is inlined, constant labels are turned into text when the query is planned, not for each row.
@@ -11,7 +11,7 @@ COMMENT ON FUNCTION pref.prob(pref.model, text, jsonb, float8, bigint) IS
     'The probability of an event, exact unless it has a tolerance. labels maps each label to an array of items.';
 
 CREATE FUNCTION pref._prob(pref.model, text, text) RETURNS float8
-    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ events.lenient_prob $python$;
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ event_language.lenient_prob $python$;
 COMMENT ON FUNCTION pref._prob(pref.model, text, text) IS 'Internal: pref._lenient_prob with its labels as JSON text.';
 
 -- A row that 0.1.0 took must still restore, so quoted items and constants are not checked. Any other event
@@ -22,16 +22,3 @@ CREATE FUNCTION pref._lenient_prob(model pref.model, event text, labels jsonb DE
         THEN pref._prob(model, event, labels::text)
         ELSE pref._prob(model, event, labels::text, 0, 0) END;
 COMMENT ON FUNCTION pref._lenient_prob IS 'Internal: the pref.prob that objects created under 0.1.0 call.';
-
-CREATE FUNCTION pref.top_matchings(model pref.model, pattern text, labels jsonb DEFAULT '{}')
-    RETURNS TABLE (matching jsonb, probability float8)
-    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE ROWS 20 AS $python$ marginals.top_matchings $python$;
-COMMENT ON FUNCTION pref.top_matchings IS
-    'Each choice of an item per label, with the probability that it is the highest match of the pattern.';
-
-CREATE FUNCTION pref.joint_positions(
-    model pref.model, terms text[], labels jsonb DEFAULT '{}', event text DEFAULT NULL
-) RETURNS TABLE (positions integer[], probability float8)
-    LANGUAGE plpython3u IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE AS $python$ marginals.joint_positions $python$;
-COMMENT ON FUNCTION pref.joint_positions(pref.model, text[], jsonb, text) IS
-    'The probability of each combination of ranks, such as first(a) and last(b), together with the event if one is given.';

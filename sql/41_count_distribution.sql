@@ -1,9 +1,9 @@
 CREATE FUNCTION pref._count_flush(bytea) RETURNS bytea
-    LANGUAGE plpython3u VOLATILE STRICT PARALLEL SAFE AS $python$ counts.flush $python$;
+    LANGUAGE plpython3u VOLATILE STRICT PARALLEL SAFE AS $python$ count_distribution.flush $python$;
 COMMENT ON FUNCTION pref._count_flush IS 'Internal: moves the recent rows of count_distribution into this process.';
 
 CREATE FUNCTION pref._count_band(bytea) RETURNS float8[]
-    LANGUAGE plpython3u VOLATILE STRICT PARALLEL SAFE AS $python$ counts.band $python$;
+    LANGUAGE plpython3u VOLATILE STRICT PARALLEL SAFE AS $python$ count_distribution.band $python$;
 COMMENT ON FUNCTION pref._count_band IS 'Internal: the result of count_distribution, with its outer zeros counted.';
 
 -- Rows gather in the state, so that Python is called once for 120 of them.
