@@ -73,3 +73,8 @@ CREATE AGGREGATE pref.draws_agg(draw bigint, item anynonarray, value float8, asc
 );
 COMMENT ON AGGREGATE pref.draws_agg(bigint, anynonarray, float8) IS 'pref.draws_agg, for keys that are not text.';
 COMMENT ON AGGREGATE pref.draws_agg(bigint, anynonarray, float8, boolean) IS 'pref.draws_agg, for keys that are not text.';
+
+-- PostgreSQL takes a parameter without a type for text, so this also gets stored ballots and events.
+CREATE FUNCTION pref.given(model pref.model, event text, labels jsonb DEFAULT '{}') RETURNS pref.model
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ plain_values.given $python$;
+COMMENT ON FUNCTION pref.given(pref.model, text, jsonb) IS 'The model conditioned on an event.';

@@ -15,7 +15,7 @@ from pgpref.events.translation import is_translatable, translated
 from pgpref.events.values import EventValue
 from pgpref.inference.questions.probability import Question
 from pgpref.models import stored
-from pgpref.server.functions import model_ranks, models
+from pgpref.server.functions import evidence, model_ranks, models
 from pgpref.server.functions.event_language import answer
 
 # With more conditions than this it pays to narrow the event to each model's items.
@@ -87,7 +87,7 @@ def given(model: str, text_or_head: str | bytes) -> str | None:
     if not (asked := _find(text_or_head)):
         return None
     event, labels = asked.spelled(model)
-    return models.given_event(model, text_of(event), _as_json(labels))
+    return evidence.given_event(model, text_of(event), _as_json(labels))
 
 
 def joint_positions(

@@ -5,30 +5,34 @@ from typing import Any
 
 from pgpref import limits
 from pgpref.errors import BadValue
-from pgpref.events.labels import read_labels
 from pgpref.inference.questions import draws, given
 from pgpref.inference.questions import likelihood as likelihoods
-from pgpref.models import ballots, stored
+from pgpref.models import stored
 from pgpref.models.checks import require_names
 from pgpref.models.mixture import mixture as mixture_of
 from pgpref.models.protocol import Model
-from pgpref.server.functions.event_language import pointing_into, read_event
 
 MAX_SAMPLED_ITEMS = 1_000_000_000
 
 _last_built = ""
 
 
-def built(model: Model) -> str:
-    """The text of a new model. The domain checks it at once, and need not do that work again."""
+def trusted(text: str) -> str:
+    """The domain checks a new model at once, and need not do so for one that pgpref has just written."""
     global _last_built
+    _last_built = text
+    return text
+
+
+def built(model: Model) -> str:
+    """The text of a new model."""
     if model.parts:
         limits.require_at_most(model.depth, stored.MAX_NESTING, "levels of models within models")
     else:
         require_names(model.items)
-    _last_built = stored.dump(model)
-    stored.keep(_last_built, model)
-    return _last_built
+    text = stored.dump(model)
+    stored.keep(text, model)
+    return trusted(text)
 
 
 def check(text: str) -> bool:
@@ -77,23 +81,11 @@ def mixture(models: list[Any], weights: list[Any]) -> str:
     return built(mixture_of([*map(stored.load, models)], weights))
 
 
-def given_ballot(model: str, ballot: str) -> str:
-    global _last_built
-    _last_built = given.given_ballot(model, ballot) or ""
-    return _last_built or built(given.given(model, {"ballot": ballots.to_json(ballots.load(ballot))}))
-
-
-def given_event(model: str, event: str, labels: str) -> str:
-    with pointing_into(event):
-        read_event(event, items(model))
-        return built(given.given(model, {"event": event, "labels": read_labels(labels)}))
-
-
 def describe(model: str) -> str:
     return stored.encode(given.describe(model))
 
 
-likelihood, log_likelihood = likelihoods.likelihood, likelihoods.log_likelihood
+likelihood = likelihoods.likelihood
 
 
 def sample(text: str, count: int, seed: int) -> Iterator[list[str]]:

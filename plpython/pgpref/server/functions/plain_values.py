@@ -4,16 +4,16 @@ from pgpref.errors import BadValue
 from pgpref.events.labels import read_labels
 from pgpref.events.language import is_stored_value
 from pgpref.models import ballots, stored
-from pgpref.server.functions import event_questions, models
+from pgpref.server.functions import event_questions, evidence
 
 
 def given(model: str, text: str, labels: str) -> str | None:
     if not is_stored_value(text):
-        return models.given_event(model, text, labels)
+        return evidence.given_event(model, text, labels)
     _refuse_labels(labels)
     data = stored.decode(text, "ballot or event")
     if isinstance(data, dict) and data.keys() & {"ranking", "pairs"}:
-        return models.given_ballot(model, ballots.dump(ballots.from_json(data)))
+        return evidence.given_ballot(model, ballots.dump(ballots.from_json(data)))
     return event_questions.given(model, text)
 
 
