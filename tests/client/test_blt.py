@@ -40,6 +40,13 @@ def test_every_spelling_gives_the_same_election(text):
     ]
 
 
+@pytest.mark.parametrize("line", ['{} "{}"', '"{} ""{}"""', '"{}" "{}"'])
+def test_parties_are_told_from_names(line):
+    profile = read("\n".join(["2 1", "0", line.format("Al", "Red"), line.format("Bo", ""), "Ward"]))
+    assert (profile.names, profile.parties) == ({1: "Al", 2: "Bo"}, {1: "Red"})
+    assert read('2 1\n0\nAlbert "Al"\nBo\nWard').names == {1: 'Albert "Al"', 2: "Bo"}
+
+
 @pytest.mark.parametrize("text", [QUOTED, WITH_PARTIES])
 def test_a_file_that_is_cut_anywhere_is_refused(text):
     for length in range(len(text.rstrip())):

@@ -25,6 +25,7 @@ from pgpref.client.ballot_files import (
 _PAPER_ID = re.compile(r"^\([^)]*\)")
 _LABEL = re.compile(r"^# ALTERNATIVE NAME [0-9]+:")  # in files that were made from PrefLib's
 _QUOTED_FIELDS = re.compile(r'((?:"(?:[^"]|"")*+"[\s,]*+)++)(?:#.*)?')
+_BARE_NAME_AND_PARTY = re.compile(r'([^"]+)"([^"]*)"')
 
 Tiers = list[list[int]]
 
@@ -121,10 +122,15 @@ def _candidates(end: Line, lines: Iterator[Line], size: int) -> tuple[dict[int, 
             f"{cause}expected {size + 1} lines after the ballots, for {size} names and a title, "
             f"but found {len(entries)}",
         )
+    del entries[-1]
+    # One name that ends in quotes has a nickname. If all do, those are their parties.
+    split = [(line, _BARE_NAME_AND_PARTY.fullmatch(" ".join(fields))) for line, fields in entries]
+    if all(found for _, found in split):
+        entries = [(line, [*found.groups()]) for line, found in split if found]
     names, parties = Names("candidate"), {}
-    for number, (line, (name, *party)) in enumerate(entries[:-1], 1):
+    for number, (line, (name, *party)) in enumerate(entries, 1):
         names.add(line, number, name)
-        if party:
+        if any(party):
             parties[number] = " ".join(party)
     return names.by_number, parties
 
