@@ -74,7 +74,7 @@ def _forms(
         except (NotExact, OverBudget):
             if not tolerance:
                 raise
-        from pgpref.inference.sampling.estimates import trials_for_one
+        from pgpref.inference.engines.sampling.engine import trials_for_one
 
         # Where a sweep is possible at all, it is nearly always the faster.
         method = method._replace(samples=trials_for_one(tolerance))
