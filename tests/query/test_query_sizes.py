@@ -65,6 +65,25 @@ def test_a_large_union_keeps_to_the_budget(db):
     assert peak_megabytes(db) < 200 + 200
 
 
+@needs_proc
+@pytest.mark.parametrize(("atom", "rules"), [("k(l, _, {})", 100), ("k(l, v, {})", 4)])
+def test_planning_a_union_takes_about_its_estimate(db, atom, rules):
+    db.execute("""
+        CREATE TABLE p AS SELECT 1 AS id, pref.mallows('{a,b}', 0.25) AS model;
+        CREATE TABLE k AS SELECT text 'a' AS item, 1 AS id, n FROM generate_series(0, 54) AS n;
+    """)
+    confidence(db, "Q() :- p(v; l; 'b'), k(l, v, _)")
+    bodies = (", ".join(atom.format(55 * rule + n) for n in range(55)) for rule in range(rules))
+    union, before = " ".join(f"Q() :- p(v; l; 'b'), {body}." for body in bodies), peak_megabytes(db)
+    db.execute("SET pref.max_memory = '20MB'")
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="planning the query") as refusal:
+        confidence(db, union)
+    estimate = float(str(refusal.value).split("about ")[1].split()[0])
+    db.execute("RESET pref.max_memory")
+    assert confidence(db, union) == pytest.approx(0.8)
+    assert 0.4 < (peak_megabytes(db) - before) / estimate < 1.2
+
+
 def distinct_above(names, label=""):
     atoms = [f"p({name}; '0'){label.format(name, n)}" for n, name in enumerate(names)]
     return "Q() :- " + ", ".join([*atoms, *(f"{a} <> {b}" for a, b in combinations(names, 2))])

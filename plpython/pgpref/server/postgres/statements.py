@@ -15,8 +15,10 @@ ARGUMENT_TYPES = ("jsonb", "float8", "int8")  # params, tolerance and seed
 
 # What PostgreSQL's planner and executor take, as measured on its worst case, where all join on one key.
 _BYTES_PER_JOIN_ORDER = 1500
-_BYTES_PER_RELATION = 70_000
+_BYTES_PER_RELATION = 85_000
+_BYTES_PER_JOINED_PAIR = 1500  # of a variable in one atom, and another atom
 _BYTES_PER_STEP = 50_000
+_BYTES_PER_ATOM = 6000
 _SMALL_PLAN_BYTES = 30 << 20
 
 
@@ -41,13 +43,24 @@ def prepare(sql: str) -> Any:
     return plpy.prepare(sql, [f"pg_catalog.{name}" for name in ARGUMENT_TYPES])
 
 
-def _join_sizes(plans: Sequence[Plan], blocks: Sequence[Block]) -> list[int]:
-    sizes = [len(plan.rule.sessions) + sum(not _is_fixed(block) for block in plan.blocks) for plan in plans]
+def _joins(plans: Sequence[Plan], blocks: Sequence[Block]) -> list[tuple[int, int]]:
+    """For each join, its relations and the uses of variables in them."""
+    joins = []
+    for plan in plans:
+        keyed = [block for block in plan.blocks if not _is_fixed(block)]
+        joins.append((len(plan.rule.sessions) + len(keyed), sum(len(block.keys) for block in keyed)))
     for outer in blocks:
         # A label that depends on the session is computed for the question as well.
         copies = 2 if outer.keys and outer.kind != "filter" else 1
-        sizes += [len(each.atoms) + len(each.inner) for each in outer.with_inner()] * copies
-    return sizes
+        joins += [
+            (len(each.atoms) + len(each.inner), sum(len(atom.variables) for atom in each.atoms))
+            for each in outer.with_inner()
+        ] * copies
+    return joins
+
+
+def _bytes_as_written(joins: Sequence[tuple[int, int]]) -> int:
+    return sum(size * (_BYTES_PER_RELATION + _BYTES_PER_JOINED_PAIR * uses) for size, uses in joins)
 
 
 def _is_fixed(block: Block) -> bool:
@@ -56,9 +69,9 @@ def _is_fixed(block: Block) -> bool:
 
 def planning_bytes(plans: Sequence[Plan]) -> int:
     """The planner tries every order of eight relations at a time, and frees nothing until it is done."""
-    sizes = _join_sizes(plans, [block for plan in plans for block in plan.blocks])
-    orders = sum(-(-size // 8) * 3 ** min(size, 8) for size in sizes)
-    return _BYTES_PER_JOIN_ORDER * orders + _BYTES_PER_RELATION * (sum(sizes) + len(sizes))
+    joins = _joins(plans, [block for plan in plans for block in plan.blocks])
+    orders = sum(-(-size // 8) * 3 ** min(size, 8) for size, _ in joins)
+    return _BYTES_PER_JOIN_ORDER * orders + _bytes_as_written(joins) + _BYTES_PER_RELATION * len(joins)
 
 
 def has_many_joins(plans: Sequence[Plan]) -> bool:
@@ -73,9 +86,8 @@ def joining_as_written(plans: Sequence[Plan]) -> Iterator[None]:
         return
     blocks = [block for plan in plans for block in plan.blocks]
     joined = [block for block in blocks if not _is_fixed(block)]
-    size = _BYTES_PER_RELATION * sum(_join_sizes(plans, joined)) + _BYTES_PER_STEP * (
-        len(blocks) - len(joined)
-    )
+    size = _bytes_as_written(_joins(plans, joined)) + _BYTES_PER_STEP * (len(blocks) - len(joined))
+    size += _BYTES_PER_ATOM * sum(len(each.atoms) for block in blocks for each in block.with_inner())
     limits.require_memory(size, "planning the query", "Use fewer rules or atoms, or raise pref.max_memory.")
     change = "SELECT pg_catalog.set_config('join_collapse_limit', $1, true)"
     before = backend.setting("join_collapse_limit")
