@@ -24,6 +24,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# As in a backend. On a busy machine, BLAS's threads spend most of their time waiting for each other.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 _database_numbers = itertools.count()
 
 
