@@ -15,10 +15,10 @@ from pgpref.events.language import (
     labels_of,
     text_of,
 )
-from pgpref.query.plan import Plan, unique
+from pgpref.query.plan import RulePlan, unique
 from pgpref.query.questionnaire import is_ranked
 from pgpref.query.resolve import ResolvedSet, Session
-from pgpref.query.tree import Constant, Term, Variable
+from pgpref.query.tree import AtomTerm, Constant, Variable
 
 _ENDS = ("first", "last")
 _EXTREMES = (Operand("zero", offset=1), Operand("size"))
@@ -30,11 +30,11 @@ class RuleEvents(NamedTuple):
     distinct: list[tuple[str, str]]
     unjoined: bool
     compared: list[tuple[str, str, str]]  # comparisons of places
-    pinned: dict[str, Term]  # labels that hold one item, which SQL supplies
+    pinned: dict[str, AtomTerm]  # labels that hold one item, which SQL supplies
     hard: bool  # not itemwise
 
 
-def conditions_of(plan: Plan) -> RuleEvents:
+def conditions_of(plan: RulePlan) -> RuleEvents:
     rule = plan.rule
     ends = _best_ends(plan)
     events = []
@@ -58,14 +58,14 @@ def conditions_of(plan: Plan) -> RuleEvents:
     return RuleEvents(events, each, distinct, plan.unjoined, compared, pinned, bool(plan.links or each))
 
 
-def _best_ends(plan: Plan) -> dict[str, str | None]:
+def _best_ends(plan: RulePlan) -> dict[str, str | None]:
     """For each free item variable in a condition or in several sessions, the choice that suits every use.
 
     That is the "first" of its potential matches if it only ever needs to be high enough, the "last" if
     low enough, and otherwise None: each must be tried.
     """
     rule = plan.rule
-    wanted: list[tuple[Term | ResolvedSet, str | None]] = []
+    wanted: list[tuple[AtomTerm | ResolvedSet, str | None]] = []
     for session in rule.sessions:
         for condition in session.conditions:
             wanted += [(rule.rank_arguments[label], end) for label, end in _ends(condition, True)]
@@ -97,21 +97,21 @@ def _ends(event: Event, positive: bool) -> Iterator[tuple[Label, str | None]]:
                     yield operand.label, None
 
 
-def items_of(plan: Plan, session: Session) -> list[str]:
+def items_of(plan: RulePlan, session: Session) -> list[str]:
     """The variables that stand for items of this session."""
     ranked = [plan.rule.rank_arguments[label] for event in session.conditions for label in labels_of(event)]
     terms = [*(term for edge in session.edges for term in edge), *ranked]
     return unique(term.name for term in terms if isinstance(term, Variable))
 
 
-def written(term: Term) -> str:
+def written(term: AtomTerm) -> str:
     if isinstance(term, Variable):
         return term.name
     written = {"parameter": f"${term.text}", "string": f"'{term.text}'"}.get(term.kind, term.text)
     return f"{written}::{term.cast}" if term.cast else written
 
 
-def _label(term: Term | ResolvedSet) -> Label:
+def _label(term: AtomTerm | ResolvedSet) -> Label:
     if isinstance(term, ResolvedSet):
         return Label(term.item)
     if isinstance(term, Constant) and term.kind == "string" and not term.cast:
@@ -119,7 +119,7 @@ def _label(term: Term | ResolvedSet) -> Label:
     return Label(written(term))
 
 
-def _relabelled(event: Event, plan: Plan, ends: dict[str, str | None]) -> Event:
+def _relabelled(event: Event, plan: RulePlan, ends: dict[str, str | None]) -> Event:
     def relabel(operand: Operand) -> Operand:
         if operand.label is None:
             return operand

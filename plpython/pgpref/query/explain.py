@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pgpref.models import stored
 from pgpref.query.conditions import conditions_of
-from pgpref.query.plan import Block, Plan, unique
+from pgpref.query.plan import Block, RulePlan, unique
 from pgpref.query.questionnaire import Questionnaire
 from pgpref.query.questions import SessionQuestion
 from pgpref.query.render.shards import obstacle
@@ -15,7 +15,7 @@ NEEDS_PARAMETERS = "method: chosen for each session; pass params to see the esti
 _SHOWN_SESSIONS = 3
 
 
-def describe_rules(plans: Sequence[Plan]) -> Iterator[str]:
+def describe_rules(plans: Sequence[RulePlan]) -> Iterator[str]:
     if len(plans) == 1:
         yield from _describe(plans[0])
         return
@@ -50,13 +50,13 @@ def describe_methods(question: str, sessions: Sequence[tuple[str, str]]) -> Iter
         yield f"method: {method}"
 
 
-def _class(plan: Plan) -> str:
+def _class(plan: RulePlan) -> str:
     if len(plan.rule.sessions) != 1:
         return "not sessionwise" if plan.rule.sessions else "certain"
     return "sessionwise, not itemwise" if conditions_of(plan).hard else "itemwise"
 
 
-def _describe(plan: Plan) -> Iterator[str]:
+def _describe(plan: RulePlan) -> Iterator[str]:
     sessions, conditions = plan.rule.sessions, conditions_of(plan)
     yield f"class: {_class(plan)}"
     if len(sessions) > 1:

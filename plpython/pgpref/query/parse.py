@@ -18,7 +18,18 @@ from pgpref.events.language import (
     junction_of,
     read_comparison,
 )
-from pgpref.query.tree import Argument, Atom, Body, Comparison, Constant, ItemSet, Query, Rule, Term, Variable
+from pgpref.query.tree import (
+    Argument,
+    Atom,
+    AtomTerm,
+    Body,
+    Comparison,
+    Constant,
+    ItemSet,
+    Query,
+    Rule,
+    Variable,
+)
 from pgpref.syntax import Token, Tokens
 
 MAX_RULES = 100
@@ -239,7 +250,7 @@ class _Parser(Tokens):
         hint = "For a above b, write table(session; 'a'; 'b'), or first('a') < first('b')."
         return self.error("both sides of this comparison are constants", token, hint=hint)
 
-    def _compared_term(self) -> Term:
+    def _compared_term(self) -> AtomTerm:
         token, term = self.peek(), self._term()
         if isinstance(term, Variable) and term.is_blank:
             raise self.error("_ cannot be compared", token, hint="Give the variable a name.")
@@ -259,7 +270,7 @@ class _Parser(Tokens):
             arguments.append(self._argument())
             while self.accept(","):
                 arguments.append(self._argument())
-        items: list[Term] = []
+        items: list[AtomTerm] = []
         while len(items) < 2 and self.accept(";"):
             items.append(self._term())
         if omits_session := len(items) == 1:
@@ -287,7 +298,7 @@ class _Parser(Tokens):
         name = token.text.translate(_ASCII_LOWER) if token.kind == "name" else token.text
         return name.encode()[:MAX_NAME_BYTES].decode(errors="ignore")
 
-    def _term(self) -> Term:
+    def _term(self) -> AtomTerm:
         token = self.peek()
         self._term_count += token.text != "_"
         limits.require_at_most(self._term_count, MAX_TERMS, "terms in one rule")

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 from pgpref import limits
 from pgpref.query.equalities import Equalities, equalities_of
 from pgpref.query.resolve import ResolvedRule, ResolvedSet, TableAtom
-from pgpref.query.tree import Comparison, Term, Variable
+from pgpref.query.tree import AtomTerm, Comparison, Variable
 
 Part = TableAtom | Comparison | ResolvedSet
 _Node = TypeVar("_Node")
@@ -62,13 +62,13 @@ class Block:
 
 
 @dataclass
-class Plan:
+class RulePlan:
     rule: ResolvedRule
     session_variables: list[str]
     free_items: list[str]  # item variables that are neither session nor head variables
     blocks: list[Block]
     comparisons: list[Comparison]  # between session variables, head variables and constants
-    distinct: list[tuple[Term, Term]]  # items that must differ, which is settled for each model
+    distinct: list[tuple[AtomTerm, AtomTerm]]  # items that must differ, which is settled for each model
     links: list[list[str]]  # paths of variables that join one item variable to another
     equalities: Equalities
     unjoined: bool = False  # some blocks are joined for each model, by their places and grounded items
@@ -76,11 +76,11 @@ class Plan:
     compared: list[tuple[ComparedPlace, str, ComparedPlace]] = field(default_factory=list)
 
 
-def plan_rules(rules: Sequence[ResolvedRule]) -> list[Plan]:
+def plan_rules(rules: Sequence[ResolvedRule]) -> list[RulePlan]:
     return list(map(_plan_rule, rules, equalities_of(rules)))
 
 
-def _plan_rule(rule: ResolvedRule, equalities: Equalities) -> Plan:
+def _plan_rule(rule: ResolvedRule, equalities: Equalities) -> RulePlan:
     session_variables = _variables(rule.sessions)
     outer = {*session_variables, *rule.head}
     items = unique(term.name for term in rule.item_terms if isinstance(term, Variable))
@@ -103,7 +103,7 @@ def _plan_rule(rule: ResolvedRule, equalities: Equalities) -> Plan:
     # Head variables that are items, or attributes of items, take about as many values as the catalogue has.
     of_items = {*items, *_variables(atom for atom in rule.atoms if set(atom.variables) & set(items))}
     of_items &= outer - set(session_variables)
-    plan = Plan(rule, session_variables, free_items, [], [], distinct, [], equalities)
+    plan = RulePlan(rule, session_variables, free_items, [], [], distinct, [], equalities)
     for component in _components(parts, outer):
         limits.checkpoint()
         if isinstance(component[0], Comparison) and set(_variables(component)) <= outer:
@@ -231,7 +231,7 @@ def _linking_comparisons(
     ]
 
 
-def _add_unjoined(plan: Plan, parts: list[Part], linking: list[Comparison], fixed: set[str]) -> None:
+def _add_unjoined(plan: RulePlan, parts: list[Part], linking: list[Comparison], fixed: set[str]) -> None:
     """Give each item's part of a component a block of its own, to be joined by places for each model."""
     items, uses = plan.free_items, Counter(name for part in parts for name in part.variables)
     near = [
@@ -305,7 +305,7 @@ def _link(parts: list[Part], fixed: set[str], items: list[str]) -> list[str] | N
     return None
 
 
-def _ordered_by_edges(rule: ResolvedRule, first: Term, second: Term) -> bool:
+def _ordered_by_edges(rule: ResolvedRule, first: AtomTerm, second: AtomTerm) -> bool:
     """Whether one session's pattern puts one term above the other, which makes them differ."""
     return any(
         is_above(each.edges, first, second) or is_above(each.edges, second, first) for each in rule.sessions

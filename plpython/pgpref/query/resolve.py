@@ -10,13 +10,13 @@ from pgpref.errors import BadSyntax, BadValue, PrefError, UnknownColumn
 from pgpref.events.language import Event, Label
 from pgpref.query import tree
 from pgpref.query.catalog import Column, Table
-from pgpref.query.tree import Comparison, Constant, Term, Variable
+from pgpref.query.tree import AtomTerm, Comparison, Constant, Variable
 
 
 @dataclass
 class TableAtom:
     table: Table
-    terms: list[tuple[Column, Term]]  # without the blanks
+    terms: list[tuple[Column, AtomTerm]]  # without the blanks
 
     @property
     def variables(self) -> list[str]:
@@ -28,7 +28,7 @@ class Session(TableAtom):
     """All the preference atoms of a rule that read one row."""
 
     position: int = 0
-    edges: list[tuple[Term, Term]] = field(default_factory=list)
+    edges: list[tuple[AtomTerm, AtomTerm]] = field(default_factory=list)
     conditions: list[Event] = field(default_factory=list)
 
 
@@ -48,14 +48,14 @@ class ResolvedRule:
     sessions: list[Session]
     atoms: list[TableAtom]
     comparisons: list[Comparison]
-    rank_arguments: dict[Label, Term | ResolvedSet]
+    rank_arguments: dict[Label, AtomTerm | ResolvedSet]
 
     @property
     def sets(self) -> list[ResolvedSet]:
         return [each for each in self.rank_arguments.values() if isinstance(each, ResolvedSet)]
 
     @property
-    def item_terms(self) -> list[Term]:
+    def item_terms(self) -> list[AtomTerm]:
         ranked = [term for term in self.rank_arguments.values() if not isinstance(term, ResolvedSet)]
         return [term for session in self.sessions for edge in session.edges for term in edge] + ranked
 
@@ -75,7 +75,7 @@ class _Resolver:
         self._source = source
         self._tables = tables
         self._rule = rule
-        self._aliases: dict[str, Term] = {}
+        self._aliases: dict[str, AtomTerm] = {}
         self._blanks = 0
         ranked = [term for term in rule.rank_arguments.values() if not isinstance(term, tree.ItemSet)]
         items = [term for atom in rule.body.atoms for term in atom.items or ()]
@@ -113,7 +113,7 @@ class _Resolver:
             },
         )
 
-    def _require_bound(self, terms: Iterable[Term], bound: set[str]) -> None:
+    def _require_bound(self, terms: Iterable[AtomTerm], bound: set[str]) -> None:
         for term in terms:
             if isinstance(term, Variable) and (term.name not in bound or term.is_blank):
                 hint = did_you_mean(term.name, bound - {"_"}) or f"For the text, write '{term.name}'."
@@ -136,16 +136,16 @@ class _Resolver:
                 return True
         return False
 
-    def _term(self, term: Term) -> Term:
+    def _term(self, term: AtomTerm) -> AtomTerm:
         return _renamed(term, self._aliases)
 
-    def _item(self, term: Term) -> Term:
+    def _item(self, term: AtomTerm) -> AtomTerm:
         if isinstance(term, Variable) and term.is_blank:
             self._blanks += 1
             return Variable(f"_#{self._blanks}", term.position)
         return self._term(term)
 
-    def _atom(self, atom: tree.Atom, aliases: Mapping[str, Term] | None = None) -> TableAtom:
+    def _atom(self, atom: tree.Atom, aliases: Mapping[str, AtomTerm] | None = None) -> TableAtom:
         limits.checkpoint()
         table = self._tables[atom.table]
         name = table.name.name
@@ -165,7 +165,7 @@ class _Resolver:
         edges = [(self._item(atom.items[0]), self._item(atom.items[1]))] if atom.items else []
         return Session(table, terms, atom.position, edges)
 
-    def _columns(self, atom: tree.Atom, table: Table) -> Iterator[tuple[Column, Term]]:
+    def _columns(self, atom: tree.Atom, table: Table) -> Iterator[tuple[Column, AtomTerm]]:
         by_name = {column.name: column for column in table.columns}
         what = "session column" if table.models else "column"
         listed = f"Its {what}s are {', '.join(by_name)}." if by_name else f"It has no {what}s."
@@ -227,17 +227,17 @@ class _Resolver:
         return ResolvedSet(item.name, atoms, comparisons, shared)
 
 
-def _names(terms: Iterable[Term]) -> set[str]:
+def _names(terms: Iterable[AtomTerm]) -> set[str]:
     return {term.name for term in terms if isinstance(term, Variable)}
 
 
-def _renamed(term: Term, aliases: Mapping[str, Term]) -> Term:
+def _renamed(term: AtomTerm, aliases: Mapping[str, AtomTerm]) -> AtomTerm:
     if isinstance(term, Constant) or term.name not in aliases:
         return term
     return replace(aliases[term.name], position=term.position)
 
 
-def _map_terms(comparison: Comparison, aliases: Mapping[str, Term]) -> Comparison:
+def _map_terms(comparison: Comparison, aliases: Mapping[str, AtomTerm]) -> Comparison:
     return Comparison(
         _renamed(comparison.left, aliases), comparison.operator, _renamed(comparison.right, aliases)
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pgpref.events.language import RankComparison, labels_of
 from pgpref.query.conditions import written
-from pgpref.query.plan import Block, Plan
+from pgpref.query.plan import Block, RulePlan
 from pgpref.query.render.labels import column_values, constant_conditions
 from pgpref.query.render.sql import Join, Writer, attribute, literal, nested, operator, qualified, select
 from pgpref.query.resolve import Session, TableAtom
@@ -23,14 +23,14 @@ class Check(NamedTuple):
     is_implied: bool  # any answer shows that it was not made
 
 
-def checks_of(plans: Sequence[Plan], writer: Writer) -> list[Check]:
+def checks_of(plans: Sequence[RulePlan], writer: Writer) -> list[Check]:
     checks = [check for plan in plans for check in (*_of_items(plan, writer), *_of_labels(plan, writer))]
     return list(
         dict.fromkeys(check._replace(is_implied=check.is_implied and len(plans) == 1) for check in checks)
     )
 
 
-def _of_items(plan: Plan, writer: Writer) -> Iterator[Check]:
+def _of_items(plan: RulePlan, writer: Writer) -> Iterator[Check]:
     for session in plan.rule.sessions:
         terms = {term: True for edge in session.edges for term in edge}
         for condition in session.conditions:
@@ -61,7 +61,7 @@ def _unranked(session: Session, item: str, writer: Writer) -> str:
     )
 
 
-def _of_labels(plan: Plan, writer: Writer) -> Iterator[Check]:
+def _of_labels(plan: RulePlan, writer: Writer) -> Iterator[Check]:
     items = {term.name for term in plan.rule.item_terms if isinstance(term, Variable)}
     for block in (block for outer in plan.blocks for block in outer.with_inner()):
         names = block.labels or [name for name in block.keys if name in items]
@@ -69,7 +69,7 @@ def _of_labels(plan: Plan, writer: Writer) -> Iterator[Check]:
             yield _of_block(block, names[0], plan, writer)
 
 
-def _of_block(block: Block, name: str, plan: Plan, writer: Writer) -> Check:
+def _of_block(block: Block, name: str, plan: RulePlan, writer: Writer) -> Check:
     join, atoms = Join(writer), block.atoms[:_MAX_ATOMS]
     for number, atom in enumerate(atoms):
         join.add(

@@ -23,12 +23,12 @@ class Constant:
     position: int = field(default=0, compare=False)
 
 
-Term = Variable | Constant
+AtomTerm = Variable | Constant
 
 
 @dataclass(frozen=True)
 class Argument:
-    term: Term
+    term: AtomTerm
     column: str | None
     position: int
 
@@ -37,16 +37,16 @@ class Argument:
 class Atom:
     table: tuple[str, ...]
     arguments: tuple[Argument, ...]
-    items: tuple[Term, Term] | None
+    items: tuple[AtomTerm, AtomTerm] | None
     position: int
     omits_session: bool = False  # p(a; b), which is for tables without session columns
 
 
 @dataclass(frozen=True)
 class Comparison:
-    left: Term
+    left: AtomTerm
     operator: str
-    right: Term
+    right: AtomTerm
 
     @property
     def variables(self) -> list[str]:
@@ -74,7 +74,9 @@ class Rule:
     position: int
     body: Body = field(default_factory=Body)
     conditions: list[tuple[Event, int]] = field(default_factory=list)  # each with its position
-    rank_arguments: dict[Label, Term | ItemSet] = field(default_factory=dict)  # what their labels stand for
+    rank_arguments: dict[Label, AtomTerm | ItemSet] = field(
+        default_factory=dict
+    )  # what their labels stand for
 
 
 @dataclass

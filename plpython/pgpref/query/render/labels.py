@@ -15,7 +15,7 @@ from pgpref import limits
 from pgpref.query.catalog import TEXT
 from pgpref.query.conditions import RuleEvents, conditions_of, items_of
 from pgpref.query.equalities import Equalities, common_type
-from pgpref.query.plan import Block, ComparedPlace, Plan
+from pgpref.query.plan import Block, ComparedPlace, RulePlan
 from pgpref.query.questionnaire import SMALL_TEXT
 from pgpref.query.render.sql import (
     Join,
@@ -33,7 +33,7 @@ from pgpref.query.render.sql import (
     select,
 )
 from pgpref.query.resolve import Session, TableAtom
-from pgpref.query.tree import Comparison, Constant, Term, Variable
+from pgpref.query.tree import AtomTerm, Comparison, Constant, Variable
 
 # Labels that may differ for every session travel with it up to this size, to keep the question small.
 _INLINE_BYTES = 1000
@@ -61,7 +61,7 @@ class SqlStatement:
         return f"WITH {definitions}\n{sql}"
 
 
-class _Relation(NamedTuple):
+class _KeyedRows(NamedTuple):
     name: str
     keys: list[tuple[str, Value]]  # each variable, with its column
 
@@ -69,7 +69,7 @@ class _Relation(NamedTuple):
 class RuleSql:
     """`fixed` and `varying` gather the SQL of each label as `join_blocks` meets them."""
 
-    def __init__(self, statement: SqlStatement, plan: Plan, conditions: RuleEvents | None = None) -> None:
+    def __init__(self, statement: SqlStatement, plan: RulePlan, conditions: RuleEvents | None = None) -> None:
         self.statement = statement
         self.plan = plan
         self.conditions = conditions or conditions_of(plan)
@@ -182,7 +182,7 @@ class RuleSql:
         else:
             self.fixed[name] = f"(SELECT _items FROM {self._relation(block, referenced=False).name})"
 
-    def _add_relation(self, join: Join, block: Block, relation: _Relation) -> str:
+    def _add_relation(self, join: Join, block: Block, relation: _KeyedRows) -> str:
         alias = self.alias(relation.name)
         terms = [(key.named(f"{alias}.{key.sql}"), Variable(name)) for name, key in relation.keys]
         if block.kind == "set":
@@ -262,7 +262,7 @@ class RuleSql:
         )
         return f"pg_catalog.to_json({alias}.place)"
 
-    def _relation(self, block: Block, referenced: bool, shared: bool = False) -> _Relation:
+    def _relation(self, block: Block, referenced: bool, shared: bool = False) -> _KeyedRows:
         """Define the block. Its labels are in the column `_reference` if `referenced`, or else `_items`."""
         join = self._join(block)
         is_keyed = block.kind in ("filter", "lookup") and self._is_keyed(block)
@@ -298,7 +298,7 @@ class RuleSql:
         name = self.statement.define("_".join([block.kind, *block.labels]), sql)
         if is_listed:
             self.statement.long_labels.append(name)
-        return _Relation(name, [(key, value.named(_column(key))) for key, value in keys])
+        return _KeyedRows(name, [(key, value.named(_column(key))) for key, value in keys])
 
     def _is_keyed(self, block: Block) -> bool:
         """Whether a unique key gives the block one row for each session. It then needs no GROUP BY, which
@@ -318,7 +318,9 @@ class RuleSql:
     def _has_one_row(self, atom: TableAtom, given: Iterable[str]) -> bool:
         """Whether the atom's constants and these variables fill a unique key, under its own equality."""
         equalities = self.plan.equalities
-        terms: set[Term] = {term for _, term in atom.terms if isinstance(term, Constant) and not term.cast}
+        terms: set[AtomTerm] = {
+            term for _, term in atom.terms if isinstance(term, Constant) and not term.cast
+        }
         terms |= {Variable(name) for name in given if equalities.get(name, TEXT) == TEXT}
         return atom.table.has_key_within({column.name for column, term in atom.terms if term in terms})
 
@@ -341,7 +343,7 @@ class RuleSql:
         return f"pg_catalog.concat('[', {_distinct_list(grounding)}, ']')::pg_catalog.json"
 
 
-def column_values(atom: TableAtom, alias: str, equalities: Equalities) -> list[tuple[Value, Term]]:
+def column_values(atom: TableAtom, alias: str, equalities: Equalities) -> list[tuple[Value, AtomTerm]]:
     values = [(Value(f"{alias}.{attribute(column.name)}", column.type), term) for column, term in atom.terms]
     return [
         (value.under(equalities.get(term.name)) if isinstance(term, Variable) else value, term)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pgpref.query.catalog import TEXT, Table
-from pgpref.query.plan import Plan, unique
+from pgpref.query.plan import RulePlan, unique
 from pgpref.query.questionnaire import VERSION
 from pgpref.query.render.labels import RuleSql, SqlStatement, constant_conditions
 from pgpref.query.render.sessions import has_voters, joined_bindings, model_of, voters_of, weight_of
@@ -44,7 +44,7 @@ class Rewriter:
     """Makes one statement. Those for `pref.query` take its params, tolerance and seed as $1 to $3."""
 
     def __init__(
-        self, plans: Sequence[Plan], names: Sequence[str], writer: Writer, in_steps: bool = False
+        self, plans: Sequence[RulePlan], names: Sequence[str], writer: Writer, in_steps: bool = False
     ) -> None:
         self._plans = plans
         self._names = names
@@ -247,7 +247,7 @@ class Rewriter:
         head = [join.bound[name] for name in plan.rule.head]
         return _Branch(table, head, rule.binding(number), join.sql, aliases)
 
-    def _numbered_rows(self, table: Table, plans: Sequence[Plan]) -> str:
+    def _numbered_rows(self, table: Table, plans: Sequence[RulePlan]) -> str:
         """Give rows an identity, which neither views nor tables without a key have."""
         sessions = [each for plan in plans for each in plan.rule.sessions if each.table.oid == table.oid]
         names = [column.name for session in sessions for column, _ in session.terms]

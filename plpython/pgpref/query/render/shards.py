@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pgpref.query.catalog import TEXT, Table
 from pgpref.query.conditions import conditions_of, items_of
-from pgpref.query.plan import Plan
+from pgpref.query.plan import RulePlan
 from pgpref.query.render.labels import RuleSql, SqlStatement, column_values
 from pgpref.query.render.sessions import has_voters, joined_bindings, model_of, voters_of, weight_of
 from pgpref.query.render.sql import Join, Value, group_by, literal, nested, operator, qualified, select
@@ -32,12 +32,12 @@ class _Split(NamedTuple):
     may_have_many_groups: bool
 
 
-def can_run_on_shards(plans: Sequence[Plan]) -> bool:
+def can_run_on_shards(plans: Sequence[RulePlan]) -> bool:
     tables = {plan.rule.sessions[0].table.oid if plan.rule.sessions else 0 for plan in plans}
     return len(tables) == 1 and all(obstacle(plan) is None for plan in plans)
 
 
-def obstacle(plan: Plan) -> str | None:
+def obstacle(plan: RulePlan) -> str | None:
     """What keeps a rule from running on the shards, if anything does."""
     rule = plan.rule
     if len(rule.sessions) != 1 or not rule.sessions[0].table.shards:

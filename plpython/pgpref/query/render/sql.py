@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pgpref.errors import BadValue
 from pgpref.query.catalog import BIGINT, BOOLEAN, DOUBLE, NUMERIC, TEXT, TIMESTAMPTZ, Name, Type
-from pgpref.query.tree import Comparison, Constant, Term, Variable
+from pgpref.query.tree import AtomTerm, Comparison, Constant, Variable
 
 _PLAIN_NAME = re.compile(r"[a-z_][a-z0-9_]*")
 _INTEGER_TYPES = ("int2", "int4", "int8")
@@ -232,7 +232,7 @@ class Writer:
             hint = "Quote the number to compare it as text. For an item's rank, write first(...)."
             raise self.error("text cannot be ordered against a number", terms[0].position, hint)
 
-        def value(term: Term) -> Value:
+        def value(term: AtomTerm) -> Value:
             if isinstance(term, Variable):
                 return bound[term.name]
             return self.constant(term, NUMERIC if term.cast and not types else beside)
@@ -263,7 +263,7 @@ class Join:
     def add(
         self,
         relation: str,
-        terms: Iterable[tuple[Value, Term]],
+        terms: Iterable[tuple[Value, AtomTerm]],
         *,
         optional: bool = False,
         keeping_null: Iterable[str] = (),

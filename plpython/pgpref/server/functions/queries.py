@@ -14,7 +14,7 @@ from pgpref.errors import BadValue, NotExact, PrefError
 from pgpref.query import explain as explanation
 from pgpref.query.catalog import Type
 from pgpref.query.parse import parse_query
-from pgpref.query.plan import Plan, plan_rules
+from pgpref.query.plan import RulePlan, plan_rules
 from pgpref.query.render.rewriter import Rewriter
 from pgpref.query.render.sql import Writer, literal, parameter_type
 from pgpref.query.resolve import resolve
@@ -213,17 +213,17 @@ def _explain(source: str, params: str | None) -> Iterator[str]:
         yield from explanation.describe_methods(question, sessions or [])
 
 
-def _compares_sessions(plans: list[Plan]) -> bool:
+def _compares_sessions(plans: list[RulePlan]) -> bool:
     return any(len(plan.rule.sessions) > 1 for plan in plans)
 
 
-def _plans(query: Query, lineage: Lineage) -> tuple[list[Plan], list[Overlap]]:
+def _plans(query: Query, lineage: Lineage) -> tuple[list[RulePlan], list[Overlap]]:
     tables = catalog.tables(query, lineage)
     overlaps = overlaps_of(query, tables, lineage)
     return plan_rules(resolve(query, tables)), overlaps
 
 
-def _rewriter(query: Query, plans: list[Plan], writer: Writer, in_steps: bool = False) -> Rewriter:
+def _rewriter(query: Query, plans: list[RulePlan], writer: Writer, in_steps: bool = False) -> Rewriter:
     return Rewriter(plans, [variable.name for variable in query.rules[0].head], writer, in_steps)
 
 
@@ -282,7 +282,7 @@ def _check_constants(query: Query, casts: dict[str, int], params: str) -> None:
             raise BadValue(str(error), hint=hint, source=query.source, position=position) from None
 
 
-def _across_sessions(query: Query, plans: list[Plan]) -> NotExact:
+def _across_sessions(query: Query, plans: list[RulePlan]) -> NotExact:
     sessions = next(plan.rule.sessions for plan in plans if len(plan.rule.sessions) > 1)
     return NotExact(
         "the query is not sessionwise, so it cannot be answered exactly",

@@ -26,7 +26,7 @@ class _Statement:
         self.built_bytes = 0
 
 
-class _Solver:
+class _SessionSolver:
     """Answers one binding of one statement."""
 
     def __init__(self, statement: _Statement, binding: str, is_fleeting: bool) -> None:
@@ -48,7 +48,7 @@ class _Solver:
 # Only a caller that has the whole text, or the random token that came with it, can reach an entry.
 _by_text: Shelf[str, _Statement] = Shelf()
 _by_token: dict[int, ref[_Statement]] = {}
-_solvers: Shelf[tuple[object, ...], _Solver] = Shelf()
+_solvers: Shelf[tuple[object, ...], _SessionSolver] = Shelf()
 _by_items: Shelf[tuple[int, FrozenItems], Question] = Shelf()
 
 
@@ -67,9 +67,9 @@ def remember(token: int, text: str) -> None:
     _by_token[token] = ref(statement)
 
 
-def _solver(statement: _Statement, binding: str, is_fleeting: bool) -> _Solver:
+def _solver(statement: _Statement, binding: str, is_fleeting: bool) -> _SessionSolver:
     if (solver := _solvers.get(key := (statement.serial_number, binding, is_fleeting))) is None:
-        solver = _Solver(statement, binding, is_fleeting)
+        solver = _SessionSolver(statement, binding, is_fleeting)
         size = len(binding) + _BYTES_PER_ITEM * solver.asked.size
         statement.built_bytes += size
         _solvers.keep(key, solver, size)

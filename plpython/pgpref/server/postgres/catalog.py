@@ -7,7 +7,7 @@ from pgpref.errors import UnknownTable
 from pgpref.query.catalog import Column, Name, Table, Type
 from pgpref.query.resolve import did_you_mean
 from pgpref.query.tree import Query
-from pgpref.server.postgres.preference_tables import Layout, Lineage, quoted
+from pgpref.server.postgres.preference_tables import Lineage, TableLayout, quoted
 from pgpref.server.postgres.spi import run
 
 _TABLE_KINDS = "rpvmf"
@@ -49,7 +49,7 @@ def _similar_table(name: tuple[str, ...]) -> str:
     return hint or "Check the name and the search_path."
 
 
-def _table(facts: dict[str, Any], layout: Layout) -> Table:
+def _table(facts: dict[str, Any], layout: TableLayout) -> Table:
     columns = {
         column: Column(column, Type(*type_facts)._replace(collation=collation and Name(*collation)))
         for column, *type_facts, collation in facts["columns"] or ()

@@ -7,14 +7,14 @@ import plpy
 from pgpref.errors import NotExact, PrefError
 from pgpref.query.catalog import Table
 from pgpref.query.tree import Query
-from pgpref.server.postgres.preference_tables import Layout, Lineage, quoted
+from pgpref.server.postgres.preference_tables import Lineage, TableLayout, quoted
 from pgpref.server.postgres.statements import Evaluation
 
 
 class Overlap:
     """Two relations whose models come from one table. A row that both show agrees in all that both copy."""
 
-    def __init__(self, first: Layout, second: Layout, source: str, position: int) -> None:
+    def __init__(self, first: TableLayout, second: TableLayout, source: str, position: int) -> None:
         self._names = f'"{first.name}" and "{second.name}"'
         self._source, self._position = source, position
         if not (common := sorted(first.copies.keys() & second.copies.keys())):
@@ -53,6 +53,6 @@ def overlaps_of(query: Query, tables: dict[tuple[str, ...], Table], lineage: Lin
     ]
 
 
-def _hashes(table: Layout, columns: list[str]) -> str:
+def _hashes(table: TableLayout, columns: list[str]) -> str:
     row = f"ROW({', '.join(map(quoted, columns))})::pg_catalog.text"
     return f"SELECT pg_catalog.hashtextextended({row}, 0) FROM {table.sql_name}"

@@ -6,7 +6,7 @@ from pgpref.errors import BadValue, PastLimit, UnknownTable
 from pgpref.query.view_columns import Change
 from pgpref.server.postgres import spi
 from pgpref.server.postgres.relations import Relation, Relations
-from pgpref.server.postgres.weights import Untraced, Weights
+from pgpref.server.postgres.weights import RoleColumns, Untraced
 
 _QUESTIONS = {
     "voters": 'how many voters each row of "{}" stands for',
@@ -14,7 +14,7 @@ _QUESTIONS = {
 }
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     name: str
     sql_name: str
     models: tuple[str, ...]  # none for an ordinary table; several until one is registered
@@ -30,10 +30,10 @@ class Lineage:
 
     def __init__(self) -> None:
         self.relations = Relations()
-        self._voters = Weights(self.relations, "voters")
-        self._weight = Weights(self.relations, "weight", self._voters)
+        self._voters = RoleColumns(self.relations, "voters")
+        self._weight = RoleColumns(self.relations, "weight", self._voters)
 
-    def layout(self, oid: int) -> Layout:
+    def layout(self, oid: int) -> TableLayout:
         if (relation := self.relations.get(oid)) is None:
             raise UnknownTable(f"the table or view with the OID {oid} does not exist")
         if relation.model and relation.model not in relation.models:
@@ -53,7 +53,7 @@ class Lineage:
                 stored_in, copies = self._stored_in(relation, models[0]), self._copies(relation, models[0])
             except RecursionError:
                 raise PastLimit(f'the definition of "{relation.name}" is nested too deeply') from None
-        return Layout(
+        return TableLayout(
             relation.name, relation.sql_name, tuple(models), tuple(session), voters, weight, stored_in, copies
         )
 
@@ -98,7 +98,7 @@ class Lineage:
         }
 
 
-def _column(weights: Weights, relation: Relation, model: str) -> str | None:
+def _column(weights: RoleColumns, relation: Relation, model: str) -> str | None:
     try:
         return weights.column(relation, model)
     except Untraced as reason:

@@ -7,7 +7,7 @@ import plpy
 
 from pgpref.errors import BadValue
 from pgpref.models.checks import nearest_hint
-from pgpref.query.plan import Plan
+from pgpref.query.plan import RulePlan
 from pgpref.query.slips import Check
 from pgpref.query.tree import Constant, Query
 from pgpref.server.postgres.statements import Evaluation
@@ -42,7 +42,7 @@ def _warning(check: Check, row: str | None) -> tuple[str, str]:
     return f"no session that the query reads from {check.subject} ranks '{item}'", nearest_hint(item, ranked)
 
 
-def named_items(plans: Sequence[Plan]) -> list[Constant]:
+def named_items(plans: Sequence[RulePlan]) -> list[Constant]:
     return [term for plan in plans for term in plan.rule.item_terms if isinstance(term, Constant)]
 
 

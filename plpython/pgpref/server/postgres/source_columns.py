@@ -7,27 +7,27 @@ from pgpref.errors import BadValue
 from pgpref.server.postgres.sources import SourceText
 
 
-class Kind(NamedTuple):
+class ColumnKind(NamedTuple):
     """The types that a column may have, as `SourceColumns.types` spells them. None allows any."""
 
     description: str
     types: tuple[str, ...] | None
 
 
-NUMBER = Kind("a number", ("int2", "int4", "int8", "float4", "float8", "numeric"))
-NUMBER_OR_BOOLEAN = Kind("a number or a Boolean", (*(NUMBER.types or ()), "bool"))
-TIME = Kind("a date or a timestamp", ("date", "timestamp", "timestamptz"))
-KEY = Kind("a key", None)
-BALLOT = Kind("a pref.ballot", ("pref.ballot",))
-MODEL = Kind("a pref.model", ("pref.model",))
+NUMBER = ColumnKind("a number", ("int2", "int4", "int8", "float4", "float8", "numeric"))
+NUMBER_OR_BOOLEAN = ColumnKind("a number or a Boolean", (*(NUMBER.types or ()), "bool"))
+TIME = ColumnKind("a date or a timestamp", ("date", "timestamp", "timestamptz"))
+KEY = ColumnKind("a key", None)
+BALLOT = ColumnKind("a pref.ballot", ("pref.ballot",))
+MODEL = ColumnKind("a pref.model", ("pref.model",))
 
 _FOUND_BY_TYPE = {"pref.ballot": "ballot", "pref.model": "model"}
 _SYNONYMS = {"games": "voters"}
 # `pgpref load` writes these. They only name or restate the row's ballot, so they may stand beside one unread.
 _BESIDE_A_BALLOT = {
     "id": KEY,
-    "ranking": Kind("text[]", ("text[]",)),
-    "categories": Kind("jsonb", ("jsonb",)),
+    "ranking": ColumnKind("text[]", ("text[]",)),
+    "categories": ColumnKind("jsonb", ("jsonb",)),
 }
 
 
@@ -38,7 +38,7 @@ class SourceColumns:
     A statement for the source reads `columns["voters"]` from `columns.relation`.
     """
 
-    def __init__(self, source: SourceText, known: Mapping[str, Kind]) -> None:
+    def __init__(self, source: SourceText, known: Mapping[str, ColumnKind]) -> None:
         self.types: dict[str, str] = {}
         self._aliases: dict[str, str] = {}
         self._known = known

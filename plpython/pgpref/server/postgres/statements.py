@@ -8,7 +8,7 @@ import plpy
 
 from pgpref import limits
 from pgpref.errors import PrefError
-from pgpref.query.plan import Block, Plan
+from pgpref.query.plan import Block, RulePlan
 from pgpref.server.postgres import backend, spi
 
 ARGUMENT_TYPES = ("jsonb", "float8", "int8")  # params, tolerance and seed
@@ -43,7 +43,7 @@ def prepare(sql: str) -> Any:
     return plpy.prepare(sql, [f"pg_catalog.{name}" for name in ARGUMENT_TYPES])
 
 
-def _joins(plans: Sequence[Plan], blocks: Sequence[Block]) -> list[tuple[int, int]]:
+def _joins(plans: Sequence[RulePlan], blocks: Sequence[Block]) -> list[tuple[int, int]]:
     """For each join, its relations and the uses of variables in them."""
     joins = []
     for plan in plans:
@@ -67,19 +67,19 @@ def _is_fixed(block: Block) -> bool:
     return not block.keys and block.kind != "filter"
 
 
-def planning_bytes(plans: Sequence[Plan]) -> int:
+def planning_bytes(plans: Sequence[RulePlan]) -> int:
     """The planner tries every order of eight relations at a time, and frees nothing until it is done."""
     joins = _joins(plans, [block for plan in plans for block in plan.blocks])
     orders = sum(-(-size // 8) * 3 ** min(size, 8) for size, _ in joins)
     return _BYTES_PER_JOIN_ORDER * orders + _bytes_as_written(joins) + _BYTES_PER_RELATION * len(joins)
 
 
-def has_many_joins(plans: Sequence[Plan]) -> bool:
+def has_many_joins(plans: Sequence[RulePlan]) -> bool:
     return planning_bytes(plans) > _SMALL_PLAN_BYTES
 
 
 @contextmanager
-def joining_as_written(plans: Sequence[Plan]) -> Iterator[None]:
+def joining_as_written(plans: Sequence[RulePlan]) -> Iterator[None]:
     """Stop that search where it would take much memory. After an error, the rollback undoes this."""
     if not has_many_joins(plans):
         yield

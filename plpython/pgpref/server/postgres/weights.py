@@ -19,10 +19,10 @@ class Untraced(Exception):
     """Says why the column of a role cannot be told."""
 
 
-class Weights:
+class RoleColumns:
     """The columns of one role, `voters` or `weight`. No column has both, so `weight` is given the other."""
 
-    def __init__(self, relations: Relations, role: str, voters: "Weights | None" = None) -> None:
+    def __init__(self, relations: Relations, role: str, voters: "RoleColumns | None" = None) -> None:
         self.role = role
         self._relations = relations
         self._voters = voters
