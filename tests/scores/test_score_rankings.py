@@ -141,6 +141,27 @@ def test_a_kept_plan_never_goes_stale(db):
         ids()
 
 
+def test_a_kept_plan_follows_other_connections_and_row_security(server, db):
+    def ids():
+        found = (rows(db, "top_k('SELECT id, pref.certain(1) FROM t', 1)") for _ in range(4))
+        return {row[0] for each in found for row in each}
+
+    db.execute("""
+        CREATE SCHEMA early; SET search_path = early, public;
+        CREATE TABLE public.t (id) AS VALUES ('pg_monitor'), ('secret');
+        GRANT SELECT ON t TO PUBLIC; ALTER TABLE t ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY own ON t USING (id = current_user)
+    """)
+    for role, seen in [("NONE", {"pg_monitor", "secret"}), ("pg_monitor", {"pg_monitor"})] * 2:
+        db.execute(f"SET ROLE {role}")
+        assert ids() == seen
+    db.execute("RESET ROLE")
+    assert len(ids()) == 2
+    with server.connect(db.info.dbname) as other:
+        other.execute("CREATE TABLE early.t AS SELECT 'shadow' AS id")
+    assert ids() == {"shadow"}
+
+
 def test_a_seed_fixes_the_sample_in_any_row_order(db):
     def sample(order, seed):
         return sorted(

@@ -38,7 +38,7 @@ class ScoreTable(Paced):  # type: ignore[misc]
     def __init__(self, rows: cython.int, shape_room: cython.Py_ssize_t) -> None:
         self.rows = self.count = self.shapes_used = 0
         self.original_rows: list[int] | None = None
-        self.approved = 1 << 15
+        self.approved = 1 << 18  # less is not worth a look at the setting
         self.held = BYTES_PER_ROW * rows
         self.capacity = rows + 1
         self.starts = cython.cast(cython.p_int, self.resize(cython.NULL, 0, 4 * (rows + 1)))

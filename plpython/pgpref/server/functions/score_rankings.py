@@ -16,6 +16,7 @@ from pgpref.server.functions.score_sources import Group, from_arrays, from_query
 BYTES_PER_RESULT = 200
 
 Row = tuple[Any, ...]
+Form = Callable[..., Iterable[Row]]
 
 
 @contextmanager
@@ -58,15 +59,13 @@ def _ranked(groups: list[Group], ranker: Ranker, method: RankingOptions) -> Iter
     return rows
 
 
-def _forms(
-    make_ranker: Callable[..., Ranker], kind: str = "score", options: int = 4
-) -> tuple[Callable[..., Iterable[Row]], ...]:
-    """A ranking over a query, and over arrays. The arguments of each end with this many options."""
+def _forms(make_ranker: Callable[..., Ranker], kind: str = "score") -> tuple[Form, Form]:
+    """A ranking over a query, and the same over arrays."""
 
     def ranked(read: Callable[[], list[Group]], arguments: tuple[Any, ...]) -> Iterable[Row]:
-        own, (*chosen, tolerance) = arguments[:-options], arguments[-options:] + (0,) * (options == 1)
-        method = RankingOptions(*chosen).checked()
-        if tolerance is None or (checked_tolerance(tolerance) and method.samples):
+        *own, ascending, samples, seed, tolerance = arguments
+        method = RankingOptions(ascending, samples, seed).checked()
+        if tolerance is None or (checked_tolerance(tolerance) and samples):
             raise BadValue("tolerance must not be NULL, nor come with samples")
         ranker, groups = make_ranker(*own, method), read()
         try:
@@ -91,11 +90,16 @@ def _forms(
     return of_query, of_arrays
 
 
+def _never_sampled(form: Form) -> Form:
+    samples, seed, tolerance = None, 0, 0.0
+    return lambda *arguments: form(*arguments, samples, seed, tolerance)
+
+
 prf, prf_of_arrays = _forms(functions.prf)
 top_k, top_k_of_arrays = _forms(functions.top_k)
 prf_exp, prf_exp_of_arrays = _forms(functions.prf_exp)
 expected_rank, expected_rank_of_arrays = _forms(functions.expected_rank)
-expected_loss, expected_loss_of_arrays = _forms(functions.expected_loss, options=1)
+expected_loss, expected_loss_of_arrays = map(_never_sampled, _forms(functions.expected_loss))
 rank_distribution, rank_distribution_of_arrays = _forms(functions.rank_distribution)
 rank_summary, rank_summary_of_arrays = _forms(functions.rank_summary)
 knn, knn_of_arrays = _forms(functions.knn, "location")

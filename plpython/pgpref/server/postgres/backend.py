@@ -69,6 +69,11 @@ def needs_recoding() -> bool:
     return setting("server_encoding") not in ("UTF8", "SQL_ASCII")
 
 
+def has_written() -> bool:
+    """If so, this transaction may have changed the catalog, which `catalog_changes` counts only later."""
+    return bool(_process.GetTopTransactionIdIfAny())
+
+
 def may_take_snapshot() -> bool:
     return _isolation_level.value < _REPEATABLE_READ and not _process.IsInParallelMode()
 

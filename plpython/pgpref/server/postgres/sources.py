@@ -8,7 +8,7 @@ import plpy
 
 from pgpref import limits
 from pgpref.errors import BadSyntax, BadValue, PrefError
-from pgpref.server.postgres import backend, snapshots, spi
+from pgpref.server.postgres import backend, quick_statements, snapshots, spi
 
 T = TypeVar("T")
 
@@ -51,7 +51,9 @@ class SourceText:
 
     def rows(self, statement: str) -> Any:
         """All rows at once, as dictionaries. Only this may use parallel workers."""
-        return snapshots.read(lambda: self._run(spi.execute, statement))
+        has_quoted_constants = "'" in self._text or "$" in self._text
+        execute = spi.execute if has_quoted_constants else quick_statements.execute
+        return snapshots.read(lambda: self._run(execute, statement))
 
     def batches(self, statement: str) -> Iterator[list[list[Any]]]:
         """The rows a few at a time, each batch as a list of columns."""
