@@ -39,7 +39,7 @@ CREATE VIEW pref._marks AS
         UNION ALL
         SELECT objoid, objsubid, mark, NULL
         FROM pg_description, string_to_table(substring(description FROM '[[]pgpref: ([a-z0-9, ]*)]'), ', ') AS mark
-        WHERE classoid = 'pg_class'::regclass AND objoid >= 16384 AND objsubid > 0
+        WHERE classoid = 'pg_class'::regclass AND objoid >= 16384 AND objsubid > 0 AND description LIKE '%[pgpref: %'
     ) AS marks (relation, place, mark, constraint_name)
     JOIN pg_attribute ON (attrelid, attnum) = (relation, place)
     WHERE mark ~ '^(model|listed sessions|session [0-9]+|(inherited )?(voters|unweighted)|(no )?weight|weighted|unknown weights)$';

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from pgpref.caches import Shelf
 from pgpref.errors import BadValue, PastLimit, UnknownTable
 from pgpref.query.view_columns import Change
 from pgpref.server.postgres import spi
@@ -110,12 +111,33 @@ def _column(weights: RoleColumns, relation: Relation, model: str) -> str | None:
         ) from None
 
 
+_layouts: Shelf[int, tuple[TableLayout, list[int], str]] = Shelf()
+
+
+def _current_layout(oid: int) -> TableLayout:
+    """Tracing a layout costs more than reading a small table, so it is kept while its lineage is the same."""
+    if known := _layouts.get(oid):
+        layout, consulted, version = known
+        if version == _version(consulted):
+            return layout
+    lineage = Lineage()
+    layout, consulted = lineage.layout(oid), lineage.relations.consulted
+    if len(layout.models) == 1:
+        version = _version(consulted)
+        _layouts.keep(oid, (layout, consulted, version), 2000 + 20 * len(version))
+    return layout
+
+
+def _version(relations: list[int]) -> str:
+    return str(spi.run("SELECT pref._lineage_version($1) AS version", ("oid[]",), relations)[0]["version"])
+
+
 def sessions_query(sql_name: str) -> str:
     """A query for the `model` of each row of a preference table, and its `voters` times its weight."""
     oid = spi.run("SELECT pg_catalog.to_regclass($1)::pg_catalog.oid AS oid", ("text",), sql_name)[0]["oid"]
     if oid is None:
         raise UnknownTable(f'table "{sql_name}" does not exist')
-    table = Lineage().layout(oid)
+    table = _current_layout(oid)
     if not table.models:
         raise BadValue(
             f'"{table.name}" is not a preference table', hint="It needs a column of type pref.model."
@@ -127,7 +149,7 @@ def sessions_query(sql_name: str) -> str:
     if table.weight:
         voters = f"pref._times_weight({voters}, r.{quoted(table.weight)}::pg_catalog.float8)"
     model = f"r.{quoted(table.models[0])}::pref.model"
-    return f"SELECT {model} AS model, {voters} AS voters FROM {table.sql_name} AS r"
+    return f"SELECT {model} AS model, {voters} AS voters FROM {sql_name} AS r"
 
 
 def quoted(name: str) -> str:
