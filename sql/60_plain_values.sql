@@ -18,19 +18,31 @@ BEGIN
 END
 $casts$;
 
--- An item is text. These take a key of any other type, such as an integer or a uuid, by its text.
+-- An item is text. The routines below take a key of any other type by its text. This one is inlined, which spares
+-- the commonest keys the cost of changing the settings.
+CREATE FUNCTION pref._key_text(key anyelement) RETURNS text
+    LANGUAGE sql STABLE CALLED ON NULL INPUT PARALLEL SAFE AS $$
+    SELECT CASE WHEN pg_catalog.pg_typeof(key) OPERATOR(pg_catalog.=) ANY (
+            '{integer,bigint,varchar,pg_catalog.uuid,integer[],bigint[],pg_catalog.uuid[]}'::pg_catalog.regtype[]
+        )
+        THEN key::pg_catalog.text ELSE pref._item_text(key)
+    END
+$$;
+COMMENT ON FUNCTION pref._key_text IS 'Internal: pref._item_text, but quicker for keys that no setting prints differently.';
+
 CREATE FUNCTION pref.above(better anycompatiblenonarray, VARIADIC worse anycompatiblearray) RETURNS pref.event
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    AS 'SELECT pref.above(VARIADIC pref._item_text(pg_catalog.array_prepend(better, worse))::pg_catalog.text[])';
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    AS 'BEGIN RETURN pref.above(VARIADIC pref._key_text(pg_catalog.array_prepend(better, worse))::pg_catalog.text[]); END';
 COMMENT ON FUNCTION pref.above(anycompatiblenonarray, anycompatiblearray) IS 'pref.above, for keys that are not text.';
 
 CREATE FUNCTION pref.in_top(item anynonarray, k integer) RETURNS pref.event
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS 'SELECT pref.in_top(pref._item_text(item), k)';
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    AS 'BEGIN RETURN pref.in_top(pref._key_text(item), k); END';
 COMMENT ON FUNCTION pref.in_top(anynonarray, integer) IS 'pref.in_top, for a key that is not text.';
 
 CREATE FUNCTION pref._keyed_ballot_step(state text[], item anynonarray, rank anycompatiblenonarray, unranked text)
-    RETURNS text[] LANGUAGE sql VOLATILE CALLED ON NULL INPUT PARALLEL SAFE
-    AS 'SELECT pref._ballot_step(state, pref._item_text(item), rank::pg_catalog.numeric, unranked)';
+    RETURNS text[] LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL SAFE
+    AS 'BEGIN RETURN pref._ballot_step(state, pref._key_text(item), rank::pg_catalog.numeric, unranked); END';
 COMMENT ON FUNCTION pref._keyed_ballot_step IS 'Internal: the step of ballot_agg, for any key and any number.';
 
 CREATE AGGREGATE pref.ballot_agg(item anynonarray, rank anycompatiblenonarray, unranked text) (
@@ -40,9 +52,11 @@ COMMENT ON AGGREGATE pref.ballot_agg(anynonarray, anycompatiblenonarray, text) I
     'pref.ballot_agg, for keys that are not text or ranks that are floats.';
 
 CREATE FUNCTION pref._keyed_model_step(handle bigint, item anynonarray, score pref.score) RETURNS bigint
-    LANGUAGE sql VOLATILE PARALLEL SAFE AS 'SELECT pref._model_step(handle, pref._item_text(item), score)';
+    LANGUAGE plpgsql VOLATILE PARALLEL SAFE
+    AS 'BEGIN RETURN pref._model_add(handle, pref._key_text(item), pref._score_send(score), false); END';
 CREATE FUNCTION pref._keyed_model_step(handle bigint, item anynonarray, score pref.score, ascending boolean) RETURNS bigint
-    LANGUAGE sql VOLATILE PARALLEL SAFE AS 'SELECT pref._model_step(handle, pref._item_text(item), score, ascending)';
+    LANGUAGE plpgsql VOLATILE PARALLEL SAFE
+    AS 'BEGIN RETURN pref._model_add(handle, pref._key_text(item), pref._score_send(score), ascending); END';
 COMMENT ON FUNCTION pref._keyed_model_step(bigint, anynonarray, pref.score) IS 'Internal: the step of model_agg, for any key.';
 COMMENT ON FUNCTION pref._keyed_model_step(bigint, anynonarray, pref.score, boolean) IS
     'Internal: the step of model_agg, for any key.';
@@ -57,10 +71,12 @@ COMMENT ON AGGREGATE pref.model_agg(anynonarray, pref.score) IS 'pref.model_agg,
 COMMENT ON AGGREGATE pref.model_agg(anynonarray, pref.score, boolean) IS 'pref.model_agg, for keys that are not text.';
 
 CREATE FUNCTION pref._keyed_draws_step(handle bigint, draw bigint, item anynonarray, value float8) RETURNS bigint
-    LANGUAGE sql VOLATILE PARALLEL SAFE AS 'SELECT pref._draws_step(handle, draw, pref._item_text(item), value)';
+    LANGUAGE plpgsql VOLATILE PARALLEL SAFE
+    AS 'BEGIN RETURN pref._draws_step(handle, draw, pref._key_text(item), value); END';
 CREATE FUNCTION pref._keyed_draws_step(handle bigint, draw bigint, item anynonarray, value float8, ascending boolean)
     RETURNS bigint
-    LANGUAGE sql VOLATILE PARALLEL SAFE AS 'SELECT pref._draws_step(handle, draw, pref._item_text(item), value, ascending)';
+    LANGUAGE plpgsql VOLATILE PARALLEL SAFE
+    AS 'BEGIN RETURN pref._draws_step(handle, draw, pref._key_text(item), value, ascending); END';
 COMMENT ON FUNCTION pref._keyed_draws_step(bigint, bigint, anynonarray, float8) IS 'Internal: the step of draws_agg, for any key.';
 COMMENT ON FUNCTION pref._keyed_draws_step(bigint, bigint, anynonarray, float8, boolean) IS
     'Internal: the step of draws_agg, for any key.';

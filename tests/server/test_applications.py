@@ -77,6 +77,14 @@ def test_a_key_of_any_type_is_its_text(db, kind, keys):
     assert value(db, "SELECT pref.above(%s, %s)", keys) == as_text
 
 
+def test_the_text_of_a_key_ignores_the_settings(db):
+    db.execute("SET DateStyle = German")
+    dates = "date '2020-01-02', date '2020-01-03'"
+    assert value(db, f"SELECT pref.above({dates}) = pref.above('2020-01-02', '2020-01-03')")
+    model = "pref.model_agg(date '2020-01-02', pref.certain(1))"
+    assert value(db, f"SELECT pref.items({model})") == ["2020-01-02"]
+
+
 def test_the_programs_of_the_manual(server, db, tmp_path):
     page = (ROOT / "docs/applications.md").read_text("utf-8")
     for sql in re.findall(r"(?s)```sql\n(.*?)```", page):
