@@ -113,7 +113,7 @@ def votekit(bench, db):
         sql = f"SELECT item, status FROM pref.tally('TABLE {table}', '{rule}', {seats})"
         assert {item for item, status in db.execute(sql) if status == "elected"} == set(winners)
         work = f"tally '{rule}', {table}"
-        bench.faster(work, bench.time(db, sql), "VoteKit's profile and FastSTV", building + counting, 3)
+        bench.faster(work, bench.time(db, sql), "VoteKit's profile and FastSTV", building + counting, 5)
         if seats == 1:
             bench.faster(f"one simulated runoff, {table}", one_runoff(db, table), "FastSTV", counting, 50)
 

@@ -7,7 +7,9 @@
 """
 
 import re
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 
 from pgpref import limits
@@ -27,8 +29,6 @@ _LABEL = re.compile(r"^# ALTERNATIVE NAME [0-9]+:")  # in files that were made f
 _QUOTED_FIELDS = re.compile(r'((?:"(?:[^"]|"")*+"[\s,]*+)++)(?:#.*)?')
 _BARE_NAME_AND_PARTY = re.compile(r'([^"]+)"([^"]*)"')
 
-Tiers = list[list[int]]
-
 
 def starts_blt(first: Line) -> bool:
     return re.fullmatch(r"[0-9]+ [0-9]+", " ".join(_words(first))) is not None
@@ -36,7 +36,7 @@ def starts_blt(first: Line) -> bool:
 
 def read_blt(first: Line, lines: Iterator[Line]) -> Profile:
     size, seats, withdrawn = 0, 0, set[int]()
-    papers: list[tuple[int, int, Tiers]] = []
+    papers: list[tuple[Line, int, list[str]]] = []
     for line in chain([first], lines):
         if not (words := _words(line)):
             continue
@@ -47,14 +47,15 @@ def read_blt(first: Line, lines: Iterator[Line]) -> Profile:
         elif words[0].startswith("-") and not papers:
             withdrawn.update(_withdrawn(line, size))
         else:
-            papers.append((line.number, voters_in(line.number, words[0]), _tiers(line, words[1:], size)))
+            papers.append((line, voters_in(line.number, words[0]), _ranks(line, words)))
     else:
         raise FormatError(
             line.number, "the file is cut short: it lacks the 0 that ends the ballots, and the names"
         )
     names, parties = _candidates(line, lines, size)
     standing = {number: name for number, name in names.items() if number not in withdrawn}
-    orders = [_order(*paper, standing) for paper in papers]
+    name_of = {str(number): name for number, name in standing.items()}
+    orders = [_order(*paper, size, name_of) for paper in papers]
     return Profile(standing, orders, (), seats, parties, [names[number] for number in sorted(withdrawn)])
 
 
@@ -85,13 +86,12 @@ def _withdrawn(line: Line, size: int) -> list[int]:
     return [_candidate(line, word[1:], size) for word in _words(line)]
 
 
-def _tiers(line: Line, ranks: list[str], size: int) -> Tiers:
-    """A dash is a rank that was skipped."""
-    if ranks[-1:] != ["0"]:
+def _ranks(line: Line, words: list[str]) -> list[str]:
+    if len(words) < 2 or words[-1] != "0":
         raise FormatError(
             line.number, f'the ballot "{excerpt(line.text)}" is cut short: it does not end in 0'
         )
-    return [[_candidate(line, word, size) for word in rank.split("=")] for rank in ranks[:-1] if rank != "-"]
+    return [*map(sys.intern, words[1:-1])]
 
 
 def _candidate(line: Line, word: str, size: int) -> int:
@@ -101,12 +101,15 @@ def _candidate(line: Line, word: str, size: int) -> int:
     return number
 
 
-def _order(line: int, voters: int, tiers: Tiers, standing: dict[int, str]) -> OrderLine:
-    """A count passes over those who withdrew, and over a second mark for the same candidate."""
-    left = {number: standing[number] for number in chain(*tiers) if number in standing}
+def _order(line: Line, voters: int, ranks: list[str], size: int, name_of: dict[str, str]) -> OrderLine:
+    """A count passes over a dash, over those who withdrew, and over a second mark for the same candidate."""
+    with suppress(KeyError):  # ties, dashes, the withdrawn, or a mistake
+        return OrderLine(line.number, voters, [*{name_of[rank]: None for rank in ranks}], None, None)
+    tiers = [[str(_candidate(line, word, size)) for word in rank.split("=")] for rank in ranks if rank != "-"]
+    left = {number: name_of[number] for number in chain(*tiers) if number in name_of}
     kept = [names for tier in tiers if (names := [left.pop(number) for number in tier if number in left])]
     items = list(chain(*kept))
-    return OrderLine(line, voters, items, kept if len(kept) < len(items) else None, None)
+    return OrderLine(line.number, voters, items, kept if len(kept) < len(items) else None, None)
 
 
 def _candidates(end: Line, lines: Iterator[Line], size: int) -> tuple[dict[int, str], dict[int, str]]:

@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from graphlib import TopologicalSorter
-from itertools import compress
+from itertools import chain, compress
 from operator import mul
 from typing import Any, NamedTuple
 
@@ -89,6 +89,9 @@ def _entries_of_pairs(pairs: Sequence[tuple[int, int]]) -> Sequence[int]:
     beaten: dict[int, list[int]] = {}
     for better, worse in pairs:
         beaten.setdefault(better, []).append(worse)
+    if not any(worse in beaten for _, worse in pairs):  # nothing follows
+        kind = BallotCode.PAIRS if len(pairs) > 1 else BallotCode.REST_UNKNOWN
+        return array("H", [kind, *chain(*pairs), BallotCode.END])
     below: dict[int, int] = {}  # as bits, the worst candidate first
     for better in TopologicalSorter(beaten).static_order():
         below[better] = 0
