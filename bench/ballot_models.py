@@ -5,7 +5,7 @@ import numpy as np
 from bench.harness import best_time
 from pgpref.fitting import mallows, plackett_luce
 from pgpref.fitting.luce_likelihood import BallotLikelihood
-from pgpref.fitting.mallows_likelihood import Covering
+from pgpref.fitting.mallows.likelihood import Covering
 from pgpref.fitting.profile import from_ballots
 from pgpref.models.ballots import from_ranking
 

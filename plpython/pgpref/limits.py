@@ -23,9 +23,9 @@ def checkpoint() -> None:
     Host.poll()
 
 
-def require_at_most(count: int, limit: int, what: str) -> None:
+def require_at_most(count: int, limit: int, what: str, hint: str | None = None) -> None:
     if count > limit:
-        raise PastLimit(f"{count:,} {what} exceed the limit of {limit:,}")
+        raise PastLimit(f"{count:,} {what} exceed the limit of {limit:,}", hint=hint)
 
 
 def require_memory(size: float, task: str, hint: str = "Raise pref.max_memory.") -> None:

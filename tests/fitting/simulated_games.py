@@ -1,61 +1,99 @@
 """Leagues with known ratings, and how often the intervals of their fits hold the truth."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from pgpref.fitting import bradley_terry, plackett_luce
-from pgpref.fitting._games import DistinctGames
-from pgpref.fitting.profile import from_ballots
-from pgpref.fitting.ratings import Leaderboard
-from pgpref.models.ballots import from_ranking
+from pgpref.fitting.ratings import board, rank_sets
+from tests.fitting.fits import fit_columns, opened
+
+YEAR = 365.25 * 86_400
 
 
-def fit_games(games):
-    """A game is (a, b, outcome, count, features)."""
-    distinct = DistinctGames()
-    for a, b, outcome, count, features in games:
-        distinct.add(a, b, outcome, count, [float(feature) for feature in features])
-    return bradley_terry.fit(distinct)
+class League(NamedTuple):
+    size: int = 20
+    spread: float = 1
+    games_each: int = 10
+    draws: float = 0  # their chance between equals
+    clusters: int = 0
+    taste: float = 0.7  # how far a cluster's own ratings lie from the true ones
+    has_weights: bool = False
+    team_size: int = 1
+    drift: float = 0  # over each of five years
+    has_heavy_tails: bool = False
+    entrants: int = 0  # of each race, if there are races in place of games
+
+    def ratings(self, chance):
+        if self.has_heavy_tails:
+            return self.spread * chance.standard_t(3, self.size) / np.sqrt(3)
+        return chance.normal(0, self.spread, self.size)
+
+    def season(self, chance):
+        """The source's columns, and the true ratings on its last day."""
+        truth, width = self.ratings(chance), self.entrants or 2 * self.team_size
+        count = self.games_each * self.size // width
+        players = chance.random((count, self.size)).argsort(axis=1)[:, :width]
+        strengths, columns = truth[players], {}
+        if self.drift:
+            weeks = chance.integers(0, 260, count)
+            paths = truth + chance.normal(0, self.drift / np.sqrt(52), (260, self.size)).cumsum(axis=0)
+            strengths, truth, columns["at"] = (
+                paths[weeks[:, None], players],
+                paths[weeks.max()],
+                weeks * YEAR / 52,
+            )
+        noise = chance.gumbel(size=(count, width))
+        if self.clusters:
+            columns["cluster"] = chance.integers(0, self.clusters, count)
+            noise = self._shared_noise(chance, columns["cluster"], players)
+        if self.has_weights:
+            columns["weight"] = chance.lognormal(3, 0.8, count)
+        if self.entrants:
+            ranks = (-strengths - noise).argsort(axis=1).argsort(axis=1) + 1
+            columns = {name: np.repeat(values, width) for name, values in columns.items()}
+            entries = {
+                "contest": np.repeat(np.arange(count), width),
+                "item": players.ravel(),
+                "rank": ranks.ravel(),
+            }
+            return columns | entries, truth
+        a, b = np.split(players, 2, axis=1)
+        share = 1 / (1 + np.exp(-strengths @ np.repeat([1, -1], self.team_size)))
+        luck, half = 1 / (1 + np.exp(noise[:, 0] - noise[:, -1])), self.draws * np.minimum(share, 1 - share)
+        outcomes = (1.0 * (luck < share - half) + (luck < share + half)) / 2
+        return columns | {"a": a, "b": b, "outcome": outcomes}, truth
+
+    def _shared_noise(self, chance, clusters, players):
+        """Each entry's noise is still Gumbel, so the true ratings stay what a fit of endless clusters finds."""
+        from scipy.special import log_ndtr
+
+        shared = chance.normal(size=(self.clusters, self.size))[clusters[:, None], players]
+        mixed = self.taste * shared + np.sqrt(1 - self.taste**2) * chance.normal(size=players.shape)
+        return -np.log(-log_ndtr(mixed))
 
 
-def season(draws):
-    """Random pairings. `draws` is the chance of a draw between equals; a's expected share is the model's."""
-
-    def play(chance, truth, games_each):
-        a, b = np.triu_indices(len(truth), 1)
-        meetings = chance.multinomial(games_each * len(truth) // 2, np.full(len(a), 1 / len(a)))
-        share = 1 / (1 + np.exp(truth[b] - truth[a]))
-        half = draws * np.minimum(share, 1 - share)
-        counts = chance.multinomial(meetings, np.array([share - half, 2 * half, 1 - share - half]).T)
-        games = [(str(item), str(item), 1, 0, ()) for item in range(len(truth))]
-        for pair, kind in np.argwhere(counts).tolist():
-            games.append((str(a[pair]), str(b[pair]), 1 - kind / 2, counts[pair, kind], ()))
-        return fit_games(games)
-
-    return play
+class Coverage(NamedTuple):
+    ratings: float
+    ranks: float
+    all_ranks: float
 
 
-def races(entrants):
-    """Each race ranks that many items, drawn at random."""
-
-    def run(chance, truth, races_each):
-        votes = [(from_ranking([str(item) for item in range(len(truth))], "unknown"), 0)]
-        for _ in range(races_each * len(truth) // entrants):
-            field = chance.choice(len(truth), entrants, replace=False)
-            order = field[np.argsort(-truth[field] - chance.gumbel(size=entrants))]
-            votes.append((from_ranking([str(item) for item in order], "unknown"), 1))
-        return plackett_luce.fit(from_ballots(votes))
-
-    return run
-
-
-def coverage(play, size, spread, games_each, seasons, seed):
-    """The shares of 95% intervals that hold the true rating, and the true rank."""
+def coverage(league, seasons, seed, **options):
+    """The shares of 95% intervals that hold a rating and a rank, and of sets that hold all the ranks at once."""
     chance, held = np.random.default_rng(seed), []
     for _ in range(seasons):
-        truth = np.sort(chance.normal(0, spread, size))[::-1]
-        truth -= truth.mean()
-        board = Leaderboard(play(chance, truth, games_each).dump())
-        rows = zip(board.estimates(0.95, None), board.ranks(0.95, 0.05, 0), strict=True)
-        for (item, _, _, low, high), (_, best, worst) in rows:
-            held.append((low <= truth[int(item)] <= high, best <= int(item) + 1 <= worst))
-    return np.mean(held, axis=0)
+        columns, truth = league.season(chance)
+        fit = opened(fit_columns(columns, **options))
+        items, _, _, low, high = map(np.array, zip(*board.estimates(fit, 0.95, None), strict=True))
+        truth = truth[items.astype(int)]
+        truth, ranks = truth - truth.mean(), (-truth).argsort().argsort() + 1
+        _, best, worst = board.ranks(fit, 0.95, 0.03, 0)
+        _, first, last = rank_sets.rank_sets(board.gaps_of(fit), 0.95, True, 0)
+        held.append(
+            (
+                ((low <= truth) & (truth <= high)).mean(),
+                ((best <= ranks) & (ranks <= worst)).mean(),
+                ((first <= ranks) & (ranks <= last)).all(),
+            )
+        )
+    return Coverage(*np.mean(held, axis=0))

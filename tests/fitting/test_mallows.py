@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from pgpref.fitting import kemeny, mallows
 from pgpref.fitting.lattices import LatticeSet
-from pgpref.fitting.mallows_likelihood import ByPairs, Covering, Summed
-from pgpref.fitting.mixtures import Em, Estimate
-from pgpref.fitting.objectives import Composite, ExactLikelihood, MallowsPart, Objective
+from pgpref.fitting.mallows.likelihood import ByPairs, Covering, Summed
+from pgpref.fitting.mallows.mixtures import Em, Estimate
+from pgpref.fitting.mallows.objectives import Composite, ExactLikelihood, MallowsPart, Objective
 from pgpref.fitting.profile import from_ballots
 from pgpref.models.ballots import from_ranking
 from tests.fitting.random_ballots import KINDS, elections, names, observed

@@ -1,30 +1,30 @@
-from tests.workload.calls import Call, call, reals, text
+from tests.workload.calls import MIXTURE, call, reals, text
 
 SETUP = """
     CREATE TABLE games (a, b, outcome, games, features) AS VALUES
         ('a', 'b', 1::float8, 7::float8, '{1}'::float8[]),
-        ('a', 'b', 0, 3, '{1}'), ('b', 'a', 0.5, 2.5, '{1}'),
+        ('a', 'b', 0, 3, '{1}'), ('b', 'a', 0.5, 2, '{1}'),
         ('b', 'c', 1, 4, '{0}'), ('c', 'a', 1, 2, '{1}'), ('c', 'a', 0, 5, '{-1}'), ('d', 'c', 1, 1, '{0}');
     CREATE TABLE boards AS SELECT pref.fit_bradley_terry(a, b, outcome, games, features) AS model FROM games;
 """
 BOARD = "(SELECT model FROM boards)"
 
-
-class _LastReplicate(Call):
-    """The binary form of an array holds its type's number, which differs between databases."""
-
-    @property
-    def sql(self):
-        return f"SELECT models[cardinality(models)] AS model FROM ({super().sql}) AS fits (models)"
-
-
-_KEYED_GAMES = "a", "b", "outcome", "games", "concat(a, b, outcome = 1)", "3"
+DATED = "SELECT a, b, outcome, ceil(games) AS games, date '2020-01-01' + (99 * games)::int AS at FROM games"
+HISTORY = f"(SELECT model FROM pref.fit_ratings({text(DATED)}))"
 
 CALLS = [
     call("fit_bradley_terry", "a", "b", "outcome", table="games"),
     call("fit_bradley_terry", "a", "b", "outcome", "games", "features", table="games"),
-    _LastReplicate("bootstrap_bradley_terry", _KEYED_GAMES, "games"),
-    _LastReplicate("bootstrap_bradley_terry", (*_KEYED_GAMES, "features"), "games"),
+    call("fit_bradley_terry", "ascii(a)", "ascii(b)", "outcome = 1", table="games"),
+    call("fit_bradley_terry", "ascii(a)", "ascii(b)", "outcome", "games", table="games"),
+    call("fit_bradley_terry", "ascii(a)", "ascii(b)", "outcome", "games", "features", table="games"),
+    call("fit_ratings", text(DATED), "'{}'::text[]", *reals(1.5, 0.2), "1"),
+    call("forecast", BOARD, text("a"), text("b"), """'{"1": 1}'::jsonb"""),
+    call("forecast", BOARD, "'{a,c}'::text[]", "'{b,d}'::text[]"),
+    call("history", HISTORY),
+    call("rank_sets", BOARD, *reals(0.9), "false", "1::bigint"),
+    call("replicates", BOARD, "3", "1::bigint"),
+    call("segments", MIXTURE),
     call("ratings", BOARD, *reals(0.9, 0.05), "1::bigint", "'{a,b}'::text[]"),
     call("coefficients", BOARD),
     call("strengths", BOARD),
@@ -39,25 +39,24 @@ def _ladder(size, features="'{}'"):
     """
 
 
-def _bootstrap(replicates):
-    return f"""
-        SELECT pref.bootstrap_bradley_terry(
-            (i % 50)::text, (i % 49)::text, i % 3 / 2.0, 1, i::text, {replicates}
-        )
-        FROM generate_series(1, 20000) AS i
-    """
+def _league(size, games, columns=""):
+    source = f"SELECT i % {size} AS a, hashint4(i) % {size // 2} + {size // 2} AS b, i % 3 > 0 AS outcome"
+    return f"SELECT model FROM pref.fit_ratings($${source}{columns} FROM generate_series(1, {games}) AS i$$)"
 
 
 LONG = {
-    "bootstrap": _bootstrap(5_000),
     "fit, games": _ladder(10_000, "ARRAY[cos(i)]"),
     "fit, covariance": _ladder(2_000),
-    "ratings": f"SELECT * FROM pref.ratings(({_ladder(100)}), tolerance => 0.001)",
+    "fit, over time": _league(1_000, 50_000, ", date '2000-01-01' + i / 10 AS at"),
+    "ratings": f"SELECT * FROM pref.ratings(({_ladder(100)}), tolerance => 0.0003)",
+    "rank sets": f"SELECT * FROM pref.rank_sets(({_ladder(200)}), simultaneous => false)",
+    "replicates": f"SELECT count(*) FROM pref.replicates(({_ladder(100)}), 500000)",
 }
 
 TOO_MUCH = {
-    "replicates": _bootstrap(1_000_000),
+    "replicates": f"SELECT pref.replicates({BOARD}, 2000000)",
     "players": _ladder(20_000),
     "features": _ladder(2, "array_fill(1, '{1000}')"),
     "covariance": _ladder(2_000),
+    "rows of a source": _league(100, 200_000, ", i AS cluster"),
 }

@@ -132,25 +132,6 @@ class BallotScanner(Paced):  # type: ignore[misc]
                     mended += (tier[place] < tier[place - shift]) - (tier[place] > tier[place - shift])
                     gains[place, reach - shift] += gain[mended]
 
-    def mark_wins(
-        self, rest_is_last: cython.bint, beats: cython.uchar[:, ::1], seen: cython.longlong[::1]
-    ) -> None:
-        """Mark enough wins that every other follows by transitivity. `seen` is scratch, filled with -1."""
-        entry: cython.Py_ssize_t
-        other: cython.Py_ssize_t
-        for row in range(self.pairwise.shape[0]):
-            for entry in range(self.starts[row], self.starts[row + 1]):
-                seen[self.members[entry]] = row
-            for entry in range(self.starts[row], self.starts[row + 1]):
-                item: cython.int = self.members[entry]
-                stop: cython.Py_ssize_t = self._stop(row, entry)
-                for other in range(entry + self.below[entry], stop):
-                    beats[item, self.members[other]] = 1
-                if rest_is_last and entry + self.below[entry] == stop:
-                    self.work += seen.shape[0]
-                    for other in range(seen.shape[0]):
-                        beats[item, other] |= seen[other] != row
-
 
 def to_margins(wins: cython.double[:, ::1], lead: cython.double[::1], totals: cython.double[:, ::1]) -> None:
     """Turn wins into wins - losses + lead[a] - lead[b]. `totals`, unless empty, gets wins + losses."""

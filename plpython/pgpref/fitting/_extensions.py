@@ -85,14 +85,13 @@ class Lattices(Paced):  # type: ignore[misc]
         self,
         logs: cython.double[::1],
         worths: cython.double[::1],
-        voters: cython.double[::1],
         slope: cython.double[::1],
         out: cython.double[::1],
     ) -> None:
-        """Each ballot's log-likelihood. The weighted gradient in the log worths is added to `slope`."""
+        """Each ballot's log-likelihood. Its gradient in the log worths is added to `slope`."""
         runs: RunLattice = self.runs
         node: cython.int
-        for row in range(voters.shape[0]):
+        for row in range(out.shape[0]):
             start: cython.Py_ssize_t = self.starts[row]
             size: cython.int = self.starts[row + 1] - start
             first: cython.int = self.first_nodes[row]
@@ -115,7 +114,7 @@ class Lattices(Paced):  # type: ignore[misc]
                 finish[node] -= log(pool[node])
             out[row] = finish[0]
 
-            visit[0] = voters[row]
+            visit[0] = 1
             for node in range(nodes - 1):
                 self.spend(size)
                 for item in range(size):

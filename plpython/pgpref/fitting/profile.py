@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, count, pairwise, repeat
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +19,6 @@ from pgpref.models.protocol import Items
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
 Flags = NDArray[np.bool_]
-Number = TypeVar("Number", np.uint8, np.float64)
 
 
 class BallotRows(NamedTuple):
@@ -38,16 +36,26 @@ class BallotRows(NamedTuple):
     def scanner(self) -> BallotScanner:
         return BallotScanner(self.starts, self.members, self.below, self.pairwise.view(np.uint8))
 
-    def select(self, chosen: Flags) -> BallotRows:
-        if chosen.all():
-            return self
+    def entries_of(self, ballots: NDArray[np.intp]) -> NDArray[np.intp]:
+        lengths = np.diff(self.starts)[ballots]
+        offsets: NDArray[np.intp] = np.repeat(self.starts[ballots] - lengths.cumsum() + lengths, lengths)
+        return offsets + np.arange(len(offsets))
+
+    def take(self, ballots: NDArray[np.intp]) -> BallotRows:
         limits.checkpoint()
-        lengths = np.diff(self.starts)
-        entries = np.repeat(chosen, lengths)
-        starts = np.append(0, np.cumsum(lengths[chosen])).astype(np.longlong)
+        entries, starts = self.entries_of(ballots), np.append(0, np.diff(self.starts)[ballots].cumsum())
         return BallotRows(
-            starts, self.members[entries], self.below[entries], self.pairwise[chosen], self.voters[chosen]
+            starts, self.members[entries], self.below[entries], self.pairwise[ballots], self.voters[ballots]
         )
+
+    def select(self, chosen: Flags) -> BallotRows:
+        return self if chosen.all() else self.take(np.flatnonzero(chosen))
+
+    def are_silent(self, size: int) -> Flags:
+        """Which ballots are blank, or tie all of that many items."""
+        is_silent: Flags = self.starts[:-1] == self.starts[1:]
+        is_silent[~is_silent] = self.below[self.starts[:-1][~is_silent]] == size
+        return is_silent
 
     def each(self) -> Iterator[tuple[list[int], list[int], bool]]:
         """The members, the `below` and the `pairwise` of one ballot after another."""
@@ -86,47 +94,36 @@ class RowsBuilder:
 
 
 class Profile(NamedTuple):
-    """`covering` ballots put every item in a tier, the unranked in the last. `partial` ones do not.
-
-    If the voters are sums of survey weights, `squares` has the same ballots with the sums of their squares.
-    """
+    """`covering` ballots put every item in a tier, the unranked in the last. `partial` ones do not."""
 
     items: Items
     covering: BallotRows
     partial: BallotRows
-    squares: tuple[BallotRows, BallotRows] | None = None
 
     def voters(self) -> Floats:
         return np.concatenate([self.covering.voters, self.partial.voters])
 
-    def silent_voters(self) -> float:
-        """The weight of the ballots that order no two items."""
-        starts, _, below, _, voters = self.covering
-        is_silent = starts[:-1] == starts[1:]
-        is_silent[~is_silent] = below[starts[:-1][~is_silent]] == len(self.items)
-        return math.fsum(voters[is_silent].data)
 
-    def beats(self) -> Flags:
-        """A graph with a path from a to b wherever ballots chain a above b."""
-        size = len(self.items)
-        limits.require_memory(2 * size**2, f"comparing {size:,} items")
-        graph = square_of_zeros(size, np.uint8)
-        for rows, rest_is_last in (self.covering, True), (self.partial, False):
-            rows.scanner().mark_wins(rest_is_last, graph, np.full(size, -1, np.longlong))
-        return graph.view(bool)
-
-
-def square_of_zeros(size: int, dtype: type[Number]) -> NDArray[Number]:
+def square_of_zeros(size: int) -> Floats:
     """Touching fresh memory is slow enough to hold up a cancel, so it is done here, a little at a time."""
-    square = np.empty((size, size), dtype)
+    square = np.empty((size, size))
     for start in range(0, size, 64):
         limits.checkpoint()
         square[start : start + 64] = 0
     return square
 
 
-def from_ballots(ballots: Iterable[tuple[Ballot, float]], squares: Iterable[float] | None = None) -> Profile:
-    """Items are numbered in the order of their names. A ballot without voters only adds its items."""
+def from_ballots(ballots: Iterable[tuple[Ballot, float]]) -> Profile:
+    items, rows, rest_is_last = numbered(ballots)
+    covers = rest_is_last | ((np.diff(rows.starts) == len(items)) & ~rows.pairwise)
+    return Profile(items, rows.select(covers), rows.select(~covers))
+
+
+def numbered(ballots: Iterable[tuple[Ballot, float]]) -> tuple[Items, BallotRows, Flags]:
+    """The items in the order of their names, the ballots, and which of them put the unranked last.
+
+    A ballot without voters only adds its items.
+    """
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     number = numbers.__getitem__
     builder, rest_is_last = RowsBuilder(), array("B")
@@ -148,11 +145,4 @@ def from_ballots(ballots: Iterable[tuple[Ballot, float]], squares: Iterable[floa
     items = tuple(sorted(numbers))
     renumbered = np.argsort([*map(number, items)]).astype(np.int32)
     rows = builder.rows()
-    rows = rows._replace(members=renumbered[rows.members])
-    covers = np.asarray(rest_is_last).view(bool) | ((np.diff(rows.starts) == len(items)) & ~rows.pairwise)
-    covering, partial = rows.select(covers), rows.select(~covers)
-    if squares is None:
-        return Profile(items, covering, partial)
-    sums = np.fromiter(squares, float)
-    squared = covering._replace(voters=sums[covers]), partial._replace(voters=sums[~covers])
-    return Profile(items, covering, partial, squared)
+    return items, rows._replace(members=renumbered[rows.members]), np.asarray(rest_is_last).view(bool)

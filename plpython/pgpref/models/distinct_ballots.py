@@ -20,11 +20,10 @@ Value = TypeVar("Value", bound=str | tuple[str, float])
 class DistinctBallots:
     """Voters are summed exactly and ballots come out sorted, so the order of the rows leaves no trace."""
 
-    __slots__ = ("_excess", "_voters", "has_fractions", "rows_with_null", "size")
+    __slots__ = ("_voters", "has_fractions", "rows_with_null", "size")
 
     def __init__(self) -> None:
         self._voters: dict[str, int | Fraction] = {}
-        self._excess: dict[str, int | Fraction] = {}  # of the rows' squared weights over their weights
         self.has_fractions = False
         self.rows_with_null = 0
         self.size = 0  # bytes, roughly
@@ -38,10 +37,7 @@ class DistinctBallots:
             raise BadValue(f"voters must be from 0 to {MAX_VOTERS:g}, not {voters:g}")
         exact = int(voters) if voters.is_integer() else Fraction(voters)
         added = 0
-        if exact != 1:
-            self.has_fractions |= not voters.is_integer()
-            added += 0 if ballot in self._excess else _BYTES_PER_ENTRY
-            self._excess[ballot] = self._excess.get(ballot, 0) + exact * (exact - 1)
+        self.has_fractions |= not voters.is_integer()
         before = self._voters.get(ballot)
         self._voters[ballot] = exact if before is None else before + exact
         if before is None:
@@ -50,11 +46,6 @@ class DistinctBallots:
             added += len(ballot) + _BYTES_PER_ENTRY
         self.size += added
         return added
-
-    def squares(self) -> Iterator[float]:
-        """For each ballot that has voters, in turn, the sum of the squared weights of its rows."""
-        ballots = filter(self._voters.get, sorted_in_steps(self._voters))
-        return (float(self._voters[ballot] + self._excess.get(ballot, 0)) for ballot in ballots)
 
     def __iter__(self) -> Iterator[tuple[str, float]]:
         return ((ballot, float(self._voters[ballot])) for ballot in sorted_in_steps(self._voters))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pgpref.models.laws._draw_table import DrawTable
     from pgpref.models.laws._insertion import InsertionRows
     from pgpref.models.laws.insertion import Insertion
+    from pgpref.models.laws.joint_normal import Normals
     from pgpref.models.samplers._sampler import Sampler
     from pgpref.plans import Plan
     from pgpref.scores._score_table import ScoreTable
@@ -104,6 +105,10 @@ class Law:
         from pgpref.scores.sweep.exact import ExactRanking
 
         return ExactRanking(self.score_table())
+
+    def normals(self) -> Normals | None:
+        """If its scores are all normal or certain."""
+        return None
 
     def draw_table(self) -> DrawTable | None:
         """For counting: all its rankings, which are equally likely."""

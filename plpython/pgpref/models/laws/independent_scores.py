@@ -46,7 +46,7 @@ class IndependentScores(Law, Model):
         return self._scores
 
     def sampler(self) -> Sampler:
-        if len(self.items) <= _FEW_NORMALS and (normals := self._normals()):
+        if len(self.items) <= _FEW_NORMALS and (normals := self.normals()):
             return normals.sampler()
         import numpy as np
 
@@ -69,7 +69,7 @@ class IndependentScores(Law, Model):
         score_of = dict(zip(self.items, self._scores.stored, strict=True))
         return IndependentScores(keep, [score_of[item] for item in keep], self._scores.ascending)
 
-    def _normals(self) -> Normals | None:
+    def normals(self) -> Normals | None:
         """Normal and certain scores have closed forms."""
         scores, ascending = self._scores
         if not all(score.startswith((_CERTAIN, _NORMAL)) for score in scores):
@@ -81,11 +81,11 @@ class IndependentScores(Law, Model):
         return Normals(self.items, means, [sd * sd for _, sd in moments])
 
     def order_chances(self) -> dict[tuple[int, ...], float] | None:
-        normals = self._normals() if len(self.items) <= 3 else None
+        normals = self.normals() if len(self.items) <= 3 else None
         return normals.order_chances() if normals else None
 
     def pair_chances(self) -> Plan[ChanceTable]:
-        if normals := self._normals():
+        if normals := self.normals():
             return normals.pair_chances()
         return Plan(
             CLOSED_FORM, _SECONDS_PER_PAIR * len(set(self._scores.stored)) ** 2 / 2, self._pairs_by_sweeps

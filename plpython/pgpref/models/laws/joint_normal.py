@@ -36,6 +36,13 @@ class Normals(Law):
             return self._covariance[a] if a == b else 0.0
         return self._covariance[a * len(self.items) + b]
 
+    def normals(self) -> Normals:
+        return self
+
+    def moments(self) -> tuple[Sequence[float], Sequence[float]]:
+        """The means, and the variances if the scores are independent, or else the covariance's factor."""
+        return self._means, self._covariance if self._is_diagonal else self._factor
+
     def sampler(self) -> NormalSampler:
         return NormalSampler(self._means, self._factor)
 

@@ -4,29 +4,22 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import plpy
 
-from pgpref import limits
 from pgpref.arguments import checked_count
 from pgpref.errors import NOT_IN_PROGRESS, BadValue
-from pgpref.fitting._games import DistinctGames
-from pgpref.fitting._resample import KeyedRows
-from pgpref.fitting.reports import Fitted, Notice, Progress, as_count, checked_total, notices_of, of_null_rows
+from pgpref.fitting.ratings._games import DistinctGames
+from pgpref.fitting.reports import Fitted, Notice, Progress, notices_of, of_null_rows
 from pgpref.models import ballots
 from pgpref.models.distinct_ballots import DistinctBallots
 from pgpref.server.postgres import backend, bridge
 from pgpref.server.postgres.aggregate_states import AggregateStates, handle_of
 
-if TYPE_CHECKING:
-    from pgpref.fitting.profile import Profile
-
 MAX_COMPONENTS = 100
-MAX_REPLICATES = 10_000
 _MAX_NOTICES = 10
 
 Rows = TypeVar("Rows", DistinctBallots, DistinctGames)
@@ -40,14 +33,6 @@ class _FitState(Generic[Rows]):
     result: str | None = None
 
 
-@dataclass(slots=True)
-class _Bootstrap:
-    replicates: int
-    rows: tuple[DistinctGames, KeyedRows] | None
-    result: list[str] | None = None
-
-
-_bootstraps = AggregateStates[_Bootstrap]("collecting the games to resample")
 _ballot_groups = AggregateStates[_FitState[DistinctBallots]]("collecting the ballots to fit")
 _game_groups = AggregateStates[_FitState[DistinctGames]]("collecting the games to fit")
 
@@ -69,32 +54,6 @@ def step(
         raise BadValue("components must be the same in every row of a group")
     if added := group.rows.add(ballot, voters):
         _ballot_groups.grow(handle, added)
-    return handle
-
-
-def bootstrap_step(
-    handle: int | None,
-    a: str | None,
-    b: str | None,
-    outcome: float | None,
-    games: float | None,
-    key: str | None,
-    replicates: int | None,
-    features: Sequence[Any] | None = (),
-) -> int:
-    if handle is None:
-        replicates = checked_count(replicates, "replicates", MAX_REPLICATES)
-        handle = _bootstraps.start(_Bootstrap(replicates, (DistinctGames(), KeyedRows())))
-    group = _bootstraps.find(handle)
-    if group.rows is None:
-        raise BadValue(NOT_IN_PROGRESS)
-    if replicates != group.replicates:
-        raise BadValue("replicates must be the same in every row of a group")
-    distinct, keyed = group.rows
-    added = distinct.add(a, b, outcome, None if key is None else games, features)
-    if games and key is not None and distinct.latest >= 0:
-        added += keyed.add(games, key, distinct.latest)
-    _bootstraps.grow(handle, added)
     return handle
 
 
@@ -126,75 +85,43 @@ def _receive_games(state: str) -> tuple[int, DistinctGames | None]:
 
 # The fits load numpy, which a connection should pay for only when it fits something.
 def mallows(handle: int) -> str | None:
-    from pgpref.fitting.mallows import fit
+    from pgpref.fitting.mallows.fit import fit
+    from pgpref.fitting.profile import from_ballots
 
-    return _finish(_ballot_groups, handle, "fit_mallows", partial(_fit_ballots, fit, has_errors=False))
+    def fit_rows(rows: DistinctBallots, components: int, progress: Progress) -> Fitted | None:
+        profile = from_ballots(_loaded(rows))
+        return fit(profile, components, progress) if profile.items and len(profile.voters()) else None
+
+    return _finish(_ballot_groups, handle, "fit_mallows", fit_rows)
 
 
 def plackett_luce(handle: int) -> str | None:
-    from pgpref.fitting.plackett_luce import fit
+    from pgpref.fitting.ratings.fit import FitOptions, fit
+    from pgpref.fitting.ratings.rankings import Rankings
 
-    return _finish(_ballot_groups, handle, "fit_plackett_luce", partial(_fit_ballots, fit, has_errors=True))
+    def fit_rows(rows: DistinctBallots, components: int, progress: Progress) -> Fitted | None:
+        return fit(
+            Rankings.of_ballots(_loaded(rows), rows.has_fractions),
+            FitOptions(components=components),
+            progress,
+        )
+
+    return _finish(_ballot_groups, handle, "fit_plackett_luce", fit_rows)
 
 
 def bradley_terry(state: str) -> str | None:
-    from pgpref.fitting.bradley_terry import fit
+    from pgpref.fitting.ratings.fit import FitOptions, fit
+    from pgpref.fitting.ratings.games import Games
 
-    handle, _ = _receive_games(state)
-    return _finish(_game_groups, handle, "fit_bradley_terry", lambda rows, _, progress: fit(rows, progress))
+    def fit_rows(rows: DistinctGames, _: int, progress: Progress) -> Fitted | None:
+        numbers = tuple([str(number + 1) for number in range(rows.width - 3)])
+        return fit(Games.of_aggregate(rows), FitOptions(numbers), progress)
 
-
-def bootstrap(handle: int) -> list[str] | None:
-    from pgpref.fitting import bradley_terry
-
-    group, aggregate = _bootstraps.finish(handle), "bootstrap_bradley_terry"
-    if group.rows is not None and len(group.rows[0]):
-        (distinct, keyed), models = group.rows, []
-        for fitted in bradley_terry.bootstrap(distinct, keyed, group.replicates, _progress(aggregate)):
-            models.append(_announced(fitted, aggregate))
-            # The array is copied on its way out, and no value may pass 1 GB.
-            size = group.replicates * len(models[0].encode())
-            limits.require_at_most(size, 1 << 29, "bytes of replicates")
-            limits.require_memory(3 * size, f"holding {group.replicates:,} replicates")
-        group.rows, group.result = None, models
-        _bootstraps.grow(handle, sum(map(len, models)) - distinct.size - len(keyed))
-    elif group.rows is not None and (skipped := group.rows[0].rows_with_null):
-        _announce(of_null_rows(skipped), aggregate)
-    return group.result
+    return _finish(_game_groups, _receive_games(state)[0], "fit_bradley_terry", fit_rows)
 
 
-def _announced(fitted: Fitted, aggregate: str) -> str:
-    for notice in notices_of(fitted.report):
-        _announce(notice, aggregate)
-    return fitted.dump()
-
-
-def _announce(notice: Notice, aggregate: str) -> None:
-    notify(notice._replace(message=f"{aggregate}: {notice.message}"))
-
-
-def _fit_ballots(
-    fit: Callable[[Profile, int, Progress], Fitted],
-    rows: DistinctBallots,
-    components: int,
-    progress: Progress,
-    *,
-    has_errors: bool,
-) -> Fitted | None:
-    from pgpref.fitting.profile import from_ballots
-
-    # Squared weights serve only standard errors, and a mixture has none.
-    squares = rows.squares() if has_errors and components == 1 and rows.has_fractions else None
-    profile = from_ballots(((ballots.load(text), voters) for text, voters in rows), squares)
-    if not profile.items or not len(profile.voters()):
-        return None
-    counts = {"voters": checked_total(math.fsum(profile.voters().data), "voters")}
-    if silent := profile.silent_voters():
-        counts["silent_voters"] = as_count(silent)
-    if rows.rows_with_null:
-        counts["rows_with_null"] = rows.rows_with_null
-    fitted = fit(profile, components, progress)
-    return fitted._replace(report=counts | fitted.report)
+def _loaded(rows: DistinctBallots) -> Iterator[tuple[ballots.Ballot, float]]:
+    return ((ballots.load(text), voters) for text, voters in rows)
 
 
 def _finish(
@@ -205,13 +132,20 @@ def _finish(
 ) -> str | None:
     group = groups.finish(handle)
     if (rows := group.rows) is not None:
-        if fitted := fit(rows, group.components, _progress(aggregate)):
-            group.result = _announced(fitted, aggregate)
-        elif rows.rows_with_null:
-            _announce(of_null_rows(rows.rows_with_null), aggregate)
-        group.rows = None
+        fitted = fit(rows, group.components, progress_of(aggregate))
+        group.result, group.rows = announced(fitted, rows.rows_with_null, aggregate), None
         groups.grow(handle, len(group.result or "") - rows.size)
     return group.result
+
+
+def announced(fitted: Fitted | None, rows_with_null: int, function: str) -> str | None:
+    """The stored model, once the user has heard what they must."""
+    notices = [of_null_rows(rows_with_null)] if rows_with_null else []
+    for notice in [*notices, *notices_of(fitted.report)] if fitted else notices:
+        notify(notice._replace(message=f"{function}: {notice.message}"))
+    if fitted and rows_with_null:
+        fitted.report["rows_with_null"] = rows_with_null
+    return fitted and fitted.dump()
 
 
 _sent: dict[int, set[Notice]] = {}
@@ -231,14 +165,14 @@ def notify(notice: Notice) -> None:
         plpy.notice(notice.message, hint=notice.hint)
 
 
-def _progress(aggregate: str) -> Progress:
+def progress_of(function: str) -> Progress:
     interval = bridge.setting("pref.progress_seconds", math.inf, bridge.SECONDS)
     due = time.monotonic() + interval
 
     def report(message: str) -> None:
         nonlocal due
         if time.monotonic() >= due:
-            plpy.notice(f"{aggregate}: {message}")
+            plpy.notice(f"{function}: {message}")
             due = time.monotonic() + interval
 
     return report

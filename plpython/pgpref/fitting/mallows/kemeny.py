@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgpref import limits
-from pgpref.fitting import _consensus
+from pgpref.fitting.mallows import _consensus
 from pgpref.fitting.profile import Flags, Floats, Ints
 
 MAX_EXACT = 22

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pgpref import limits
-from pgpref.fitting import kemeny
-from pgpref.fitting._consensus import GapSearch
-from pgpref.fitting.kemeny import Centre, Order
-from pgpref.fitting.mallows_likelihood import MAX_THETA, ByPairs, Covering, Summed, ThetaCurve
+from pgpref.fitting.mallows import kemeny
+from pgpref.fitting.mallows._consensus import GapSearch
+from pgpref.fitting.mallows.kemeny import Centre, Order
+from pgpref.fitting.mallows.likelihood import MAX_THETA, ByPairs, Covering, Summed, ThetaCurve
 from pgpref.fitting.profile import Floats
 
 # At theta = 0 every centre is as good as any other, so a search there looks just beside it.

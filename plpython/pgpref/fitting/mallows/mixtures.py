@@ -1,14 +1,13 @@
 """Mixtures of Mallows models by expectation-maximisation (Murphy and Martin, 2003), with restarts."""
 
 import random
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from pgpref import limits
-from pgpref.fitting.kemeny import Centre
-from pgpref.fitting.objectives import MallowsPart, Objective
+from pgpref.fitting.mallows.kemeny import Centre
+from pgpref.fitting.mallows.objectives import MallowsPart, Objective
+from pgpref.fitting.memberships import parts_of
 from pgpref.fitting.profile import Floats
 from pgpref.fitting.reports import Progress
 
@@ -34,23 +33,6 @@ def expect(
     return parts_of(
         objective.logs(component) + np.log(share) for component, share in zip(components, shares, strict=True)
     )
-
-
-def parts_of(joint_logs: Iterable[Floats]) -> tuple[Floats, Floats]:
-    """The same, from the log of the chance of each component together with each ballot."""
-    joint = []
-    for logs in joint_logs:
-        limits.checkpoint()
-        joint.append(logs)
-    parts = np.array(joint)
-    peak, total = parts.max(axis=0), np.zeros(len(joint[0]))
-    for part in parts:
-        limits.checkpoint()
-        # The floor keeps a component alive, and its arithmetic clear of slow subnormal numbers.
-        np.exp(np.maximum(part - peak, -200), out=part)
-        total += part
-    parts /= total
-    return peak + np.log(total), parts
 
 
 class Em:

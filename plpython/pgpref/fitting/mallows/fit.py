@@ -7,15 +7,15 @@ from itertools import permutations
 import numpy as np
 
 from pgpref import limits
-from pgpref.fitting import mixtures
-from pgpref.fitting.kemeny import Centre
+from pgpref.fitting._design import Design
 from pgpref.fitting.lattices import LatticeSet
-from pgpref.fitting.links import flood
-from pgpref.fitting.mallows_likelihood import ByPairs, Covering, Summed, positions
-from pgpref.fitting.mixtures import Em, Estimate
-from pgpref.fitting.objectives import Composite, ExactLikelihood, MallowsPart, Objective
+from pgpref.fitting.mallows import mixtures
+from pgpref.fitting.mallows.kemeny import Centre
+from pgpref.fitting.mallows.likelihood import ByPairs, Covering, Summed, positions
+from pgpref.fitting.mallows.mixtures import Em, Estimate
+from pgpref.fitting.mallows.objectives import Composite, ExactLikelihood, MallowsPart, Objective
 from pgpref.fitting.profile import Flags, Floats, Profile
-from pgpref.fitting.reports import MAX_NAMED_IN_REPORT, Fitted, Progress
+from pgpref.fitting.reports import MAX_NAMED_IN_REPORT, Fitted, Progress, as_count, checked_total
 from pgpref.models.laws.mallows import Mallows
 from pgpref.models.mixture import Mixture
 from pgpref.models.protocol import Model
@@ -72,6 +72,9 @@ def fit(profile: Profile, count: int, progress: Progress = lambda _: None) -> Fi
     phis = _phis(objective, estimate)
     loose = _never_compared(profile) | np.any([centre.loose for centre in estimate.centres], axis=0)
     loose |= size > 1 and 1 in phis
+    counts = {"voters": checked_total(math.fsum(voters.data), "voters")}
+    if silent := math.fsum(profile.covering.voters[profile.covering.are_silent(size)].data):
+        counts["silent_voters"] = as_count(silent)
     report = {
         "maximised": _METHODS[centre_is_exact, rest_is_exact],
         "log_likelihood": estimate.value + 0.0 if rest_is_exact else None,
@@ -83,7 +86,7 @@ def fit(profile: Profile, count: int, progress: Progress = lambda _: None) -> Fi
         "undetermined_items": [profile.items[item] for item in np.flatnonzero(loose)[:MAX_NAMED_IN_REPORT]],
         "phi_at_bound": 0 in phis or 1 in phis,
     }
-    return Fitted(_model(profile, estimate, phis), report)
+    return Fitted(_model(profile, estimate, phis).to_json(), counts | report)
 
 
 def _alternate(objective: Objective, start: MallowsPart, voters: Floats, progress: Progress) -> Estimate:
@@ -170,10 +173,17 @@ def _phis(objective: Objective, estimate: Estimate) -> list[float]:
 
 def _never_compared(profile: Profile) -> Flags:
     """The items that no chain of ballots links, in either direction, with the most compared item."""
-    if not len(profile.partial.voters):
-        return np.zeros(len(profile.items), bool)
-    beats = profile.beats()
-    return flood([int(np.bincount(profile.partial.members).argmax())], beats, beats.T) < 0
+    size, (starts, members, _, pairwise, _) = len(profile.items), profile.partial
+    if not len(members) or not profile.covering.are_silent(size).all():
+        return np.zeros(size, bool)
+    places = np.arange(len(members)) - np.repeat(starts[:-1], np.diff(starts))
+    begins = (places == 0) | (np.repeat(pairwise, np.diff(starts)) & (places % 2 == 0))
+    links = Design(
+        np.append(np.flatnonzero(begins), len(members)), members.astype(np.int64), np.ones(len(members)), size
+    )
+    links.join(np.arange(size), roots := np.arange(size))
+    is_apart: Flags = roots != roots[np.bincount(members).argmax()]
+    return is_apart
 
 
 def _model(profile: Profile, estimate: Estimate, phis: list[float]) -> Model:

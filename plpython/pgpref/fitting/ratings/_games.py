@@ -4,7 +4,7 @@
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import fabs
+from cython.cimports.libc.math import fabs, floor
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pgpref._memory import HashTable
@@ -34,13 +34,14 @@ class DistinctGames:
     width = cython.declare(cython.Py_ssize_t, visibility="readonly")
     rows_with_null = cython.declare(cython.longlong, visibility="readonly")
     size = cython.declare(cython.Py_ssize_t, visibility="readonly")  # the bytes that `add` has reported
-    latest = cython.declare(cython.Py_ssize_t, visibility="readonly")  # the record that `add` reached, or -1
+    has_fractions = cython.declare(cython.bint, visibility="readonly")
     unreported: cython.Py_ssize_t
     table: HashTable
 
     def __init__(self) -> None:
         self.numbers = {}
         self.width = self.rows_with_null = self.size = self.unreported = 0
+        self.has_fractions = False
 
     @cython.cfunc
     def _number(self, item: object) -> cython.Py_ssize_t:
@@ -55,7 +56,6 @@ class DistinctGames:
 
     def add(self, a: object, b: object, outcome: Any, games: Any, features: Any) -> int:
         """Returns the bytes gained, now and then."""
-        self.latest = -1
         if a is None or b is None or outcome is None or games is None or features is None or None in features:
             self.rows_with_null += 1
             return 0
@@ -123,6 +123,7 @@ class DistinctGames:
             )
         if not 0 <= games <= _MAX_GAMES:
             raise BadValue(f"games must be from 0 to {_MAX_GAMES:g}, not {games:g}")
+        self.has_fractions |= games != floor(games)
         for place in range(2, self.width):
             if not fabs(key[place]) < _MAX_FEATURE:
                 raise BadValue(_BAD_FEATURES)
@@ -143,7 +144,6 @@ class DistinctGames:
     def _count(self, key: cython.p_double, count: cython.double) -> cython.int:
         known: cython.Py_ssize_t = self.table.count
         number: cython.Py_ssize_t = self.table.add(cython.cast(cython.pointer[uint64_t], key))
-        self.latest = number
         total: cython.p_double = cython.cast(cython.p_double, self.table.records)
         total += number * self.table.width + self.width
         if number == known:

@@ -10,10 +10,10 @@ from functools import lru_cache, partial
 import numpy as np
 
 from pgpref import limits
-from pgpref.fitting import _consensus
 from pgpref.fitting._ballot_rows import MAX_REACH, BallotScanner, to_margins
 from pgpref.fitting._extensions import Lattices
-from pgpref.fitting.kemeny import Order
+from pgpref.fitting.mallows import _consensus
+from pgpref.fitting.mallows.kemeny import Order
 from pgpref.fitting.profile import BallotRows, Floats, Ints, square_of_zeros
 from pgpref.models.laws._insertion import upsets
 
@@ -34,9 +34,9 @@ def _masses(theta: float, size: int) -> Floats:
 
 def _margins(scanner: BallotScanner, weights: Floats, size: int, rest_is_last: bool) -> tuple[Floats, Floats]:
     limits.require_memory((8 if rest_is_last else 32) * size**2, f"the pairwise counts of {size:,} items")
-    wins, named = square_of_zeros(size, np.float64), np.zeros(size)
+    wins, named = square_of_zeros(size), np.zeros(size)
     scanner.count_wins(weights, wins, named)
-    totals = square_of_zeros(0 if rest_is_last else size, np.float64)
+    totals = square_of_zeros(0 if rest_is_last else size)
     # Being named counts as a win over everything; between two named items these wins cancel.
     to_margins(wins, named * rest_is_last, totals)
     return wins, totals

@@ -1,12 +1,19 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
 """The Plackett-Luce log-likelihood of rankings with ties, and its derivatives in the log worths."""
 
+from typing import Any
+
 import cython
+import numpy as np
 from cython.cimports.libc.math import exp, expm1, log, sqrt
-from cython.cimports.pgpref._memory import Arena, Buffer
+from cython.cimports.libc.stdint import uint64_t
+from cython.cimports.libc.string import memcpy
+from cython.cimports.pgpref._memory import Arena, Buffer, HashTable
 from cython.cimports.pgpref._paced import Paced
 
 from pgpref import limits
+
+_MOST_LISTED = cython.declare(cython.Py_ssize_t, 5)  # items in a tie that is summed over its subsets
 
 
 @cython.cfunc
@@ -70,6 +77,51 @@ def _tie(
     return peak + log(area * step)
 
 
+@cython.cfunc
+@cython.exceptval(check=False)
+def _small_tie(
+    size: cython.Py_ssize_t, ratios: cython.p_double, pulls: cython.p_double, seconds: cython.p_double
+) -> cython.double:
+    """As `_tie`. The chance is the product of the ratios times a sum over orders, built up set by set."""
+    sums = cython.declare(cython.double[32])
+    slopes = cython.declare(cython.double[32][5])
+    bends = cython.declare(cython.double[32][25])
+    everyone: cython.Py_ssize_t = (1 << size) - 1
+    for left in range(everyone + 1):
+        pool: cython.double = 1
+        sums[left] = left == 0
+        for a in range(size):
+            slopes[left][a] = 0
+        for cell in range(size * size if seconds else 0):
+            bends[left][cell] = 0
+        for first in range(size):
+            if left >> first & 1:
+                pool += ratios[first]
+                sums[left] += sums[left ^ 1 << first]
+                for a in range(size):
+                    slopes[left][a] += slopes[left ^ 1 << first][a]
+                for cell in range(size * size if seconds else 0):
+                    bends[left][cell] += bends[left ^ 1 << first][cell]
+        sums[left] /= pool
+        for a in range(size):
+            slopes[left][a] = (slopes[left][a] - (left >> a & 1) * sums[left]) / pool
+        for cell in range(size * size if seconds else 0):
+            a, b = cell // size, cell % size
+            bends[left][cell] -= (left >> a & 1) * slopes[left][b] + (left >> b & 1) * slopes[left][a]
+            bends[left][cell] /= pool
+    chance: cython.double = sums[everyone]
+    for a in range(size):
+        chance *= ratios[a]
+        pulls[a] = ratios[a] * slopes[everyone][a] / sums[everyone]
+        for b in range(a + 1 if seconds else 0):
+            cell = a * size + b
+            seconds[cell] = ratios[a] * ratios[b] * bends[everyone][cell] / sums[everyone]
+            seconds[cell] += pulls[a] * ((a == b) - pulls[b])
+    for a in range(size):
+        pulls[a] += 1
+    return log(chance)
+
+
 @cython.final
 @cython.cclass
 class LuceRankings(Paced):  # type: ignore[misc]
@@ -82,7 +134,7 @@ class LuceRankings(Paced):  # type: ignore[misc]
     starts: cython.longlong[::1]
     members: cython.int[::1]
     below: cython.int[::1]
-    rest_is_last: cython.bint
+    rest_is_last: cython.uchar[::1]
     worths: cython.double[::1]
     everything: cython.double
     memory: Arena
@@ -101,12 +153,16 @@ class LuceRankings(Paced):  # type: ignore[misc]
     bends: cython.p_double
     scratch: cython.p_double
 
+    # The second derivative for each two items: in a square if that is small or full, else in a table.
+    square: cython.p_double
+    table: HashTable
+
     def __init__(
         self,
         starts: cython.longlong[::1],
         members: cython.int[::1],
         below: cython.int[::1],
-        rest_is_last: cython.bint,
+        rest_is_last: cython.uchar[::1],
         worths: cython.double[::1],
     ) -> None:
         self.starts, self.members, self.below = starts, members, below
@@ -132,7 +188,7 @@ class LuceRankings(Paced):  # type: ignore[misc]
         for entry in range(ranked):
             self.items[entry] = item = self.members[self.starts[row] + entry]
             pool -= self.worths[item]
-        has_rest: cython.bint = self.rest_is_last and ranked < size
+        has_rest: cython.bint = self.rest_is_last[row] and ranked < size
         self.count, self.has_unlisted = ranked, has_rest and pool >= 1e-3 * self.everything
         if not self.has_unlisted:
             pool = 0
@@ -151,8 +207,8 @@ class LuceRankings(Paced):  # type: ignore[misc]
         return pool
 
     @cython.cfunc
-    def _walk(self, row: cython.Py_ssize_t, seconds: cython.p_double, weight: cython.double) -> cython.double:
-        """The ballot's log-likelihood, from the bottom up. `seconds` is NULL, or as for `_walk_tie`."""
+    def _walk(self, row: cython.Py_ssize_t, weight: cython.double) -> cython.double:
+        """The ballot's log-likelihood, from the bottom up. `weight` is 0, or as for `_walk_tie`."""
         pool: cython.double = self._take_up(row)
         start: cython.Py_ssize_t = self.starts[row]
         end: cython.Py_ssize_t = self.starts[row + 1] - start
@@ -175,7 +231,7 @@ class LuceRankings(Paced):  # type: ignore[misc]
                 for entry in range(begin, end):
                     self.pulls[entry] = self.crosses[entry] = self.rates[entry] = self.bends[entry] = 0
                 if pool > 0:
-                    value += self._walk_tie(begin, end, pool, seconds, weight)
+                    value += self._walk_tie(begin, end, pool, weight)
                 for entry in range(begin, end):
                     pool += self.worths[self.items[entry]]
             end = begin
@@ -183,101 +239,124 @@ class LuceRankings(Paced):  # type: ignore[misc]
 
     @cython.cfunc
     def _walk_tie(
-        self,
-        begin: cython.Py_ssize_t,
-        end: cython.Py_ssize_t,
-        pool: cython.double,
-        seconds: cython.p_double,
-        weight: cython.double,
+        self, begin: cython.Py_ssize_t, end: cython.Py_ssize_t, pool: cython.double, weight: cython.double
     ) -> cython.double:
-        """The term of a tie. Its second derivatives within the tie go to `seconds`, as in `add_moments`."""
+        """The term of a tie. Its second derivatives within the tie are added up with this weight."""
         size: cython.Py_ssize_t = end - begin
         within: cython.p_double = cython.NULL
-        if seconds:
+        if weight:
             within = cython.cast(cython.p_double, self.tie_memory.zeros(8 * size * size))
+        is_small: cython.bint = size <= _MOST_LISTED
         for a in range(size):
             self.scratch[a] = self.worths[self.items[begin + a]] / pool
-        value: cython.double = _tie(size, self.scratch, self.pulls + begin, self.scratch + size, within)
+            is_small = is_small and 1e-25 < self.scratch[a] < 1e25
+        if is_small:
+            value: cython.double = _small_tie(size, self.scratch, self.pulls + begin, within)
+        else:
+            value = _tie(size, self.scratch, self.pulls + begin, self.scratch + size, within)
         self.spend(100 * size)
         for a in range(size):
             self.rates[end - 1] += self.pulls[begin + a] / pool
         # The term depends on ratios to the pool, so its derivatives in the pool follow from these.
-        for a in range(size if seconds else 0):
+        for a in range(size if weight else 0):
             for b in range(size):
                 self.crosses[begin + a] -= within[max(a, b) * size + min(a, b)] / pool
             for b in range(a):
-                cell: cython.Py_ssize_t = self.items[begin + a] * (self.worths.shape[0] + 1)
-                seconds[cell + self.items[begin + b]] += weight * within[a * size + b]
+                self._add_second(self.items[begin + a], self.items[begin + b], weight * within[a * size + b])
             self.bends[end - 1] += (self.pulls[begin + a] / pool - self.crosses[begin + a]) / pool
         return value
 
-    def write_logs(self, out: cython.double[::1]) -> None:
-        """The log-likelihood of each ballot."""
-        for row in range(out.shape[0]):
-            out[row] = self._walk(row, cython.NULL, 0)
+    @cython.cfunc
+    @cython.inline
+    def _add_second(self, a: cython.longlong, b: cython.longlong, value: cython.double) -> cython.int:
+        cell: uint64_t = min(a, b) * self.worths.shape[0] + max(a, b)
+        if self.square:
+            self.square[cell] += value
+        else:
+            known: cython.Py_ssize_t = self.table.count
+            number: cython.Py_ssize_t = self.table.add(cython.address(cell))
+            total: cython.p_double = cython.cast(cython.p_double, self.table.records) + 2 * number + 1
+            total[0] = value if number == known else total[0] + value
+        return 0
 
-    def add_slope(self, voters: cython.double[::1], slope: cython.double[::1]) -> float:
-        """Return the weighted log-likelihood, and add its gradient to `slope`."""
-        total: cython.double = 0
-        common_rate: cython.double = 0  # charged to every item at the end, and refunded to the listed ones
-        for row in range(voters.shape[0]):
-            weight: cython.double = voters[row]
-            total += weight * self._walk(row, cython.NULL, 0)
-            refund: cython.double = 0
+    def slopes(self) -> tuple[Any, Any, Any, Any]:
+        """Each ballot's log-likelihood, then the starts, columns and values of its gradient.
+
+        The column after the items stands for all of them, in proportion to their worths.
+        """
+        ballots: cython.Py_ssize_t = self.starts.shape[0] - 1
+        logs, starts = np.empty(ballots), np.zeros(ballots + 1, np.int64)
+        log_of: cython.double[::1] = logs
+        start_of: cython.longlong[::1] = starts
+        columns: cython.longlong[::1] = np.empty(self.members.shape[0] + ballots + 1, np.int64)
+        values: cython.double[::1] = np.empty(columns.shape[0])
+        end: cython.Py_ssize_t = 0
+        for row in range(ballots):
+            log_of[row] = self._walk(row, 0)
+            if end + self.count >= columns.shape[0]:
+                room: cython.Py_ssize_t = 2 * (end + self.count) + 1
+                limits.require_memory(32 * room, "the slopes of the ballots")
+                columns, values = np.resize(columns, room), np.resize(values, room)
+            refund: cython.double = 0  # of what is charged to every item
             for entry in range(self.count if self.has_unlisted else 0):
                 refund += self.rates[entry]
-            common_rate += weight * refund
+            if refund:
+                columns[end], values[end] = self.worths.shape[0], -refund * self.everything
+                end += 1
             for entry in range(self.count):
-                item = self.items[entry]
-                slope[item] += weight * (self.pulls[entry] + refund * self.worths[item])
+                columns[end] = self.items[entry]
+                values[end] = self.pulls[entry] + refund * self.worths[self.items[entry]]
                 refund -= self.rates[entry]
-        for item in range(slope.shape[0]):
-            slope[item] -= common_rate * self.worths[item]
-        return total
+                end += 1
+            start_of[row + 1] = end
+        return logs, starts, np.asarray(columns)[:end], np.asarray(values)[:end]
 
-    def add_moments(
-        self, voters: cython.double[::1], seconds: cython.double[:, ::1], products: cython.double[:, ::1]
-    ) -> None:
-        """For each two items, add up the ballots' second derivatives, and the products of their slopes.
-
-        A pair goes to either of its two cells. Unlisted items would make each ballot cost the whole square,
-        so there is a last row, which stands for the vector of all worths.
-        """
-        last: cython.Py_ssize_t = self.worths.shape[0]
-        slopes: cython.p_double = self.pulls
-        shared: cython.p_double = self.scratch  # what an entry adds to the last row of `seconds`
-        for row in range(voters.shape[0]):
-            weight: cython.double = voters[row]
-            self._walk(row, cython.address(seconds[0, 0]), weight)
-            rest_rate: cython.double = 0
+    def pair_curvatures(self, masses: cython.double[::1], in_square: cython.bint) -> tuple[Any, Any, Any]:
+        """The curvature as weighted differences: of the pairs a * size + b, and of each item and the pool."""
+        size: cython.Py_ssize_t = self.worths.shape[0]
+        square = np.zeros(size * size if in_square else 1)
+        cells: cython.double[::1] = square
+        self.square = cython.address(cells[0]) if in_square else cython.NULL
+        self.table = HashTable(1, 1)
+        # Unlisted items would make each ballot cost the whole square. They add to the second derivative of
+        # a and b the sum leans[a] * worths[b] + leans[b] * worths[a].
+        leans: cython.double[::1] = np.zeros(size)
+        common: cython.double = 0
+        shared: cython.p_double = self.scratch
+        for row in range(masses.shape[0]):
+            weight: cython.double = masses[row]
+            self._walk(row, weight)
             rest_bend: cython.double = 0
             for a in range(self.count if self.has_unlisted else 0):
-                rest_rate += self.rates[a]
                 rest_bend += self.bends[a]
-            seconds[last, last] += weight * rest_bend / 2
-            products[last, last] += weight * rest_rate * rest_rate / 2
+            common += weight * rest_bend / 2
 
-            rate: cython.double = -rest_rate
             bend: cython.double = -rest_bend
             for a in range(self.count):
-                worth: cython.double = self.worths[self.items[a]]
-                slopes[a] -= rate * worth
-                shared[a] = worth * bend + self.crosses[a] if self.has_unlisted else 0
-                seconds[last, self.items[a]] += weight * shared[a]
-                products[last, self.items[a]] -= weight * rest_rate * slopes[a]
-                rate += self.rates[a]
+                shared[a] = self.worths[self.items[a]] * bend + self.crosses[a] if self.has_unlisted else 0
+                leans[self.items[a]] += weight * shared[a]
                 bend += self.bends[a]
 
             bend = -rest_bend
             for a in range(self.count):
                 self.spend(self.count - a)
-                item: cython.int = self.items[a]
-                worth = self.worths[item]
+                worth: cython.double = self.worths[self.items[a]]
                 entry: cython.Py_ssize_t = self.starts[row] + a
                 next_tier: cython.Py_ssize_t = a + (self.below[entry] if entry < self.starts[row + 1] else 1)
                 for b in range(a + 1, self.count):
-                    other: cython.int = self.items[b]
                     lean: cython.double = worth * bend - shared[a] + self.crosses[a] * (b >= next_tier)
-                    seconds[item, other] += weight * (lean * self.worths[other] - shared[b] * worth)
-                    products[item, other] += weight * slopes[a] * slopes[b]
+                    second: cython.double = lean * self.worths[self.items[b]] - shared[b] * worth
+                    self._add_second(self.items[a], self.items[b], weight * second)
                 bend += self.bends[a]
+
+        worths = np.asarray(self.worths)
+        with_pool = (np.asarray(leans) + common * worths) * self.everything
+        with_pool += with_pool.sum() * worths / self.everything
+        if in_square:
+            pairs = np.flatnonzero(square)
+            return pairs, square[pairs], with_pool
+        records = np.empty((self.table.count + 1, 2), np.int64)
+        copied: cython.longlong[:, ::1] = records
+        if self.table.count:
+            memcpy(cython.address(copied[0, 0]), self.table.records, 16 * self.table.count)
+        return records[: self.table.count, 0], records[: self.table.count, 1].view(float), with_pool

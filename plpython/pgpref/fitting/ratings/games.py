@@ -1,0 +1,157 @@
+"""The Bradley-Terry likelihood: a's log-odds are a's ratings less b's, plus the features' effects."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pgpref import limits
+from pgpref.fitting._design import Design
+from pgpref.fitting.profile import Floats
+from pgpref.fitting.ratings import matrices
+from pgpref.fitting.ratings._games import DistinctGames
+from pgpref.fitting.ratings.layout import Layout
+from pgpref.fitting.ratings.matrices import Squares
+from pgpref.fitting.ratings.sample import Evaluation, Sample, in_canonical_order
+from pgpref.fitting.reports import as_count
+from pgpref.models.protocol import Items
+
+_MAX_LOG_ODDS = 700.0  # whose exponential a double holds
+
+
+class Games(NamedTuple):
+    """A row of `sides` is 1 for each of a's members and -1 for each of b's. An outcome is a's share.
+
+    Until it is `tidied`, a row may repeat a column.
+    """
+
+    items: Items
+    sides: Design
+    outcomes: Floats
+    features: Floats
+    sample: Sample
+
+    @staticmethod
+    def of_aggregate(games: DistinctGames) -> "Games":
+        items = tuple(sorted(games.numbers))
+        limits.require_memory(
+            8 * len(games) * (5 * games.width + 40), f"fitting {len(games):,} distinct games"
+        )
+        records = np.empty((len(games), max(games.width, 3) + 2))
+        if len(games):
+            games.copy_to(records)
+        renumbered = np.argsort([games.numbers[item] for item in items])
+        a, b = renumbered[records[:, :2].astype(int)].T
+        sides = matrices.differences(a, b, len(items))
+        sample = Sample(
+            records[:, -2] + records[:, -1], np.ones(len(games)), has_fractions=games.has_fractions
+        )
+        return Games(items, sides, records[:, 2].copy(), records[:, 3:-2], sample)
+
+    def tidied(self) -> "Games":
+        """Only wins, draws and losses, in an order that does not depend on that of the rows."""
+        sides, outcomes, sample = self.sides, self.outcomes, self.sample
+        # Any other outcome is that share of wins, and the rest are losses.
+        is_share = outcomes % 0.5 > 0
+        rows = np.append(np.arange(len(outcomes)), np.flatnonzero(is_share))
+        counts = np.append(
+            sample.counts * np.where(is_share, outcomes, 1), (sample.counts * (1 - outcomes))[is_share]
+        )
+        outcomes = np.append(np.where(is_share, 1, outcomes), np.zeros(len(rows) - len(outcomes)))
+        sample = sample.select(rows)._replace(counts=counts)
+        pairings = sides.times(np.floor(2.0**40 * np.sin(np.arange(sides.width) + 1.0)))
+        order = in_canonical_order(pairings[rows], outcomes, *self.features[rows].T, *sample[:4])
+        order = order[(counts * sample.weights)[order] > 0]
+        rows = rows[order]
+        sides = matrices.picking(rows, sides.height).of(sides)  # in which a player on both sides cancels
+        return Games(self.items, sides, outcomes[order], self.features[rows], sample.select(order))
+
+    def idle_counts(self) -> dict[str, float]:
+        return {"self_play": as_count(float(self.sample.counts @ (np.diff(self.sides.starts) == 0)))}
+
+    def likelihood(self, drift: float | None) -> tuple["GameLikelihood", Layout]:
+        sides, sample = self.sides, self.sample.normalised()
+        games = matrices.rows_of_entries(sides)
+        layout = Layout(len(self.items), self.features.shape[1], sample, sides.columns, games, drift)
+        design = Design(sides.starts, layout.nodes_of_entries, sides.values, layout.nodes)
+        if layout.features:
+            design = matrices.beside([design, matrices.from_dense(self.features)])
+        return GameLikelihood(design, self.outcomes, sample), layout
+
+
+class GameLikelihood:
+    def __init__(self, design: Design, outcomes: Floats, sample: Sample) -> None:
+        self._design, self._outcomes, self._shortfalls, self.sample = design, outcomes, 1 - outcomes, sample
+        self._latest: tuple[Floats, ...] = (np.empty(0),)
+
+    def _chances(self, point: Floats) -> tuple[Floats, ...]:
+        """The log-odds, and a's and b's shares, each to full precision. Each point is asked about twice."""
+        if self._latest[0] is not point:
+            log_odds = self._design.times(point)
+            odds = np.exp(log_odds.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS))
+            loss = 1 / (1 + odds)
+            self._latest = point, log_odds, odds * loss, loss
+        return self._latest[1:]
+
+    def evaluate(self, point: Floats) -> Evaluation:
+        log_odds, win, loss = self._chances(point)
+        logs = np.log(np.maximum(win, loss)) + (self._outcomes - (log_odds > 0)) * log_odds
+        return Evaluation(logs, Squares(self._design, self._outcomes * loss - self._shortfalls * win))
+
+    def curvature(self, point: Floats, masses: Floats) -> list[Squares]:
+        _, win, loss = self._chances(point)
+        return [Squares(self._design, masses * win * loss)]
+
+    def curvature_cells(self) -> float:
+        return 0  # the design is there already
+
+    def drawn_mass(self) -> float:
+        return float((self.sample.counts * self.sample.weights) @ (self._outcomes == 0.5))
+
+    def dispersion(self, point: Floats) -> float:
+        """A draw lies nearer the expected share than a win or a loss. Two decided games keep this above 0."""
+        _, win, loss = self._chances(point)
+        variance = float((self.sample.counts * self.sample.weights) @ (win * loss))
+        return (max(variance - self.drawn_mass() / 4, 0) + 0.5) / (variance + 0.5)
+
+    def draw_terms(self, point: Floats) -> dict[str, float]:
+        """The chance of a draw between equals at which the model expects as many draws as there were."""
+        if not (drawn := self.drawn_mass()):
+            return {"draw_rate": 0.0}
+        _, win, loss = self._chances(point)
+        masses = self.sample.counts * self.sample.weights
+        # Nearby shares are pooled, since each step of the search would otherwise pass over all games.
+        bins = (np.abs(win - loss) * 200).astype(np.int64)
+        pooled = np.bincount(bins, masses)
+        spreads = np.bincount(bins, masses * win * loss) / np.maximum(pooled, 1e-300)
+        # All draws would make a draw certain, so they count as if half a game had been decided.
+        drawn = min(drawn, max(pooled.sum() - 0.5, pooled.sum() / 2))
+        low, high = 0.0, 1.0
+        for _ in range(4):
+            rates = np.linspace(low, high, 65)
+            place = int((draw_chances(spreads, rates[1:-1, None]) @ pooled < drawn).sum())
+            low, high = rates[place], rates[place + 1]
+        rate = float(low + high) / 2
+        chances = draw_chances(win * loss, rate)
+        misses, (_, weights, clusters, *_) = (self._outcomes == 0.5) - chances, self.sample
+        variance = masses * weights @ (chances * (1 - chances))
+        if clusters is not None:
+            variance = max(variance, (np.bincount(clusters, masses * misses) ** 2).sum())
+        nudged = draw_chances(spreads, rate + 1e-4 * rate * (1 - rate)) - draw_chances(spreads, rate)
+        return {
+            "draw_rate": rate,
+            "draw_se": min(float(variance**0.5 / (1e4 * nudged @ pooled + 1e-300)), 3.0),
+        }
+
+
+def draw_chances(spreads: Floats, rate: Floats | float) -> Floats:
+    """The chance of a draw, given the product of the sides' expected shares, and that chance between equals.
+
+    It is in proportion to the chance of a win times that of a loss (Rao and Kupper, 1967), and takes equally
+    from both, so that it leaves the expected shares as they are.
+    """
+    factor = 4 * rate / (1 - rate) ** 2
+    middle = 1 + factor / 2
+    chances: Floats = (
+        2 * factor * spreads / (middle + np.sqrt(1 + factor + factor**2 * np.abs(0.25 - spreads)))
+    )
+    return chances

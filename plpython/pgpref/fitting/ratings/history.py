@@ -1,0 +1,40 @@
+"""The course of each rating over time, as a fitted model stores it."""
+
+from typing import Any
+
+import numpy as np
+
+from pgpref.fitting.profile import Floats
+from pgpref.fitting.ratings import stored
+from pgpref.fitting.ratings.covariance import Sandwich
+from pgpref.fitting.ratings.layout import Layout
+from pgpref.fitting.ratings.matrices import Numbers
+
+_FEWEST_DRAWS, _MOST_DRAWS = 128, 4_000
+_DRAWN_CELLS = 400_000
+
+
+def packed(layout: Layout, point: Floats, order: Numbers, sandwich: Sandwich | None) -> dict[str, Any]:
+    """`order` lists the items as the model does. The errors are the spread of draws from the covariance."""
+    errors = np.full(layout.nodes, np.nan)
+    if sandwich:
+        count = min(max(_DRAWN_CELLS // layout.nodes, _FEWEST_DRAWS), _MOST_DRAWS)
+        squares = sum((_less_the_mean(layout, draws) ** 2).sum(axis=1) for _, draws in sandwich.draws(count))
+        errors = np.sqrt(squares / count)
+    ratings = _less_the_mean(layout, point[:, None])[:, 0]
+    return stored.packed_history(
+        layout.dates, np.argsort(order)[layout.owners], layout.stages, ratings, errors
+    )
+
+
+def _less_the_mean(layout: Layout, points: Floats) -> Floats:
+    """Each node less the mean of all items on its date. Between and beyond its nodes, an item stays put."""
+    nodes = points[: layout.nodes]
+    changes = np.diff(nodes, axis=0, prepend=0)
+    changes[layout.first_nodes] = 0
+    by_date = np.argsort(layout.stages, kind="stable")
+    sums = changes[by_date].cumsum(axis=0)[
+        np.searchsorted(layout.stages[by_date], layout.stages, "right") - 1
+    ]
+    centred: Floats = nodes - (nodes[layout.first_nodes].sum(axis=0) + sums) / layout.size
+    return centred

@@ -1,0 +1,140 @@
+"""The normal prior on ratings, their drift and the coefficients, and how its widths are estimated."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgpref.fitting._design import Design
+from pgpref.fitting.profile import Flags, Floats
+from pgpref.fitting.ratings import matrices
+from pgpref.fitting.ratings.layout import Layout
+from pgpref.fitting.ratings.matrices import Numbers, Squares
+
+WEAK_SD = 5.0
+HELD = 1e40  # the precision that keeps a coefficient at 0
+# Groups of deviations. Each league has one more, and the largest league comes first.
+WEAK, FIXED, DRIFT, MAIN_LEAGUE = range(4)
+
+# Added to a sum of squares, so that no data can show that ratings are all the same, or never move.
+_LEAST_SQUARES = 0.2
+_ENOUGH_MEASURED = 8
+_LEAST_GAP = 1e-6
+_SKEW = 0.8  # set by bench/coverage.py
+
+
+class Prior:
+    """Variable j has the *deviation* `own[j] * point[j] + previous[j] * point[j - 1]`, of variance by group.
+
+    A first rating deviates from 0, a later one from the one before, and a coefficient from 0. `shifts`
+    numbers the sets of variables that can move together with no change to the likelihood, and is -1 for the
+    others.
+    """
+
+    def __init__(
+        self,
+        own: Floats,
+        previous: Floats,
+        groups: Numbers,
+        precisions: Floats,
+        is_open: Flags,
+        shifts: Numbers,
+    ) -> None:
+        self.own, self.previous, self.groups, self.shifts = own, previous, groups, shifts
+        self.precisions, self.is_open = precisions, is_open
+        size = len(own)
+        self.rows = Design(np.arange(size + 1), np.arange(size), own, size)
+        if previous.any():
+            columns = np.column_stack([np.arange(size), np.arange(-1, size - 1).clip(0)])
+            unmerged = matrices.with_rows(columns, np.column_stack([own, previous]), size)
+            self.rows = unmerged.of(matrices.picking(np.arange(size), size))
+        self.sizes = np.bincount(groups, minlength=len(precisions))
+        firsts = np.flatnonzero((shifts >= 0) & (previous == 0))
+        self._firsts, self._shift_sizes = (
+            firsts,
+            np.bincount(shifts[firsts], minlength=shifts.max() + 2).clip(1),
+        )
+
+    def penalty(self) -> Squares:
+        return Squares(self.rows, self.precisions[self.groups])
+
+    def links(self) -> Floats:
+        """The cells beside the diagonal of the precision matrix."""
+        links: Floats = self.precisions[self.groups] * self.own * self.previous
+        return links
+
+    def centred(self, point: Floats) -> Floats:
+        """Of the points that the likelihood cannot tell from this one, that which the prior likes best."""
+        sums = np.bincount(self.shifts[self._firsts], point[self._firsts], len(self._shift_sizes))
+        centred: Floats = point - (sums / self._shift_sizes)[self.shifts]
+        return centred
+
+    def estimated(self, deviations: Floats, measured: Floats) -> Floats:
+        """The precisions that these deviations suggest, if the data have `measured` so many of each group.
+
+        That is their number, less two, over their sum of squares (Morris, 1983). A small league is filled up
+        with deviations like those of the main league. With three or fewer there, the prior is weak.
+        """
+        squares = np.bincount(self.groups, deviations * deviations, len(measured))
+        # The mode of a rating that few games have measured lies nearer 0 than its mean does.
+        doubts = (1 - (measured + 1) / self.sizes.clip(1)) / self.precisions.clip(1e-10)
+        squares[MAIN_LEAGUE:] *= 1 + _SKEW * doubts[MAIN_LEAGUE:].clip(0, 1)
+        weakest = 1 / (squares + np.where(np.arange(len(squares)) == DRIFT, 1, WEAK_SD**2))
+        missing = (_ENOUGH_MEASURED - measured).clip(0) * (np.arange(len(squares)) > MAIN_LEAGUE)
+        squares += missing * (1 - 2 / _ENOUGH_MEASURED) / max(self.precisions[MAIN_LEAGUE], 1e-10)
+        estimated: Floats = np.maximum((measured + missing - 2) / (squares + _LEAST_SQUARES), weakest)
+        return estimated
+
+    def for_mixture(self, count: int) -> "Prior":
+        """For that many components, one after the other, and then the logs of their weights."""
+        apart = self.shifts.max() + 1
+        shifts = [np.where(self.shifts < 0, -1, self.shifts + number * apart) for number in range(count)]
+        own, groups = np.append(np.tile(self.own, count), np.ones(count)), np.tile(self.groups, count)
+        shifts.append(np.full(count, count * apart))
+        precisions = np.where(self.is_open, WEAK_SD**-2, self.precisions)
+        precisions[WEAK] = WEAK_SD**-2
+        groups = np.append(groups, np.full(count, WEAK))
+        return Prior(own, np.zeros(len(own)), groups, precisions, self.is_open, np.concatenate(shifts))
+
+
+def leagues_of(layout: Layout, contrasts: Sequence[Squares]) -> Numbers:
+    """Each item's league: all that a chain of results joins. They are numbered from the largest."""
+    size = layout.size
+    labels = np.concatenate([layout.owners, np.full(layout.features, -1), [size]])
+    roots = np.arange(size + 1)
+    for term in contrasts:
+        term.rows.join(labels, roots)
+    if not roots[:size].any():
+        return roots[:size]
+    by_size = np.argsort(-np.bincount(roots[:size]), kind="stable")
+    return np.argsort(by_size)[roots[:size]]
+
+
+def for_ratings(
+    layout: Layout,
+    leagues: Numbers,
+    contrasts: Sequence[Squares],
+    effects: Floats,
+    prior_sd: float | None,
+    drift: float | None,
+) -> Prior:
+    """`effects` holds each feature's typical size, or 0 if it is to have no coefficient."""
+    nodes, count = layout.nodes, MAIN_LEAGUE + leagues.max() + 1
+    own = np.append(np.ones(nodes), np.where(effects > 0, effects, 1))
+    previous, shifts = np.zeros(layout.width), np.append(leagues[layout.owners], np.full(layout.features, -1))
+    groups = np.append(MAIN_LEAGUE + shifts[:nodes], np.where(effects > 0, WEAK, FIXED))
+    precisions = np.full(count, 1.0 if prior_sd is None else prior_sd**-2)
+    precisions[WEAK], precisions[FIXED] = (0 if prior_sd == np.inf else WEAK_SD**-2), HELD
+    is_open = np.full(count, prior_sd is None)
+    is_open[:MAIN_LEAGUE] = False
+    if nodes > layout.size:
+        # A step of the walk is scaled to the whole span of the data.
+        later = np.flatnonzero(layout.owners[1:] == layout.owners[:-1]) + 1
+        gaps = np.diff(layout.dates[layout.stages])[later - 1] / np.ptp(layout.dates)
+        own[later] = gaps.clip(_LEAST_GAP) ** -0.5
+        previous[later], groups[later] = -own[later], DRIFT
+        precisions[DRIFT], is_open[DRIFT] = (2.0, True) if drift is None else (drift**-2 / layout.span, False)
+    # Where teams differ in size, the games say where the mean lies.
+    rows = contrasts[0].rows
+    if (is_uneven := rows.times(1.0 * (shifts >= 0)) != 0).any():
+        shifts[np.isin(shifts, rows.greatest_by_row(1.0 * shifts)[is_uneven])] = -1
+    return Prior(own, previous, groups, precisions, is_open, shifts)
