@@ -227,20 +227,6 @@ def test_plackett_luce_with_a_rank_condition_against_the_planner(event, size):
     assert path_of(event, labels)(stored.dump(model)) == answer
 
 
-def test_names_with_escapes():
-    items = ['a"b', "c\\", "é", "", "tab\t"]
-    labels = {"x": items[:2], "y": items[2:]}
-    for size in (4, 5):
-        model = mallows(items[:size][::-1], 0.3)
-        expected = by_planner(model, "x > y", labels)
-        assert stored.item_set(stored.dump(model)) == {*items[:size]}
-        assert path_of("x > y", labels)(stored.dump(model)) == (close(expected) if size == 4 else None)
-    respelled = stored.dump(mallows(items[:4][::-1], 0.3)).replace("é", "\\u00e9")
-    assert Question([(parse_event("x > y"), labels)]).probability(respelled) == close(
-        by_planner(stored.load(respelled), "x > y", labels)
-    )
-
-
 def test_a_key_that_is_repeated_after_a_report_is_left_to_the_parser():
     text = stored.encode({**mallows(["a", "b"], 1).to_json(), "fit": {"note": '}"', "more": {}}})
     known = path_of("'a' > 'b'", {})

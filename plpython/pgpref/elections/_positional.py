@@ -5,10 +5,8 @@ from array import array
 from collections.abc import Callable, Sequence
 
 import cython
-from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize
-from cython.cimports.libc.string import memchr
+from cython.cimports.pgpref._interner import Interner
 from cython.cimports.pgpref._memory import Buffer
-from cython.cimports.pgpref.elections._interner import Interner
 from cython.cimports.pgpref.inference.rows._posterior import PosteriorRow
 
 from pgpref import limits
@@ -35,11 +33,9 @@ class Sums:
         self.points, self.prior_number = array("d", rule(1)), -1
 
     def add(self, items: Sequence[str], scores: Sequence[float], voters: cython.double) -> None:
-        length: cython.Py_ssize_t = 0
         score: cython.double
         for item, score in zip(items, scores, strict=True):
-            name: cython.p_const_char = PyUnicode_AsUTF8AndSize(item, cython.address(length))
-            number: cython.Py_ssize_t = self.items.number(name, length)
+            number = self.items.number_of(item)
             self.items.values(number)[0] += voters * score
 
     def add_stored(self, text: str, voters: cython.double) -> bool:
@@ -55,10 +51,6 @@ class Sums:
         numbers: cython.p_int = cython.cast(cython.p_int, self.numbers.reserve(4 * model.size))
         if model.prior_number != self.prior_number:
             for item in range(model.size):
-                if memchr(model.names[item].text, ord("\\"), model.names[item].length):
-                    self.add(model.items(), [scores[item] for item in range(model.size)], voters)
-                    self.prior_number = -1
-                    return True
                 numbers[item] = self.items.number(model.names[item].text, model.names[item].length)
             self.prior_number = model.prior_number
         for item in range(model.size):

@@ -1,18 +1,17 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
 """Turn stored ballots into a `BallotBox`, in which each distinct ballot stands once."""
 
-import json
 from array import array
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any
 
 import cython
-from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize
-from cython.cimports.libc.string import memcpy, strncmp
+from cython.cimports.libc.string import memcpy
+from cython.cimports.pgpref._interner import Interner
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.elections._box import END, PAIRS, REST_LAST, REST_UNKNOWN, TIED, length_of
-from cython.cimports.pgpref.elections._interner import Interner
+from cython.cimports.pgpref.models.reader._cursor import JsonCursor
+from cython.cimports.pgpref.models.reader._stored_ballot import NO_TIER, StoredBallot
 
 from pgpref import limits
 from pgpref.elections._box import MAX_CANDIDATES, BallotBox
@@ -45,22 +44,18 @@ def _leading_bits(ballot: cython.p_ushort) -> cython.ulonglong:
     return bits
 
 
-@lru_cache(64)
-def _unescaped(name: bytes) -> str:
-    return json.loads(b'"%b"' % name)
-
-
 @cython.final
 @cython.cclass
 class BallotReader:
-    """`encode` gives the entries of a stored ballot that `_scan` leaves, given a way to number names."""
+    """`encode` gives the entries of a stored ballot that `_ranking` leaves, given a way to number names."""
 
     names: Interner
     # Each has the sum of its voters' weights, what rounding took from that, and the sum of their squares.
     ballots: Interner
     scratch: Buffer
     encode: Callable[[str, Callable[[str], int]], Sequence[int]]
-    cursor: cython.p_const_char
+    cursor: JsonCursor
+    stored: StoredBallot
     # If asked for: the ballot of each row that has votes, by its place in the box once that is finished.
     rows = cython.declare(object, visibility="public")
 
@@ -68,16 +63,14 @@ class BallotReader:
         self.names = Interner(0, MAX_CANDIDATES, "candidates")
         self.ballots = Interner(3, MAX_BALLOTS, "distinct ballots")
         self.scratch, self.encode = Buffer(), encode
+        self.cursor, self.stored = JsonCursor(), StoredBallot()
 
     def add(self, texts: list[str], voters: list[float], weights: list[float]) -> None:
         """The ballots must be valid. One without voters still names its candidates."""
-        length: cython.Py_ssize_t = 0
         count: cython.double
         weight: cython.double
         for text, count, weight in zip(texts, voters, weights):  # noqa: B905
-            self.cursor = PyUnicode_AsUTF8AndSize(text, cython.address(length))
-            entries: cython.p_ushort = cython.cast(cython.p_ushort, self.scratch.reserve(2 * length))
-            length = self._scan(entries)
+            length: cython.Py_ssize_t = self._ranking(text)
             if not length:
                 limits.checkpoint()
                 encoded = self.encode(text, self.number_of)
@@ -87,7 +80,7 @@ class BallotReader:
                     entries[at] = encoded[at]
             if count * weight > 0:
                 number: cython.Py_ssize_t = self.ballots.number(
-                    cython.cast(cython.p_char, entries), 2 * length
+                    cython.cast(cython.p_char, self.scratch.data), 2 * length
                 )
                 sums: cython.p_double = self.ballots.values(number)
                 term: cython.double = count * weight - sums[1]
@@ -99,69 +92,28 @@ class BallotReader:
                     self.rows.append(number)
 
     def number_of(self, name: str) -> int:
-        length: cython.Py_ssize_t = 0
-        start: cython.p_const_char = PyUnicode_AsUTF8AndSize(name, cython.address(length))
-        return self.names.number(start, length)
+        return self.names.number_of(name)
 
     @cython.cfunc
     @cython.exceptval(-1)
-    def _scan(self, entries: cython.p_ushort) -> cython.Py_ssize_t:
-        """Give the number of entries, or 0 unless this is a ranking as `ballots.dump` writes it."""
-        if not self._takes(b'{"ranking":[', 12):
+    def _ranking(self, text: str) -> cython.Py_ssize_t:
+        """Leave a ranking's entries in `scratch` and give their number, or give 0."""
+        stored = self.stored
+        self.cursor.start(text)
+        if not stored.read(self.cursor) or stored.is_pairs or not self.cursor.is_done():
             return 0
+        entries = cython.cast(cython.p_ushort, self.scratch.reserve(2 * stored.count + 4))
+        entries[0] = REST_LAST if stored.is_rest_last else REST_UNKNOWN
         length: cython.Py_ssize_t = 1
-        while not self._takes(b"]", 1):
-            is_tie: cython.bint = self._takes(b"[", 1)
-            while True:
-                number: cython.Py_ssize_t = self._name()
-                if number < 0:
-                    return 0
-                entries[length] = number
+        for at in range(stored.count):
+            mention = stored.mentions[at]
+            number = self.names.number(mention.name.text, mention.name.length)
+            if mention.tier != NO_TIER:
+                is_tied = at + 1 < stored.count and stored.mentions[at + 1].tier == mention.tier
+                entries[length] = number | TIED if is_tied else number
                 length += 1
-                if not is_tie or self._takes(b"]", 1):
-                    break
-                entries[length - 1] |= TIED
-                self._takes(b",", 1)
-            self._takes(b",", 1)
         entries[length] = END
-        if self._takes(b',"unranked":"last"', 18):
-            entries[0] = REST_LAST
-        elif self._takes(b',"unranked":"unknown"', 21):
-            entries[0] = REST_UNKNOWN
-        else:
-            return 0
-        if self._takes(b',"omitted":[', 12):
-            while not self._takes(b"]", 1):
-                if self._name() < 0:
-                    return 0
-                self._takes(b",", 1)
-        return length + 1 if self._takes(b"}", 1) else 0
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
-    def _takes(self, expected: cython.p_const_char, length: cython.Py_ssize_t) -> cython.bint:
-        if strncmp(self.cursor, expected, length):
-            return False
-        self.cursor += length
-        return True
-
-    @cython.cfunc
-    @cython.exceptval(-2)
-    def _name(self) -> cython.Py_ssize_t:
-        if not self._takes(b'"', 1):
-            return -1
-        start: cython.p_const_char = self.cursor
-        length: cython.Py_ssize_t = 0
-        has_escape: cython.bint = False
-        while start[length] and start[length] != ord('"'):
-            if start[length] == ord("\\") and start[length + 1]:
-                has_escape, length = True, length + 1
-            length += 1
-        self.cursor = start + length
-        if not self._takes(b'"', 1):
-            return -1
-        return self.number_of(_unescaped(start[:length])) if has_escape else self.names.number(start, length)
+        return length + 1
 
     def candidates(self) -> list[str]:
         return sorted([self.names.text(number) for number in range(self.names.count)])

@@ -20,7 +20,7 @@ def require_known(voters: Mapping[tuple[str, float], int]) -> None:
     """`voters` holds how many have each stored model and weight."""
     voters_of: Counter[tuple[str, bool]] = Counter()
     for (text, _), count in voters.items():
-        if '"fit":' in text:
+        if '"fit"' in text:
             voters_of[_prior_and_whether_given_a_ballot(text)] += count
     drawing: Counter[str] = Counter()
     load: Counter[str] = Counter()

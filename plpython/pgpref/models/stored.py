@@ -1,7 +1,6 @@
 """The stored form of a model: compact JSON whose numbers read back exactly."""
 
 import json
-import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +14,7 @@ from pgpref.models.laws.plackett_luce import plackett_luce
 from pgpref.models.laws.rim import rim
 from pgpref.models.mixture import mixture
 from pgpref.models.protocol import Model
+from pgpref.models.reader._cursor import picked
 from pgpref.models.reader._stored_model import StoredModel
 
 MAX_NESTING = 20
@@ -22,7 +22,6 @@ MAX_NESTING = 20
 LARGE = 10_000  # characters
 _large_models: Shelf[str, Model] = Shelf()
 _last_read = StoredModel()
-_SAMPLE_SIZE = re.compile(r'"(?:voters|games)":[0-9][0-9.e+-]*')  # in a fit's report
 
 
 def _later(module: str, name: str) -> Callable[..., Model]:
@@ -48,6 +47,12 @@ _KINDS: dict[str, tuple[Callable[..., Model], tuple[str, ...]]] = {
     ),
     "draws": (_later("pgpref.models.laws.draws", "from_json"), ("draws", "ranks")),
 }
+# All that a fitted model's rankings depend on, and the size of its sample.
+_ESSENTIAL: dict[str, Any] = {
+    **dict.fromkeys(["kind", "items", "weights", "components", "prior", "evidence"]),
+    **dict.fromkeys([key for _, keys in _KINDS.values() for key in keys]),
+    "fit": dict.fromkeys(["voters", "games"]),
+}
 
 encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
@@ -71,14 +76,8 @@ def compacted(text: str) -> str:
 
 
 def essence(text: str) -> str:
-    """The text without most of the report of a Plackett-Luce fit, which can be far longer than the model."""
-    if len(text) < 2000 or not text.startswith('{"kind":"plackett_luce","items":['):
-        return text
-    end = text.find('],"fit":{')
-    if end < 0 or not text.endswith('],"worths"', 0, text.rfind('"', 0, end) + 1):
-        return text
-    sample_size = _SAMPLE_SIZE.search(text, end)
-    return text[:end] + '],"fit":{' + (sample_size[0] if sample_size else "") + "}}"
+    """The text without most of the report of a fit, which can be far longer than the model."""
+    return picked(text, _ESSENTIAL) if len(text) > 2000 and '"fit"' in text else text
 
 
 def load(text: str) -> Model:

@@ -9,19 +9,13 @@ from itertools import count
 from typing import Any
 
 import cython
-from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize
 from cython.cimports.libc.math import INFINITY, log
+from cython.cimports.pgpref._interner import Interner
 from cython.cimports.pgpref._memory import Arena, Buffer
 from cython.cimports.pgpref.inference.engines.shared._kernel import RowKernel
 from cython.cimports.pgpref.inference.rows._row import StoredRow
 from cython.cimports.pgpref.models.reader._remainder import leaves_order
-from cython.cimports.pgpref.models.reader._stored_model import (
-    MALLOWS,
-    PLACKETT_LUCE,
-    RIM,
-    NameIndex,
-    StoredName,
-)
+from cython.cimports.pgpref.models.reader._stored_model import MALLOWS, PLACKETT_LUCE, RIM
 
 from pgpref.caches import Shelf
 from pgpref.events.binding import Condition
@@ -50,8 +44,7 @@ _serial_numbers = count()
 class EventRow(StoredRow):  # type: ignore[misc]
     union: Any
     signatures: tuple[int, ...]  # of each kind
-    spellings: list[str]
-    names: NameIndex
+    names: Interner
     kind_of_name: cython.p_int  # after a 0 for all other items
     tables: Arena
     serial_number: Any
@@ -74,15 +67,9 @@ class EventRow(StoredRow):  # type: ignore[misc]
         key, size = (self.union.serial_number, self.signatures), len(own) * (40 + self.union.label_count // 8)
         known = _alphabets.get(key)
         self.alphabet_number = _alphabets.keep(key, self.serial_number, size) if known is None else known
-        self.spellings = [name.replace("\\", "\\\\").replace('"', '\\"') for name in condition.signatures]
-        named: cython.int = len(self.spellings)
-        self.tables, self.names = Arena(True), NameIndex()
-        names = cython.cast(cython.pointer[StoredName], self.tables.zeros(cython.sizeof(StoredName) * named))
-        length: cython.Py_ssize_t = 0
-        for i in range(named):
-            names[i].text = PyUnicode_AsUTF8AndSize(self.spellings[i], cython.address(length))
-            names[i].length = length
-        self.names.index(names, named)
+        self.tables, self.names = Arena(True), Interner(0, len(condition.signatures), "items", True)
+        for name in condition.signatures:
+            self.names.number_of(name)
         kind_of = dict(zip(own, count()))
         self.kind_of_name = self.tables.copy([0, *map(kind_of.__getitem__, condition.signatures.values())])
         self.letters = self.tables.ints(len(own))
@@ -128,7 +115,8 @@ class EventRow(StoredRow):  # type: ignore[misc]
         )
         self.word, key = self.kinds + model.size, self.kinds + 2 * model.size
         for item in range(model.size):
-            self.kinds[item] = self.kind_of_name[self.names.find(model.names[item]) + 1]
+            name = model.names[item]
+            self.kinds[item] = self.kind_of_name[self.names.find(name.text, name.length) + 1]
         length = self.spell_outline(key)
         if not length:
             return False

@@ -48,7 +48,7 @@ class PosteriorRow(StoredRow):  # type: ignore[misc]
 
     def log_likelihood(self, text: str, ballot: str) -> float | None:
         model = self.model
-        if text.startswith('{"kind":"conditioned"') or not (model.read(text) and model.add_ballot(ballot)):
+        if not (model.read(text) and model.add_ballot(ballot)):
             return None
         self.points, self.named, weights = cython.NULL, 0, 0.0
         for part in range(model.part_count):

@@ -1,12 +1,14 @@
+from pgpref._interner cimport Interner
 from pgpref._memory cimport Buffer
+from pgpref.models.reader._cursor cimport JsonCursor, StoredName
+from pgpref.models.reader._stored_ballot cimport StoredBallot
 
 cdef enum:
-    MALLOWS, GENERALIZED_MALLOWS, RIM, PLACKETT_LUCE
+    MALLOWS, GENERALIZED_MALLOWS, RIM, PLACKETT_LUCE, MIXTURE, CONDITIONED
 
-# As it stands between its quotes, so a quote or backslash in it is still escaped.
-ctypedef struct StoredName:
-    const char* text
-    int length
+# A kind's numbers have the key with its own number.
+cdef enum:
+    KIND_KEY = 5, ITEMS_KEY, COMPONENTS_KEY, PRIOR_KEY, EVIDENCE_KEY
 
 # `order` lists its items by number. `numbers` has one phi; or, in that order, phis, worths or insertion rows.
 ctypedef struct StoredLaw:
@@ -14,16 +16,6 @@ ctypedef struct StoredLaw:
     double weight
     int* order
     double* numbers
-
-cdef class NameIndex:
-    cdef StoredName* names
-    cdef int* slots
-    cdef size_t mask
-    cdef Buffer memory
-
-    cdef bint index(self, StoredName* names, int count) except -1
-    cdef int* _slot(self, StoredName name) noexcept
-    cdef int find(self, StoredName name) noexcept
 
 cdef class StoredModel:
     # The prior: a law, or a mixture of laws. Items are numbered in the order of the first.
@@ -41,25 +33,30 @@ cdef class StoredModel:
     cdef int* pairs  # better, worse, better, worse, ...
     cdef int pair_count
 
-    cdef const char* at
+    cdef JsonCursor cursor
+    cdef StoredBallot ballot
+    cdef const char* prior_text
     cdef Py_ssize_t prior_length
+    cdef str prior_source
+    cdef list prior_unescaped
     cdef int* free_order
     cdef double* free_number
-    cdef bint is_indexed, has_ranking
-    cdef NameIndex index
+    cdef bint has_ranking, is_conditioned
+    cdef Interner numbers_of_items
+    cdef int searches
     cdef frozenset known_items
-    cdef Buffer text_memory, prior_memory, pair_memory
+    cdef Buffer prior_memory, pair_memory
 
     cpdef bint read(self, str model) except -1
     cpdef bint add_ballot(self, str ballot) except -1
-    cdef bint _take(self, const char* expected) noexcept
-    cdef bint _name(self, StoredName* name) noexcept
-    cdef int _item(self) except -2
-    cdef bint _number(self, double most) noexcept
-    cdef bint _numbers(self, int count, double most) noexcept
-    cdef bint _end(self) noexcept
-    cdef bint _law(self, double weight) except -1
-    cdef bint _prior(self, Py_ssize_t length) except -1
+    cdef bint _conditioned(self) except -1
+    cdef bint _prior(self) except -1
+    cdef bint _new_prior(self) except -1
+    cdef bint _model(self, bint is_part) except -1
+    cdef bint _items(self) except -1
+    cdef int _item(self, StoredName name) except -2
+    cdef Py_ssize_t _numbers(self) noexcept
+    cdef bint _evidence(self) except -1
     cdef bint _ballot(self) except -1
     cdef bint _pairs(self) except -1
     cdef bint _ranking(self) except -1
