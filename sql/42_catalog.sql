@@ -112,7 +112,7 @@ BEGIN
         changes := changes || format('ADD CONSTRAINT %I CHECK (true OR %I IS NULL)', free, missing.name);
     END LOOP;
     IF changes <> '{}' THEN
-        RETURN NEXT format('ALTER TABLE %s %s', relation, array_to_string(changes, ', '));
+        RETURN QUERY SELECT format('ALTER TABLE %s %s', relation, array_to_string(changes, ', '));
     END IF;
 END
 $$;

@@ -6,9 +6,10 @@ DECLARE
     types text;
 BEGIN
     FOR types IN
-        SELECT format('(pg_catalog.%s AS pref.%s)', plain, stored)
-        FROM unnest('{text,varchar,json}'::text[]) AS plain, unnest('{model_text,ballot_text,event_text,score_bytes}'::text[]) AS stored
-        WHERE (plain, stored) <> ('json', 'score_bytes')
+        SELECT pg_catalog.format('(pg_catalog.%s AS pref.%s)', plain, stored)
+        FROM (VALUES ('text'), ('varchar'), ('json')) AS sent (plain),
+            (VALUES ('model_text'), ('ballot_text'), ('event_text'), ('score_bytes')) AS kept (stored)
+        WHERE pg_catalog.concat(plain, ' ', stored) OPERATOR(pg_catalog.<>) 'json score_bytes'  -- which has a function
     LOOP
         EXECUTE pg_catalog.format($sql$
             CREATE CAST %1$s WITH INOUT AS ASSIGNMENT;
