@@ -129,7 +129,7 @@ COMMENT ON FUNCTION pref._share(boolean) IS 'Internal: an outcome as a number.';
 COMMENT ON FUNCTION pref._share(float8) IS 'Internal: an outcome as a number.';
 
 CREATE FUNCTION pref._key_text(key anyelement) RETURNS text LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN pg_catalog.pg_typeof(key) OPERATOR(pg_catalog.=) ANY ('{int2,int4,int8,uuid,text,varchar}'::pg_catalog.regtype[])
+    SELECT CASE WHEN pg_catalog.pg_typeof(key) OPERATOR(pg_catalog.=) ANY ('{int2,int4,int8,uuid,text,varchar,int4[],int8[],uuid[]}'::pg_catalog.regtype[])
         THEN key::pg_catalog.text ELSE pref._item_text(key) END
 $$;
 COMMENT ON FUNCTION pref._key_text IS 'Internal: pref._item_text, which is slow, only for the types that need it.';

@@ -19,18 +19,7 @@ BEGIN
 END
 $casts$;
 
--- An item is text. The routines below take a key of any other type by its text. This one is inlined, which spares
--- the commonest keys the cost of changing the settings.
-CREATE FUNCTION pref._key_text(key anyelement) RETURNS text
-    LANGUAGE sql STABLE CALLED ON NULL INPUT PARALLEL SAFE AS $$
-    SELECT CASE WHEN pg_catalog.pg_typeof(key) OPERATOR(pg_catalog.=) ANY (
-            '{integer,bigint,varchar,pg_catalog.uuid,integer[],bigint[],pg_catalog.uuid[]}'::pg_catalog.regtype[]
-        )
-        THEN key::pg_catalog.text ELSE pref._item_text(key)
-    END
-$$;
-COMMENT ON FUNCTION pref._key_text IS 'Internal: pref._item_text, but quicker for keys that no setting prints differently.';
-
+-- An item is text. The routines below take a key of any other type by its text.
 CREATE FUNCTION pref.above(better anycompatiblenonarray, VARIADIC worse anycompatiblearray) RETURNS pref.event
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     AS 'BEGIN RETURN pref.above(VARIADIC pref._key_text(pg_catalog.array_prepend(better, worse))::pg_catalog.text[]); END';
