@@ -133,7 +133,7 @@ def test_larger_rows_against_the_planner(seed, kernels):
         items = cases.some_items(rng, 8, 13)
         event, labels = enumeration.text(cases.some_event(rng, items, 1)), cases.some_labels(rng, items)
         model, _ = cases.some_insertion_model(rng, items)
-        if rng.random() < 0.5 and not model.to_json().get("insertion") and 0 not in model.law.shapes:
+        if rng.random() < 0.5 and not model.to_json().get("insertion") and 0 not in model.law.weights:
             model = given(model, {"ballot": ballots.to_json(cases.some_ballot(rng, items)[0])})
         answer = path_of(event, labels)(stored.dump(model))
         answered += answer is not None

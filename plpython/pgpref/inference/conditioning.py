@@ -3,47 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any
 
 from pgpref import limits
 from pgpref.caches import Shelf
 from pgpref.errors import BadValue
-from pgpref.events.binding import Condition
-from pgpref.events.labels import checked_labels
-from pgpref.events.language import Event, Junction, Label, Not, Pattern, parse_event
 from pgpref.inference.components import Component
+from pgpref.inference.evidence import Evidence, as_condition, checked_ballot, order_of_tiers, read_evidence
 from pgpref.inference.masses import log_sum
 from pgpref.inference.methods.events import plan_evidence
-from pgpref.inference.refusals import WAYS_OUT
-from pgpref.models import ballots, stored
+from pgpref.models import stored
 from pgpref.models.ballots import Ballot
-from pgpref.models.checks import nearest_hint
 from pgpref.models.protocol import Items, Model
 
 _components: Shelf[object, list[Component]] = Shelf()
-
-Evidence = Ballot | Condition
-
-
-def read_evidence(data: Any, items: Items) -> Evidence:
-    """One entry of a conditioned model's stored evidence."""
-    match data:
-        case {"ballot": ballot}:
-            return checked_ballot(ballots.from_json(ballot), items)
-        case {"event": str(event), "labels": labels}:
-            return Condition([(parse_event(event), checked_labels(labels))])
-    raise BadValue("malformed evidence in a model")
-
-
-def checked_ballot(ballot: Ballot, items: Items) -> Ballot:
-    if strangers := set(ballot.ranked()).difference(items):
-        raise BadValue(
-            f'the ballot ranks "{min(strangers)}", which is not an item of the model',
-            hint=nearest_hint(min(strangers), items),
-        )
-    return ballot
 
 
 def check_evidence(model: Model) -> None:
@@ -144,30 +118,17 @@ def condition(
 
 
 def _sifted(component: Component) -> Iterator[Component]:
-    """Of a list of draws, keep those that agree. One whose ties decide that is a component of its own."""
+    """Of a list of draws, keep those that agree. One with too many ties is a component of its own."""
     if component.law.draw_table() is None or not component.evidence:
         yield component
         return
     from pgpref.inference.engines.draws.engine import DrawVerdicts
-    from pgpref.models.laws.draws import Draws
 
-    verdicts, items = DrawVerdicts(component.problem(), component.law), component.law.items
-    if verdicts.sure:
-        sure = Draws(items, verdicts.table.subset(verdicts.sure))
-        yield Component(sure, component.log_weight + math.log(verdicts.share))
-    limits.require_memory(len(verdicts.tied) * (500 + 100 * len(items)), "evidence on tied draws", WAYS_OUT)
-    for share, law, _ in verdicts.tied_laws():
+    verdicts = DrawVerdicts(component.problem(), component.law, keeps_draws=True)
+    for share, law in verdicts.kept_laws():
+        yield Component(law, component.log_weight + math.log(share))
+    for share, law in verdicts.hard_laws():
         yield Component(law, component.log_weight + math.log(share), evidence=component.evidence, links=None)
-
-
-def as_condition(evidence: Evidence, items: Items) -> Condition:
-    if not isinstance(evidence, Ballot):
-        return evidence
-    if evidence.pairs:
-        return _order_of_items(evidence.pairs)
-    ranked = set(evidence.ranked())
-    unranked = [item for item in items if item not in ranked and evidence.unranked == "last"]
-    return _order_of_tiers([*evidence.tiers, *filter(None, [unranked])])
 
 
 def after_ballot(component: Component, ballot: Ballot) -> Component | None:
@@ -192,20 +153,4 @@ def after_ballot(component: Component, ballot: Ballot) -> Component | None:
         return None
     leaders, law, log_mass, tiers = narrowed
     component = Component(law, component.log_weight + log_mass, prefix + leaders, *component[3:])
-    return component.with_evidence(_order_of_tiers(tiers), tuple(pairwise(tiers))) if tiers[1:] else component
-
-
-def _order_of_items(pairs: Sequence[tuple[str, str]]) -> Condition:
-    # Numbered labels make ballots of the same shape share their formula.
-    names = dict.fromkeys([item for pair in pairs for item in pair])
-    label = {item: Label(str(number)) for number, item in enumerate(names)}
-    pattern = Pattern(tuple([(label[better], label[worse]) for better, worse in pairs]))
-    return Condition([(pattern, {label[item].name: [item] for item in names})])
-
-
-def _order_of_tiers(tiers: Sequence[Sequence[str]]) -> Condition:
-    labels: Mapping[str, Sequence[str]] = {str(number): tier for number, tier in enumerate(tiers)}
-    overtakings: list[Event] = [
-        Pattern(((Label(worse), Label(better)),)) for better, worse in pairwise(labels)
-    ]
-    return Condition([(Junction("and", tuple(map(Not, overtakings))), labels)])
+    return component.with_evidence(order_of_tiers(tiers), tuple(pairwise(tiers))) if tiers[1:] else component

@@ -6,9 +6,8 @@ from functools import partial
 from operator import attrgetter
 from typing import Any
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.errors import NotExact, OverBudget
-from pgpref.inference import costs
 from pgpref.inference.refusals import BY_SAMPLING, WAYS_OUT, NoExactMethod
 from pgpref.models.protocol import Law
 from pgpref.plans import LAST_RESORT, Offers, Plan, T

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pgpref.inference import costs
+from pgpref import costs
 from pgpref.models.protocol import ChanceTable, Law
 from pgpref.plans import Plan, T
 

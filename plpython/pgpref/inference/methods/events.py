@@ -8,12 +8,11 @@ from functools import partial, reduce
 from operator import attrgetter, or_
 from typing import TYPE_CHECKING
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.events import formula as algebra
 from pgpref.events.automata import labels_in
 from pgpref.events.binding import Condition, Problem
 from pgpref.events.formula import Formula, Gate, Match, Negation, metric_gaps
-from pgpref.inference import costs
 from pgpref.inference.components import Component
 from pgpref.inference.engines.subsets import engine as subsets
 from pgpref.inference.engines.templates import engine as templates
@@ -96,16 +95,16 @@ def _without_templates(problem: Problem, law: Law, log_scale: float) -> Iterator
 
 
 def _by_draws(problem: Problem, law: Law) -> Plan[Mass]:
-    """A draw whose ties decide the event is an insertion model, and so a problem of its own."""
+    """A draw with too many ties is an insertion model, and so a problem of its own."""
     from pgpref.inference.engines.draws.engine import DrawVerdicts
 
-    verdicts = DrawVerdicts(problem, law)
+    verdicts = DrawVerdicts(problem, law, keeps_draws=False)
 
     def run() -> Mass:
-        tied = [share * plan_event(*own).run().value for share, own in verdicts.tied_problems()]
+        tied = [share * plan_event(*own).run().value for share, own in verdicts.hard_problems()]
         return mass_of(math.fsum([verdicts.share, *tied]))
 
-    return Plan("testing each draw", costs.TIED_DRAW * len(verdicts.tied), run)
+    return Plan("testing each draw", costs.PLAN_EVENT * verdicts.hard_kinds, run)
 
 
 def along_axis(axis: LawAxis, formula: Formula) -> Offers[Mass]:

@@ -10,12 +10,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from pgpref import costs
 from pgpref._memory import for_cache
 from pgpref.caches import Shelf
 from pgpref.errors import OverBudget
 from pgpref.events.binding import Union, alphabet_of, formula_of
 from pgpref.events.formula import Match, is_sole, negate, size_of
-from pgpref.inference import costs
 from pgpref.inference.engines.shared._kernel import ConstantKernel, OppositeKernel, RowKernel
 from pgpref.inference.engines.shared.rows import RowEvent
 from pgpref.inference.engines.subsets import rows as subsets

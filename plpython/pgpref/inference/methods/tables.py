@@ -7,12 +7,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter, mul
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.errors import OverBudget
 from pgpref.events.binding import Condition
 from pgpref.events.formula import RankTerm
 from pgpref.events.language import Label, Operand, Pattern, RankComparison
-from pgpref.inference import costs
 from pgpref.inference.components import Component
 from pgpref.inference.engines import sweep
 from pgpref.inference.engines.orders import engine as orders

@@ -8,16 +8,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.errors import OverBudget
 from pgpref.events.binding import Condition, Problem, pose
-from pgpref.inference import costs
 from pgpref.inference.components import Component
-from pgpref.inference.conditioning import Evidence, after_ballot, as_condition, components_of, read_evidence
+from pgpref.inference.conditioning import after_ballot, components_of
 from pgpref.inference.engines.orders import engine as orders
 from pgpref.inference.engines.sampling._mixed import MixedSampler
 from pgpref.inference.engines.shared._judge import Judge, RejectingSampler, judge_for
 from pgpref.inference.engines.subsets import engine as subsets
+from pgpref.inference.evidence import Evidence, as_condition, read_evidence
 from pgpref.inference.masses import RELATIVE, log_sum
 from pgpref.inference.methods.events import plan_event, planning_seconds
 from pgpref.inference.planner import choose

@@ -4,9 +4,11 @@ import math
 from contextlib import suppress
 from typing import Any
 
+from pgpref import costs
 from pgpref.caches import Shelf
 from pgpref.errors import OverBudget
-from pgpref.inference import conditioning, costs
+from pgpref.inference import conditioning
+from pgpref.inference.evidence import checked_ballot, read_evidence
 from pgpref.inference.questions.draws import require_evidence_met
 from pgpref.models import ballots, conditioned, stored
 from pgpref.models.protocol import Items, Model
@@ -20,7 +22,7 @@ def given_ballot(text: str, ballot: str) -> str | None:
     items, opening = _priors.get(text) or _priors.keep(text, _as_prior(stored.load(text)), 12 * len(text))
     if not opening:
         return None
-    read = conditioning.checked_ballot(ballots.load(ballot), items)
+    read = checked_ballot(ballots.load(ballot), items)
     return f'{opening}{{"ballot":{ballots.dump(read)}}}]}}'
 
 
@@ -41,7 +43,7 @@ def given(text: str, data: dict[str, Any]) -> Model:
     if "labels" in data:
         known = set(model.items)
         data["labels"] = {name: sorted(known.intersection(items)) for name, items in data["labels"].items()}
-    result, read = conditioned.given(model, data), conditioning.read_evidence(data, model.items)
+    result, read = conditioned.given(model, data), read_evidence(data, model.items)
     try:
         components = conditioning.stored_components(
             text, costs.QUICK_EVIDENCE if conditioning.has_evidence(model) else math.inf

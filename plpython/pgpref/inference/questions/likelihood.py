@@ -6,6 +6,7 @@ from typing import Any
 from pgpref.arguments import checked_tolerance
 from pgpref.errors import BadValue
 from pgpref.inference import conditioning
+from pgpref.inference.evidence import checked_ballot
 from pgpref.inference.refusals import without_tolerance
 from pgpref.inference.rows._posterior import PosteriorRow
 from pgpref.models import ballots, stored
@@ -31,7 +32,7 @@ def _within(text: str, ballot: ballots.Ballot, tolerance: float, seed: int) -> f
     from pgpref.inference.questions.tolerance import exact_or_sampled
 
     model = stored.load(text)
-    conditioning.checked_ballot(ballot, model.items)
+    checked_ballot(ballot, model.items)
 
     def exact(seconds: float) -> float:
         return conditioning.log_likelihood(conditioning.components_of(model, seconds), ballot, seconds)

@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
+from pgpref import costs
 from pgpref.caches import Shelf
 from pgpref.errors import OverBudget
 from pgpref.events.binding import Condition, Labels
 from pgpref.events.language import Event
-from pgpref.inference import costs
 from pgpref.inference.planner import choose
 from pgpref.inference.refusals import UnsuitedRow
 from pgpref.inference.rows._events import EventRow

@@ -12,10 +12,9 @@ from itertools import accumulate
 from operator import mul
 from typing import NamedTuple
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.arguments import checked_count, checked_level
 from pgpref.errors import OverBudget, PastLimit
-from pgpref.inference import costs
 from pgpref.inference.components import Component
 from pgpref.inference.conditioning import components_of
 from pgpref.inference.engines import sweep

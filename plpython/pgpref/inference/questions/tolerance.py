@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from pgpref import costs
 from pgpref.errors import OverBudget
-from pgpref.inference import costs
 from pgpref.inference.planner import choose
-from pgpref.models.samplers._sampler import SECONDS_PER_DRAWN_ITEM
 from pgpref.plans import Offer, Plan, T, finished
 
 
@@ -17,7 +16,7 @@ def exact_or_sampled(
 
     `exact` refuses work that would take more than the seconds that it is given.
     """
-    least = costs.BRIEF + SECONDS_PER_DRAWN_ITEM * drawn_items
+    least = costs.BRIEF + costs.DRAWN_ITEM * drawn_items
 
     def surely_cheaper(_: float) -> Plan[T] | None:
         with suppress(OverBudget):

@@ -17,9 +17,9 @@ from cython.cimports.pgpref.inference.rows._row import StoredRow
 from cython.cimports.pgpref.models.reader._remainder import leaves_order
 from cython.cimports.pgpref.models.reader._stored_model import MALLOWS, PLACKETT_LUCE, RIM
 
+from pgpref import costs
 from pgpref.caches import Shelf
 from pgpref.events.binding import Condition
-from pgpref.inference import costs
 from pgpref.inference.methods import rows
 from pgpref.inference.refusals import UnsuitedRow
 from pgpref.plans import Plan

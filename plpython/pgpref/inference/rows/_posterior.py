@@ -15,9 +15,8 @@ from cython.cimports.pgpref.models.laws._luce_points import luce_points
 from cython.cimports.pgpref.models.reader._remainder import leaves_order
 from cython.cimports.pgpref.models.reader._stored_model import MALLOWS, PLACKETT_LUCE, RIM
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.caches import Shelf
-from pgpref.inference import costs
 from pgpref.inference.engines.orders.engine import downsets_of
 from pgpref.inference.engines.sampling._mixed import MixedSampler
 from pgpref.inference.refusals import UnsuitedRow
@@ -219,16 +218,16 @@ class PosteriorRow(StoredRow):  # type: ignore[misc]
             log_weight = log(model.parts[part].weight) + law.narrow(part)
             if log_weight == -INFINITY:
                 continue
-            shapes = tuple([law.entrants[n].number for n in range(law.size)])
+            own_numbers = tuple([law.entrants[n].number for n in range(law.size)])
             windows = None
             if kind != PLACKETT_LUCE and model.tier_count > model.leader_count + 1:
                 windows = tuple([(law.entrants[n].start, law.entrants[n].width) for n in range(law.size)])
-            key = kind, shapes, windows
+            key = kind, own_numbers, windows
             if (own := self.samplers.get(key)) is None:
                 own = (
-                    RaceSampler(shapes)
+                    RaceSampler(own_numbers)
                     if kind == PLACKETT_LUCE
-                    else InsertionSampler(InsertionRows(shapes, windows))
+                    else InsertionSampler(InsertionRows(own_numbers, windows))
                 )
                 self.samplers[key] = own
             logs.append(log_weight)

@@ -11,7 +11,7 @@ from cython.cimports.libc.stdlib import qsort
 from cython.cimports.libc.string import memset
 from cython.cimports.pgpref.models.samplers._sampler import Sampler, Stream
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.errors import BadValue
 
 Valued = cython.struct(value=cython.double, item=cython.Py_ssize_t)
@@ -86,13 +86,6 @@ class DrawTable:
 
     def row(self, draw: int) -> bytes:
         return self.data[2 * self.size * draw : 2 * self.size * (draw + 1)]
-
-    def subset(self, draws: Sequence[int]) -> Any:
-        data = bytearray()
-        for draw in draws:
-            _poll(draw, self.size)
-            data += self.row(draw)
-        return DrawTable(bytes(data), self.size)
 
     def restricted(self, items: Sequence[int]) -> Any:
         kept: cython.int[::1] = array("i", [item % self.size for item in items])
@@ -173,7 +166,7 @@ class DrawSampler(Sampler):  # type: ignore[misc]
     table: DrawTable
 
     def __init__(self, table: DrawTable) -> None:
-        Sampler.__init__(self, table.size, 2e-8 + 4e-9 * table.size)
+        Sampler.__init__(self, table.size, costs.DRAWN_ITEM + 2 * costs.DRAW_BYTE * table.size)
         self.table = table
 
     @cython.cfunc

@@ -20,14 +20,14 @@ _NEGLIGIBLE = cython.declare(cython.longdouble, ldexpl(1, -16300))
 class InsertionRows:
     """Item i may take the slots of its window, (start, width), or else any of its i + 1 slots.
 
-    Its shape is either phi, the ratio of each slot's weight to the next one's, or a weight per slot.
+    Its weights are either phi, the ratio of each slot's weight to the next one's, or a weight per slot.
     """
 
     def __init__(
-        self, shapes: Sequence[float | Sequence[float]], windows: Sequence[tuple[int, int]] | None
+        self, weights: Sequence[float | Sequence[float]], windows: Sequence[tuple[int, int]] | None
     ) -> None:
-        self.size = len(shapes)
-        self.shapes = shapes
+        self.size = len(weights)
+        self.weights = weights
         self.windows = windows
 
     def fill(self, item: cython.Py_ssize_t, row: cython.p_longdouble) -> cython.int:
@@ -40,10 +40,10 @@ class InsertionRows:
         memset(row, 0, (item + 1) * cython.sizeof(cython.longdouble))
         row += start
         total: cython.longdouble = 0
-        shape = self.shapes[item]
-        if isinstance(shape, float):
+        own = self.weights[item]
+        if isinstance(own, float):
             # Normalised powers: the closed form of their sum cancels near phi = 1.
-            phi: cython.double = shape
+            phi: cython.double = own
             power: cython.longdouble = 1
             for slot in range(width - 1, -1, -1):
                 row[slot] = power
@@ -53,7 +53,7 @@ class InsertionRows:
                     break
         else:
             for slot in range(width):
-                row[slot] = cython.cast(cython.double, shape[slot])
+                row[slot] = cython.cast(cython.double, own[slot])
                 total += row[slot]
         total = 1 / total
         for slot in range(width):

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.errors import BadValue
 from pgpref.models.checks import checked_items
 from pgpref.models.laws._draw_table import DrawSampler, DrawTable, of_values
@@ -41,10 +41,16 @@ class Draws(Law, Model):
         return Draws(keep, self._table.restricted([number_of[item] for item in keep]))
 
     def rank_chances(self, limit: int) -> Plan[ChanceTable]:
-        return Plan(CLOSED_FORM, 2e-9 * len(self._table.data), lambda: self._table.rank_chances(limit))
+        return Plan(
+            CLOSED_FORM, costs.DRAW_BYTE * len(self._table.data), lambda: self._table.rank_chances(limit)
+        )
 
     def pair_chances(self) -> Plan[ChanceTable]:
-        return Plan(CLOSED_FORM, 1.5e-10 * len(self._table.data) * len(self.items), self._table.pair_chances)
+        return Plan(
+            CLOSED_FORM,
+            costs.TALLIED_PAIR * len(self._table.data) * len(self.items),
+            self._table.pair_chances,
+        )
 
     def expected_points(self, points: Sequence[float]) -> list[float]:
         return self._table.expected_points(points)

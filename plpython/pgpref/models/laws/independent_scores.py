@@ -8,7 +8,7 @@ from functools import cache
 from itertools import count
 from typing import Any
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.errors import BadValue
 from pgpref.models.checks import checked_ascending, checked_items
 from pgpref.models.laws.joint_normal import Normals
@@ -19,8 +19,6 @@ from pgpref.scores import stored
 from pgpref.scores._score_format import read_scores
 from pgpref.scores.sweep.exact import NEGLIGIBLE_TAIL, ExactRanking
 
-_SECONDS_PER_DRAWN_SCORE = 4e-8
-_SECONDS_PER_PAIR = 5e-5
 _FEW_NORMALS = 400  # up to here, the sampler of correlated normals is the faster
 _SCORES_PER_BATCH = 1 << 16
 _CERTAIN = stored.from_description({"kind": "certain", "x": 0})[:8]
@@ -63,7 +61,7 @@ class IndependentScores(Law, Model):
             draws_of(stream).fill(orders)
             return orders.ravel()
 
-        return SuppliedSampler(size, _SECONDS_PER_DRAWN_SCORE * size, supply)
+        return SuppliedSampler(size, costs.DRAWN_SCORE * size, supply)
 
     def restricted(self, keep: Items) -> IndependentScores:
         score_of = dict(zip(self.items, self._scores.stored, strict=True))
@@ -88,7 +86,7 @@ class IndependentScores(Law, Model):
         if normals := self.normals():
             return normals.pair_chances()
         return Plan(
-            CLOSED_FORM, _SECONDS_PER_PAIR * len(set(self._scores.stored)) ** 2 / 2, self._pairs_by_sweeps
+            CLOSED_FORM, costs.SWEPT_PAIR * len(set(self._scores.stored)) ** 2 / 2, self._pairs_by_sweeps
         )
 
     def _pairs_by_sweeps(self) -> ChanceTable:

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import permutations
 from typing import Any
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.errors import BadValue
 from pgpref.models.checks import checked_ascending, checked_items
 from pgpref.models.laws import _normals
@@ -108,7 +108,7 @@ class Normals(Law):
             chances: list[float] = _normals.wins(a, self._means, self._covariance)
             return chances
 
-        return Plan(CLOSED_FORM, 4e-8 * size * size, lambda: [*map(row, range(size))])
+        return Plan(CLOSED_FORM, costs.CLOSED_PAIR * size * size, lambda: [*map(row, range(size))])
 
 
 class JointNormal(Normals, Model):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.errors import BadValue
 from pgpref.models.checks import checked_items, checked_numbers
 from pgpref.models.protocol import ChanceTable, Items, Law, Model, Narrowed, Tiers, leaders_of
@@ -65,12 +65,14 @@ class PlackettLuce(Law, Model):
             return None
         from pgpref.models.laws._luce_ranks import rank_chances
 
-        seconds = size * (2e-6 + 1.2e-8 * min(limit + 50, 20 * math.sqrt(size))) * math.sqrt(limit + 12)
+        seconds = (
+            costs.RACED_RANK * size * (170 + min(limit + 50, 20 * math.sqrt(size))) * math.sqrt(limit + 12)
+        )
         return Plan(CLOSED_FORM, seconds, lambda: rank_chances(self.worths, limit))
 
     def pair_chances(self) -> Plan[ChanceTable]:
         size = len(self.items)
-        return Plan(CLOSED_FORM, 5e-8 * size * size, lambda: [*map(self._wins, range(size))])
+        return Plan(CLOSED_FORM, costs.CLOSED_PAIR * size * size, lambda: [*map(self._wins, range(size))])
 
     def _wins(self, number: int) -> list[float]:
         limits.checkpoint()

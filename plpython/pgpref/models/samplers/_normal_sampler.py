@@ -12,7 +12,7 @@ from cython.cimports.libc.string import memcpy
 from cython.cimports.pgpref.models.samplers._normal_sampler import LANES
 from cython.cimports.pgpref.models.samplers._sampler import Sampler, Stream
 
-from pgpref import limits
+from pgpref import costs, limits
 
 # Marsaglia and Tsang's ziggurat: 256 layers of equal area under the bell, by their half-widths.
 _edges = cython.declare(cython.double[257])
@@ -127,7 +127,7 @@ class NormalSampler(Sampler):  # type: ignore[misc]
                 for item in both:
                     for column in range(4 * tile, 4 * tile + 4):
                         tiles.append(factor[item * size + column] if column < size else 0)
-        Sampler.__init__(self, size, 5e-9 * size + 7e-11 * len(tiles))
+        Sampler.__init__(self, size, costs.DRAWN_NORMAL * size + costs.NORMAL_PRODUCT * len(tiles))
         self.pairs = memoryview(pairs).cast("B").cast("i", (len(pairs) // 3, 3))
         self.means, self.tiles = array("d", [mean + 0.0 for mean in means]), tiles + array("d", [0])
         self.noise = array("d", [0]) * (LANES * (max(lengths) + 4))

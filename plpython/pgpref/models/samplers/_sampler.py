@@ -13,9 +13,7 @@ from cython.cimports.pgpref._paced import Paced
 from cython.cimports.pgpref.models.laws._insertion import InsertionRows
 from cython.cimports.pgpref.models.samplers._sampler import scrambled
 
-from pgpref import limits
-
-SECONDS_PER_DRAWN_ITEM = 25e-9
+from pgpref import costs, limits
 
 
 @cython.final
@@ -103,7 +101,7 @@ class InsertionSampler(Sampler):
 
     def __init__(self, rows: InsertionRows) -> None:
         size: cython.Py_ssize_t = rows.size
-        Sampler.__init__(self, size, SECONDS_PER_DRAWN_ITEM * size)
+        Sampler.__init__(self, size, costs.DRAWN_ITEM * size)
         row: cython.p_longdouble = cython.cast(cython.p_longdouble, self.memory.zeros(16 * size))
         self.sums = self.memory.doubles(size * (size + 1) // 2)
         for item in range(size):
@@ -128,7 +126,7 @@ class RaceSampler(Sampler):
     """Plackett-Luce, as a race of exponential clocks that is sorted as it is run. Times are logarithms."""
 
     def __init__(self, worths: Sequence[float]) -> None:
-        Sampler.__init__(self, len(worths), 2 * SECONDS_PER_DRAWN_ITEM * len(worths))
+        Sampler.__init__(self, len(worths), 2 * costs.DRAWN_ITEM * len(worths))
         self.log_worths, self.worths = array("d", [log(worth) for worth in worths]), array("d", worths)
         self.times, self.known_times = array("d", worths), array("d", [INFINITY]) * len(worths)
 

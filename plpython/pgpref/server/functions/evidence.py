@@ -1,6 +1,7 @@
 """SQL functions that weigh evidence: they condition a model on it, or give its likelihood."""
 
 from pgpref.events.labels import read_labels
+from pgpref.inference.evidence import ballot_of
 from pgpref.inference.questions import given, likelihood
 from pgpref.models import ballots
 from pgpref.server.functions.event_language import pointing_into, read_event
@@ -17,5 +18,8 @@ def given_ballot(model: str, ballot: str) -> str:
 
 def given_event(model: str, event: str, labels: str) -> str:
     with pointing_into(event):
-        read_event(event, items(model))
-        return built(given.given(model, {"event": event, "labels": read_labels(labels)}))
+        ranked = items(model)
+        parsed, members = read_event(event, ranked), read_labels(labels)
+        if ballot := ballot_of(parsed, members, ranked):
+            return given_ballot(model, ballots.dump(ballot))
+        return built(given.given(model, {"event": event, "labels": members}))

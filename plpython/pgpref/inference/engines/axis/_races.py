@@ -14,9 +14,8 @@ from cython.cimports.pgpref.inference.engines.shared._kernel import RowKernel
 from cython.cimports.pgpref.inference.engines.shared._states import HOLDS, StateGraph
 from cython.cimports.pgpref.models.reader._remainder import Remainder
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.errors import NotExact
-from pgpref.inference import costs
 from pgpref.inference.refusals import UnsuitedRow
 
 Real = cython.fused_type(cython.double, cython.longdouble)

@@ -3,9 +3,8 @@
 import math
 from collections.abc import Hashable, Sequence
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.errors import NotExact, OverBudget, PastLimit
-from pgpref.inference import costs
 from pgpref.inference.engines.axis._grids import WAY_OUT, AxisGrid
 from pgpref.inference.engines.axis._score_grid import ScoreGrid, flatten
 from pgpref.inference.engines.axis._worth_grid import WorthGrid

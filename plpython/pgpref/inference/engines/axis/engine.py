@@ -5,12 +5,11 @@ from functools import partial, reduce
 from operator import or_
 from typing import Generic
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.events import formula as algebra
 from pgpref.events.automata import labels_in
 from pgpref.events.binding import Problem
 from pgpref.events.formula import ORIGIN, Formula, Gap, Gate, Negation, RankTerm, metric_gaps
-from pgpref.inference import costs
 from pgpref.inference.engines.axis._races import IntegralKernel, RaceKernel
 from pgpref.inference.engines.axis._worth_grid import WorthGrid
 from pgpref.inference.engines.axis.distributions import (

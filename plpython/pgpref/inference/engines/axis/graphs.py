@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from pgpref import costs
 from pgpref.events.automata import automaton_of
 from pgpref.events.formula import (
     Formula,
@@ -17,7 +18,6 @@ from pgpref.events.formula import (
     metric_gaps,
     split_item_order,
 )
-from pgpref.inference import costs
 from pgpref.inference.engines.axis._census import MOST_PIVOTS, CensusTable
 from pgpref.inference.engines.axis._flows import GraphIntegral
 from pgpref.inference.engines.axis._grids import AxisGrid

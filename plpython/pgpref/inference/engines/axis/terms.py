@@ -12,10 +12,9 @@ from itertools import accumulate, islice, product
 from operator import eq, lt, or_
 from typing import NamedTuple
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.events.automata import labels_in
 from pgpref.events.formula import ORIGIN, Formula, Gap, Gate, Match, Negation, RankTerm, metric_gaps
-from pgpref.inference import costs
 from pgpref.inference.engines.axis._census import CensusTable
 from pgpref.inference.engines.axis.clocks import bounds_of, cell_of
 from pgpref.inference.engines.axis.graphs import graph_integration

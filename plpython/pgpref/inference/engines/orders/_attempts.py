@@ -17,8 +17,7 @@ from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.inference.engines.orders._downsets import DownsetReader
 from cython.cimports.pgpref.models.samplers._sampler import RaceSampler, Sampler, Stream
 
-from pgpref import limits
-from pgpref.inference import costs
+from pgpref import costs, limits
 from pgpref.inference.engines.orders._downsets import Downsets
 
 # Arithmetic on subnormal long doubles is a hundred times slower.

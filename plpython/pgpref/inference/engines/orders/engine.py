@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from pgpref import costs
 from pgpref.caches import Shelf
 from pgpref.events.formula import bits
-from pgpref.inference import costs
 from pgpref.inference.components import Component
 from pgpref.inference.engines.orders._attempts import Anchors, LuceDraws, LuceWalk, MallowsAttempts
 from pgpref.inference.engines.orders._downsets import MAX_NAMED, Downsets

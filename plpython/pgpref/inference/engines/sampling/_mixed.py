@@ -7,6 +7,8 @@ from itertools import accumulate
 import cython
 from cython.cimports.pgpref.models.samplers._sampler import Sampler, Stream
 
+from pgpref import costs
+
 
 @cython.final
 @cython.cclass
@@ -26,7 +28,7 @@ class MixedSampler(Sampler):  # type: ignore[misc]
         self, weights: list[float], parts: list[Sampler], numbers: list[list[int]], by_attempts: bool = False
     ) -> None:
         seconds = sum([weight * part.seconds for weight, part in zip(weights, parts, strict=True)])
-        Sampler.__init__(self, len(numbers[0]), seconds + 1e-8)
+        Sampler.__init__(self, len(numbers[0]), seconds + costs.DRAWN_COMPONENT)
         self.parts, self.bounds = parts, array("d", [*accumulate(weights[: len(parts) - 1]), 1.0])
         self.numbers, self.by_attempts = (
             array("i", [number for own in numbers for number in own]),

@@ -9,9 +9,8 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.errors import BadValue
-from pgpref.inference import costs
 from pgpref.inference.components import Precedences
 from pgpref.inference.engines.sampling._masses import log_within
 from pgpref.inference.engines.sampling._mixed import MixedSampler

@@ -8,11 +8,10 @@ holds for 1 - prod(1 - estimate), and N does not grow with the sessions.
 import math
 from collections.abc import Callable
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.arguments import checked_tolerance
 from pgpref.errors import OverBudget
 from pgpref.events.binding import Condition, pose
-from pgpref.inference import costs
 from pgpref.inference.engines.shared._judge import judge_for
 from pgpref.models.protocol import Items
 from pgpref.models.samplers._sampler import Sampler, Stream

@@ -9,10 +9,8 @@ import cython
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pgpref._memory import Arena
 from cython.cimports.pgpref.events._automaton import Automaton
-from cython.cimports.pgpref.models.laws._draw_table import DrawTable
 from cython.cimports.pgpref.models.samplers._sampler import Sampler, Stream
 
-from pgpref import limits
 from pgpref.events.automata import automaton_of
 from pgpref.events.binding import Problem
 
@@ -58,26 +56,6 @@ class Judge:
         for number in range(count):
             characters[number] = ord("0") + self.test(sampler.next(stream))
         return verdicts
-
-    def sift(self, table: DrawTable) -> tuple[Sequence[int], Sequence[int]]:
-        """The draws in which the event holds, and those in which items of different letters tie."""
-        if table.size != self.size:
-            raise ValueError("the draws do not fit the word")
-        sure, undecided = array("i"), array("i")
-        numbers: cython.int[::1] = array("i", range(self.size))
-        ranking: cython.p_int = cython.address(numbers[0])
-        for draw in range(table.count):
-            if draw & 63 == 63:
-                limits.checkpoint()
-            is_open: cython.bint = False
-            for rank in range(self.size if table.order(draw, ranking) else 0):
-                first: cython.int = ranking[table.ranks[draw * self.size + ranking[rank]]]
-                is_open |= self.word[ranking[rank]] != self.word[first]
-            if is_open:
-                undecided.append(draw)
-            elif self.test(ranking):
-                sure.append(draw)
-        return sure, undecided
 
     def tries(
         self, sampler: Sampler, stream: Stream, trials: cython.longlong, most: cython.longlong

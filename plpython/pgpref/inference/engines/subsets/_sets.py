@@ -16,7 +16,7 @@ from cython.cimports.pgpref.inference.engines.shared._states import HOLDS, State
 from cython.cimports.pgpref.models.reader._remainder import Remainder
 from cython.cimports.pgpref.models.reader._stored_model import PLACKETT_LUCE
 
-from pgpref.inference import costs
+from pgpref import costs
 from pgpref.inference.refusals import UnsuitedRow
 
 _values = cython.declare(Buffer, Buffer(True))

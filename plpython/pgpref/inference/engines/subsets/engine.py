@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise, zip_longest
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.errors import OverBudget
 from pgpref.events.automata import automaton_of
 from pgpref.events.binding import Problem
 from pgpref.events.formula import Formula, Match, atoms, leaves_of, metric_gaps, mirror
-from pgpref.inference import costs
 from pgpref.inference.components import Component
 from pgpref.inference.engines.subsets._early_decision import EarlyDecision
 from pgpref.inference.engines.subsets._lattice import Lattice

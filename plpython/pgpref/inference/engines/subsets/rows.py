@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
+from pgpref import costs
 from pgpref.events.automata import automaton_of, labels_in
 from pgpref.events.formula import Gate, Negation, metric_gaps, size_of
-from pgpref.inference import costs
 from pgpref.inference.engines.shared._kernel import RowKernel
 from pgpref.inference.engines.shared.rows import MOST_KEPT_BYTES, RowEvent
 from pgpref.plans import Offer, Plan

@@ -24,8 +24,7 @@ from cython.cimports.pgpref.inference.engines.templates._schedule import cell_co
 from cython.cimports.pgpref.models.reader._remainder import Remainder
 from cython.cimports.pgpref.models.reader._stored_model import MALLOWS
 
-from pgpref import limits
-from pgpref.inference import costs
+from pgpref import costs, limits
 
 # Small rows share their memory, since fresh pages would cost as much as the arithmetic.
 _SPARE_BYTES = cython.declare(cython.Py_ssize_t, 4 << 20)

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator
 from itertools import compress, count
 from typing import NamedTuple
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.events.binding import Problem
 from pgpref.events.formula import Match, RankTerm, edges_of, mirror
-from pgpref.inference import costs
 from pgpref.inference.engines.templates import _arithmetic
 from pgpref.inference.engines.templates._schedule import Schedule
 from pgpref.inference.engines.templates._scheduler import schedule_of
@@ -111,7 +110,7 @@ def _candidates(case: Case, problem: Problem, law: Insertion, effort: int) -> It
     if is_symmetric and signatures[0] == 0 and len(signatures) > 1:
         labelled = list(compress(count(), word))
         word = word[labelled[0] : labelled[-1] + 1]
-    rows = InsertionRows(law.shapes[: len(word)], law.windows)
+    rows = InsertionRows(law.weights[: len(word)], law.windows)
     for from_bottom in (False, True):
         for upside_down in (False, True)[: 1 + is_symmetric]:
             formula = mirror(case.formula, sole) if upside_down else case.formula

@@ -29,5 +29,5 @@ def with_phantoms(problem: Problem, law: Insertion) -> tuple[Problem, Insertion]
     windows = (*law.all_windows(), *[(depth, 1) for depth in depths])
     return (
         Problem(replace_metric_gaps(problem.formula, as_pattern), alphabet, [*problem.word, *letters]),
-        Insertion(law.items, law.shapes + (1.0,) * len(depths), windows),
+        Insertion(law.items, law.weights + (1.0,) * len(depths), windows),
     )

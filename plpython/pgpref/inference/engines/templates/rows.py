@@ -1,8 +1,8 @@
 """Templates as one stencil for all the rows that have so many items."""
 
+from pgpref import costs
 from pgpref.caches import Shelf
 from pgpref.events.formula import Formula, gate
-from pgpref.inference import costs
 from pgpref.inference.engines.shared._kernel import RowKernel
 from pgpref.inference.engines.shared.rows import MOST_KEPT_BYTES, RowEvent
 from pgpref.inference.engines.templates._machine import Machine

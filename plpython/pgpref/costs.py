@@ -4,7 +4,7 @@ Engines count their operations and multiply by these, so a call goes the same wa
 any load. Only the ratios matter to a choice. `make bench ARGS=costs` measures them again.
 """
 
-# Arithmetic.
+# The arithmetic of the engines.
 TEMPLATE_OPERATION = 0.5e-9  # one cell of one update in a schedule
 STENCIL_CELL = 0.3e-9
 STENCIL_LINE = 2e-9
@@ -23,7 +23,23 @@ LUCE_ORDER_STEP = 1e-9  # Plackett-Luce given a partial order
 SWEEP_START = 1e-4
 SWEEP_ITEM = 1e-5
 SWEEP_CELL = 1e-7
-TIED_DRAW = 3e-4
+TIE_STEP = 3e-8  # one item of one way to break the ties of a draw
+
+# The closed forms of the laws.
+INSERTED_SLOT = 3e-9
+INSERTED_RANK = 3e-10  # for each slot
+RACED_RANK = 1.2e-8  # under Plackett-Luce, for each item and node
+CLOSED_PAIR = 5e-8
+COPIED_CELL = 1e-8
+SWEPT_PAIR = 5e-5
+DRAW_BYTE = 2e-9  # of a list of draws
+
+# Sampling.
+DRAWN_ITEM = 25e-9
+DRAWN_SCORE = 4e-8
+DRAWN_NORMAL = 5e-9
+NORMAL_PRODUCT = 7e-11
+DRAWN_COMPONENT = 1e-8
 JUDGED_ITEM = 2e-9  # for each label of the event
 TALLIED_PAIR = 1e-10
 ATTEMPTED_ITEM = 5e-9
