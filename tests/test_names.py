@@ -37,3 +37,13 @@ def test_no_name_stands_for_two_types():
                 meanings[name.lstrip("_")].add(meaning)
     assert {"PrefError", "Items", "Vertex"} <= meanings.keys()
     assert {name: own for name, own in meanings.items() if len(own) > 1} == {}
+
+
+def test_each_sql_file_calls_the_module_of_its_name():
+    called = {
+        (path.stem.partition("_")[2], module)
+        for path in (PACKAGE / "client/sql").glob("*.sql")
+        for module in re.findall(r"\$python\$ (\w+)\.", path.read_text(encoding="utf-8"))
+    }
+    modules = {path.stem for path in (PACKAGE / "server/functions").glob("[a-z]*.py")}
+    assert called == {(module, module) for module in modules}

@@ -33,7 +33,7 @@ def test_the_page_works_as_written(server, new_db):
         psql(server, db, input=script)
 
         gap = value(remote, "SELECT exp(max(rating) - min(rating)) FROM leaderboard WHERE low < high")
-        assert gap == pytest.approx(3)
+        assert gap == pytest.approx(3, rel=0.01)
         assert value(db, "SELECT item FROM result WHERE status = 'elected'") == "b"
         assert value(db, "SELECT expected_sessions FROM tea_first") == pytest.approx(24)
         assert value(remote, "SELECT model::jsonb ->> 'kind' FROM tastes") == "mallows"

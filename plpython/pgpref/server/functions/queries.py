@@ -23,7 +23,7 @@ from pgpref.query.tree import Query
 from pgpref.server.postgres import backend, catalog, slips, snapshots, spi, statements
 from pgpref.server.postgres.overlaps import Overlap, overlaps_of
 from pgpref.server.postgres.preference_tables import Lineage
-from pgpref.server.postgres.statements import Evaluation, joining_as_written, plain_errors
+from pgpref.server.postgres.statements import CheckQuery, joining_as_written, plain_errors
 
 _EXPLAINED_SESSIONS = 100
 _KEPT_CHECKS = 20
@@ -68,9 +68,9 @@ class _Compiled:
         return statements.prepare(self._statement(self._writer_for_kept_plans()))
 
     @cached_property
-    def checks(self) -> list[tuple[Check, Evaluation]]:
+    def checks(self) -> list[tuple[Check, CheckQuery]]:
         checks = checks_of(self.plans, self._writer_for_kept_plans())
-        return [(check, Evaluation(check.sql, number < _KEPT_CHECKS)) for number, check in enumerate(checks)]
+        return [(check, CheckQuery(check.sql, number < _KEPT_CHECKS)) for number, check in enumerate(checks)]
 
     def check_constants(self, params: str) -> None:
         _check_constants(self.query, self._casts, params)
@@ -173,7 +173,7 @@ def rewrite(source: str | None, params: str | None, for_view: bool = False) -> s
         # Its author may lack the right to read what its readers will.
         try:
             slips.warn(
-                slips.found([(check, Evaluation(check.sql)) for check in checks_of(plans, writer)], "[]")
+                slips.found([(check, CheckQuery(check.sql)) for check in checks_of(plans, writer)], "[]")
             )
         except (PrefError, plpy.SPIError) as error:
             if error.sqlstate != "42501":
@@ -209,7 +209,7 @@ def _explain(source: str, params: str | None) -> Iterator[str]:
         )
         _check_constants(query, writer.casts, "[]")
         with plain_errors(), joining_as_written(plans):
-            question, sessions = json.loads(Evaluation(sql).rows("[]")[0] or "")
+            question, sessions = json.loads(CheckQuery(sql).rows("[]")[0] or "")
         yield from explanation.describe_methods(question, sessions or [])
 
 
@@ -274,7 +274,7 @@ def _check_constants(query: Query, casts: dict[str, int], params: str) -> None:
     """Point at a constant that its column's type rejects, rather than into the rewritten SQL."""
     for sql, position in casts.items():
         try:
-            Evaluation(f"SELECT ({sql} IS NULL)::pg_catalog.text").rows(params)
+            CheckQuery(f"SELECT ({sql} IS NULL)::pg_catalog.text").rows(params)
         except (PrefError, plpy.SPIError) as error:
             if not error.sqlstate.startswith(("22", "42")):
                 raise

@@ -8,7 +8,7 @@ from pgpref.errors import NotExact, PrefError
 from pgpref.query.catalog import Table
 from pgpref.query.tree import Query
 from pgpref.server.postgres.preference_tables import Lineage, TableLayout, quoted
-from pgpref.server.postgres.statements import Evaluation
+from pgpref.server.postgres.statements import CheckQuery
 
 
 class Overlap:
@@ -20,7 +20,7 @@ class Overlap:
         if not (common := sorted(first.copies.keys() & second.copies.keys())):
             raise self.refusal()
         rows = [_hashes(table, [table.copies[column] for column in common]) for table in (first, second)]
-        self._shared = Evaluation(f"SELECT '' FROM ({' INTERSECT '.join(rows)}) AS shared LIMIT 1")
+        self._shared = CheckQuery(f"SELECT '' FROM ({' INTERSECT '.join(rows)}) AS shared LIMIT 1")
 
     def require_none_now(self) -> None:
         try:

@@ -10,7 +10,7 @@ from pgpref.models.checks import nearest_hint
 from pgpref.query.plan import RulePlan
 from pgpref.query.slips import Check
 from pgpref.query.tree import Constant, Query
-from pgpref.server.postgres.statements import Evaluation
+from pgpref.server.postgres.statements import CheckQuery
 
 Warnings = list[tuple[str, str]]  # each a message and a hint
 
@@ -31,7 +31,7 @@ def missing_quotes(query: Query) -> Warnings:
     ]
 
 
-def found(checks: Iterable[tuple[Check, Evaluation]], params: str) -> Warnings:
+def found(checks: Iterable[tuple[Check, CheckQuery]], params: str) -> Warnings:
     return [_warning(check, row) for check, evaluation in checks for row in evaluation.rows(params)]
 
 

@@ -22,7 +22,7 @@ _BYTES_PER_ATOM = 6000
 _SMALL_PLAN_BYTES = 30 << 20
 
 
-class Evaluation:
+class CheckQuery:
     """A statement that gives at most one text, and may use params as $1."""
 
     def __init__(self, sql: str, is_kept: bool = False) -> None:
