@@ -35,6 +35,11 @@ CREATE FUNCTION pref.mixture(models pref.model[], weights float8[]) RETURNS pref
 COMMENT ON FUNCTION pref.mixture(pref.model[], float8[]) IS
     'A mixture of models over the same items. The weights are relative.';
 
+CREATE FUNCTION pref.among(model pref.model, items text[]) RETURNS pref.model
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.among $python$;
+COMMENT ON FUNCTION pref.among(pref.model, text[]) IS
+    'The order of the listed items alone, with ranks counted among them. A fit keeps its uncertainty.';
+
 CREATE FUNCTION pref.items(model pref.model) RETURNS text[]
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ models.items $python$;
 COMMENT ON FUNCTION pref.items(pref.model) IS 'The items of a model, in its reference order.';

@@ -14,6 +14,10 @@ CREATE FUNCTION pref.pairs(better text[], worse text[]) RETURNS pref.ballot
     LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ ballots.pairs $python$;
 COMMENT ON FUNCTION pref.pairs IS 'A ballot from pairwise choices: each better[i] is preferred to worse[i].';
 
+CREATE FUNCTION pref.among(ballot pref.ballot, items text[]) RETURNS pref.ballot
+    LANGUAGE plpython3u IMMUTABLE STRICT PARALLEL SAFE AS $python$ ballots.among $python$;
+COMMENT ON FUNCTION pref.among(pref.ballot, text[]) IS 'What a ballot says of the listed items alone.';
+
 CREATE FUNCTION pref.describe(ballot pref.ballot) RETURNS jsonb
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN ballot::pg_catalog.text::pg_catalog.jsonb;
 COMMENT ON FUNCTION pref.describe(pref.ballot) IS 'The ranking or the pairs of a ballot.';

@@ -38,6 +38,8 @@ CALLS = [
     call("given", MIXTURE, BALLOT),
     call("given", RIM, text("x > y or first(z) = 1"), LABELS),
     call("items", MIXTURE),
+    *[call("among", value, ITEMS) for value in ("pref.mallows('{a,x,b,c,d}', 0.5)", BALLOT)],
+    call("top_k", f"pref.among({GIVEN}, '{{d,a,c}}')", "2", *reals(0.05), "1::bigint"),
     *[call("describe", value) for value in (GIVEN, BALLOT, MIXED_SCORE)],
     call("log_likelihood", MIXTURE, BALLOT),
     *[call("log_likelihood", model, BALLOT, *reals(0.5), "1::bigint") for model in (MIXTURE, NORMALS)],

@@ -11,9 +11,11 @@ from pgpref.caches import Shelf
 from pgpref.errors import BadValue
 from pgpref.inference.components import Component
 from pgpref.inference.evidence import Evidence, as_condition, checked_ballot, order_of_tiers, read_evidence
+from pgpref.inference.hidden import showing
 from pgpref.inference.masses import log_sum
 from pgpref.inference.methods.events import plan_evidence
 from pgpref.models import stored
+from pgpref.models.among import Among
 from pgpref.models.ballots import Ballot
 from pgpref.models.protocol import Items, Model
 
@@ -35,6 +37,8 @@ def components_of(model: Model, most_seconds: float = math.inf) -> list[Componen
     """Their weights sum to 1, and none is 0. Evidence that takes longer than `most_seconds` is refused."""
     if law := model.law:
         return [Component(law)]
+    if isinstance(model, Among):
+        return [showing(each, set(model.items)) for each in components_of(model.whole, most_seconds)]
     total = math.log(math.fsum([weight for weight, _ in model.parts]))
     components = [
         component._replace(log_weight=component.log_weight + math.log(weight) - total)
@@ -72,7 +76,7 @@ def require_possible(survivors: Sequence[Component]) -> None:
 def posterior_weights(model: Model) -> list[float] | None:
     """The weights of the prior's components, given the evidence, if the prior is a mixture."""
     prior = model.parts[0][1] if model.evidence else None
-    if prior is None or prior.law or prior.evidence:
+    if prior is None or prior.law or prior.evidence or isinstance(prior, Among):
         return None
     logs = []
     for weight, part in prior.parts:

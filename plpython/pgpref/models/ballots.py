@@ -1,6 +1,6 @@
 """What one voter said about a ranking, the constructors that validate it, and its stored form."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 from typing import Any, Literal, NamedTuple
@@ -85,6 +85,31 @@ def _refuse_cycle(pairs: Sequence[tuple[str, str]]) -> None:
             f"the pairs form a cycle: {cycle}",
             hint="No ranking agrees with them all. To fit a model to such choices, make each pair a ballot.",
         ) from None
+
+
+def among(ballot: Ballot, wanted: Set[str]) -> Ballot:
+    """What it says of some items alone."""
+    if ballot.pairs:
+        return _pairs_among(ballot.pairs, wanted)
+    *tiers, omitted = [tuple(filter(wanted.__contains__, own)) for own in (*ballot.tiers, ballot.omitted)]
+    return Ballot(tuple(filter(None, tiers)), ballot.unranked, (), omitted)
+
+
+def _pairs_among(pairs: Sequence[tuple[str, str]], wanted: Set[str]) -> Ballot:
+    """An item that is left out hands on the order between those above it and those below."""
+    beaten: dict[str, list[str]] = {}
+    for better, worse in pairs:
+        beaten.setdefault(better, []).append(worse)
+    next_below: dict[str, set[str]] = {}
+    size = 0
+    for item in TopologicalSorter(beaten).static_order():
+        limits.checkpoint()
+        reached = [{worse} if worse in wanted else next_below[worse] for worse in beaten.get(item, ())]
+        next_below[item] = set().union(*reached)
+        size += len(next_below[item])
+        limits.require_at_most(size, 10 * MAX_PAIRS, "pairs that follow from a ballot")
+    kept = [(better, worse) for better in wanted & next_below.keys() for worse in next_below[better]]
+    return from_pairs([pair[0] for pair in kept], [pair[1] for pair in kept])
 
 
 def to_json(ballot: Ballot) -> dict[str, Any]:

@@ -34,6 +34,13 @@ def checked_numbers(values: Any, count: int, what: str, high: float = math.inf) 
     return tuple([value + 0.0 for value in values])
 
 
+def wanted_items(items: Sequence[Any]) -> frozenset[str]:
+    """As in a join, a NULL matches nothing."""
+    if items and isinstance(items[0], list):
+        raise BadValue("items must be a one-dimensional array")
+    return frozenset(items) - {None}
+
+
 def require_names(items: Iterable[str]) -> None:
     """For what is being built. Values that are already stored may hold an empty name."""
     if "" in items:

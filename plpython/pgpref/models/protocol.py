@@ -44,6 +44,11 @@ class Model:
     def law(self) -> Law | None:
         return None
 
+    def among(self, keep: Items) -> Model | None:
+        """The order of some items, given in its own order, if that is a model of the same kind."""
+        fewer = self.law and self.law.restricted(keep)
+        return fewer if isinstance(fewer, Model) else None
+
     def to_json(self) -> dict[str, Any]:
         raise NotImplementedError
 

@@ -8,6 +8,7 @@ from typing import Any
 from pgpref import limits
 from pgpref.caches import Shelf
 from pgpref.errors import BadValue
+from pgpref.models import among
 from pgpref.models.conditioned import Conditioned
 from pgpref.models.laws.mallows import generalized_mallows, mallows
 from pgpref.models.laws.plackett_luce import plackett_luce
@@ -49,7 +50,7 @@ _KINDS: dict[str, tuple[Callable[..., Model], tuple[str, ...]]] = {
 }
 # All that a fitted model's rankings depend on, and the size of its sample.
 _ESSENTIAL: dict[str, Any] = {
-    **dict.fromkeys(["kind", "items", "weights", "components", "prior", "evidence"]),
+    **dict.fromkeys(["kind", "items", "weights", "components", "prior", "evidence", "model"]),
     **dict.fromkeys([key for _, keys in _KINDS.values() for key in keys]),
     "fit": dict.fromkeys(["voters", "games"]),
 }
@@ -78,6 +79,11 @@ def compacted(text: str) -> str:
 def essence(text: str) -> str:
     """The text without most of the report of a fit, which can be far longer than the model."""
     return picked(text, _ESSENTIAL) if len(text) > 2000 and '"fit"' in text else text
+
+
+def has_report(text: str) -> bool:
+    """Whether it is a fit, or a replicate of one."""
+    return bool(picked(text, {"fit": {"voters": None}, "replicate": None}) != "{}")
 
 
 def load(text: str) -> Model:
@@ -125,4 +131,6 @@ def _without_report(data: Any, depth: int) -> Model:
             return mixture([from_json(part, depth + 1) for part in components], weights)
         case {"kind": "conditioned", "prior": prior, "evidence": list(evidence)}:
             return Conditioned(from_json(prior, depth + 1), evidence)
+        case {"kind": "among", "model": whole, "items": items}:
+            return among.from_json(from_json(whole, depth + 1), items)
     raise BadValue("malformed model", hint="Build models with pref.mallows and its relatives.")

@@ -16,6 +16,7 @@ from pgpref.events.formula import Formula, Gate, Match, Negation, metric_gaps
 from pgpref.inference.components import Component
 from pgpref.inference.engines.subsets import engine as subsets
 from pgpref.inference.engines.templates import engine as templates
+from pgpref.inference.hidden import ShownOrder
 from pgpref.inference.masses import ABSOLUTE, RELATIVE, Mass, log_sum, mass_from, mass_of
 from pgpref.inference.planner import choose
 from pgpref.models.protocol import Law
@@ -59,6 +60,9 @@ def planning_seconds(problem: Problem) -> float:
 def offers(problem: Problem, law: Law, log_scale: float) -> Iterator[Offer[Mass]]:
     if isinstance(problem.formula, bool):
         yield _constant(problem.formula)
+    elif isinstance(law, ShownOrder):
+        for offer in offers(law.in_whole(problem), law.whole.law, log_scale + law.whole.mass.log):
+            yield offer.then(law.given_evidence)
     elif insertion := law.insertion():
         both = *templates.offers(problem, insertion, log_scale), *subsets.offers(problem, law, log_scale)
         yield from sorted(both, key=attrgetter("planning"))

@@ -17,6 +17,7 @@ from pgpref.inference.engines import sweep
 from pgpref.inference.engines.orders import engine as orders
 from pgpref.inference.engines.subsets import engine as subsets
 from pgpref.inference.engines.templates import engine as templates
+from pgpref.inference.hidden import ShownOrder
 from pgpref.inference.masses import Mass
 from pgpref.inference.methods import events
 from pgpref.inference.planner import choose
@@ -66,6 +67,9 @@ def _pair_offers(component: Component, with_lattice: bool) -> Iterator[Offer[Cha
     if not component.evidence and (own := component.law.pair_chances()):
         yield ready(own)
         return
+    law = component.law
+    if isinstance(law, ShownOrder) and not component.evidence and len(law.whole.items) <= _MAX_PAIRED_ITEMS:
+        yield from [offer.then(law.pairs_from) for offer in _pair_offers(law.whole, with_lattice)]
     yield Offer(costs.PLAN_ORDER, lambda _: orders.pair_chances(component))
     yield (by_events := _pairs_by_events(component))
     yield from subsets.table_offers(component, True, by_events.planning) if with_lattice else ()

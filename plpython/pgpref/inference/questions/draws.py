@@ -14,16 +14,18 @@ from pgpref.events.binding import Condition, Problem, pose
 from pgpref.inference.components import Component
 from pgpref.inference.conditioning import after_ballot, components_of
 from pgpref.inference.engines.orders import engine as orders
-from pgpref.inference.engines.sampling._mixed import MixedSampler
+from pgpref.inference.engines.sampling._mixed import MixedSampler, ShownSampler
 from pgpref.inference.engines.shared._judge import Judge, RejectingSampler, judge_for
 from pgpref.inference.engines.subsets import engine as subsets
 from pgpref.inference.evidence import Evidence, as_condition, read_evidence
+from pgpref.inference.hidden import ShownOrder
 from pgpref.inference.masses import RELATIVE, log_sum
 from pgpref.inference.methods.events import plan_event, planning_seconds
 from pgpref.inference.planner import choose
+from pgpref.models.among import Among
 from pgpref.models.ballots import Ballot
 from pgpref.models.laws.insertion import Insertion, within_slots
-from pgpref.models.protocol import Items, Model
+from pgpref.models.protocol import Items, Law, Model
 from pgpref.models.samplers._sampler import Sampler, Stream, SuppliedSampler
 from pgpref.plans import LAST_RESORT, Offer, Plan, finished, ready
 
@@ -75,6 +77,9 @@ def _offers(
 
     Each is tried briefly before any is tried at length.
     """
+    if isinstance(model, Among):
+        yield ready(_plan("the whole", ShownSampler(sampler_of(model.whole), model.whole.items, model.items)))
+        return
     found = attempts_given(model.parts[0][1], _evidence_of(model)) if model.evidence else None
     attempts, brief = found[0] if found else None, round(_PILOT_SUCCESSES / _LIKELY)
     rejecting = cache(lambda: _rejecting(model))
@@ -148,7 +153,7 @@ def attempts_given(prior: Model, evidence: Sequence[Evidence]) -> tuple[Sampler,
         limits.checkpoint()
         log = component.log_weight - component.mass.log
         if not component.evidence:
-            part = component.law.sampler()
+            part = _of_law(component.law)
         elif own := orders.attempts(component):
             part, log = own, log + own.log_bound
         elif covered := _within_cover(component):
@@ -191,13 +196,19 @@ def _mixed(
     return MixedSampler(weights, parts, [[number_of[item] for item in own] for own in lists], by_attempts)
 
 
+def _of_law(law: Law) -> Sampler:
+    if isinstance(law, ShownOrder):
+        return ShownSampler(_of_component(law.whole), law.whole.law.items, law.items)
+    return law.sampler()
+
+
 def _of_component(component: Component) -> Sampler:
     """Evidence is met by rejection where it is likely; else by walking its lattice, or by exact inference."""
     limits.checkpoint()
     law, mass = component.law, component.mass
     if not component.evidence:
-        return law.sampler()
-    problem, size, prior = component.problem(), len(law.items), law.sampler()
+        return _of_law(law)
+    problem, size, prior = component.problem(), len(law.items), _of_law(law)
     judge = judge_for(problem)
 
     def by_lattice(rival: float) -> Plan[Sampler]:

@@ -11,6 +11,7 @@ from pgpref.inference import conditioning
 from pgpref.inference.evidence import checked_ballot, read_evidence
 from pgpref.inference.questions.draws import require_evidence_met
 from pgpref.models import ballots, conditioned, stored
+from pgpref.models.among import Among
 from pgpref.models.protocol import Items, Model
 
 _priors: Shelf[str, tuple[Items, str]] = Shelf()
@@ -27,7 +28,7 @@ def given_ballot(text: str, ballot: str) -> str | None:
 
 
 def _as_prior(model: Model) -> tuple[Items, str]:
-    is_open = _allows_all(model) and model.depth < stored.MAX_NESTING
+    is_open = _allows_all(model) and model.depth < stored.MAX_NESTING and not isinstance(model, Among)
     return model.items, stored.dump(conditioned.Conditioned(model, [])).removesuffix("]}") if is_open else ""
 
 
@@ -40,6 +41,8 @@ def _allows_all(model: Model) -> bool:
 def given(text: str, data: dict[str, Any]) -> Model:
     """`data` is evidence in its stored form. Labels keep only the model's items."""
     model = stored.load(text)
+    if isinstance(model, Among) and "ballot" in data:
+        return _given_in_whole(model, ballots.from_json(data["ballot"]))
     if "labels" in data:
         known = set(model.items)
         data["labels"] = {name: sorted(known.intersection(items)) for name, items in data["labels"].items()}
@@ -52,6 +55,16 @@ def given(text: str, data: dict[str, Any]) -> Model:
     except OverBudget:
         require_evidence_met(result)
     return result
+
+
+def _given_in_whole(model: Among, ballot: ballots.Ballot) -> Among:
+    """The engines have quicker ways with a ballot on the whole."""
+    ranked = set(checked_ballot(ballot, model.items).ranked())
+    if ballot.unranked == "last":
+        rest = [item for item in model.items if item not in ranked]
+        ballot = ballots.from_tiers([*ballot.tiers, *filter(None, [rest])], "unknown")
+    whole = given(stored.encode(model.whole.to_json_as_part()), {"ballot": ballots.to_json(ballot)})
+    return Among(whole, model.items)
 
 
 def check(model: Model) -> None:

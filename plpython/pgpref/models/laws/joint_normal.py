@@ -117,6 +117,11 @@ class JointNormal(Normals, Model):
         self.means, self.ascending = means, ascending
         _ = self._factor  # which checks the covariance
 
+    def among(self, keep: Items) -> JointNormal:
+        fewer = self.restricted(keep)
+        means = [mean if self.ascending else -mean for mean in fewer._means]
+        return JointNormal(keep, means, array("d", fewer._covariance), self.ascending)
+
     def to_json(self) -> dict[str, Any]:
         size = len(self.items)
         return {

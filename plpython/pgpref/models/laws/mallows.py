@@ -16,6 +16,11 @@ class Mallows(Model):
     def law(self) -> Insertion:
         return Insertion(self.items, (self.phi,) * len(self.items), phi=self.phi)
 
+    def among(self, keep: Items) -> Model | None:
+        start = self.items.index(keep[0])
+        is_closed = self.phi in (0, 1) or self.items[start : start + len(keep)] == keep
+        return Mallows(keep, self.phi) if is_closed else None
+
     def to_json(self) -> dict[str, Any]:
         return {"kind": "mallows", "items": self.items, "phi": self.phi}
 

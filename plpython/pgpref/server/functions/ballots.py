@@ -8,7 +8,7 @@ from pgpref import limits
 from pgpref.elections.marks import ranking_of
 from pgpref.errors import BadValue
 from pgpref.models import ballots
-from pgpref.models.checks import require_names
+from pgpref.models.checks import require_names, wanted_items
 from pgpref.server.postgres.aggregate_states import AggregateStates
 
 _NAN_FOR_ERRORS = Context(traps=[])
@@ -36,6 +36,10 @@ def ballot(ranking: list[Any] | None, unranked: str | None) -> str | None:
 
 def pairs(better: list[Any], worse: list[Any]) -> str:
     return _built(ballots.from_pairs(better, worse))
+
+
+def among(text: str, items: list[Any]) -> str:
+    return ballots.dump(ballots.among(ballots.load(text), wanted_items(items)))
 
 
 def _split(state: list[Any]) -> tuple[int | None, list[Any]]:

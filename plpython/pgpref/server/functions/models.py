@@ -8,7 +8,10 @@ from pgpref.errors import BadValue
 from pgpref.inference.questions import draws, given
 from pgpref.inference.questions import likelihood as likelihoods
 from pgpref.models import stored
-from pgpref.models.checks import require_names
+from pgpref.models.among import among as model_among
+from pgpref.models.among import require_some
+from pgpref.models.checks import require_names, wanted_items
+from pgpref.models.mixture import Mixture
 from pgpref.models.mixture import mixture as mixture_of
 from pgpref.models.protocol import Model
 
@@ -79,6 +82,24 @@ def mixture(models: list[Any], weights: list[Any]) -> str:
     if not all(isinstance(model, str) for model in models):
         raise BadValue("models must be a one-dimensional array, without NULL")
     return built(mixture_of([*map(stored.load, models)], weights))
+
+
+def among(text: str, items: list[Any]) -> str:
+    model, wanted = stored.load(text), wanted_items(items)
+    if _is_rated(text, model):
+        from pgpref.fitting.ratings import stored as fits
+
+        require_some(model, wanted)
+        return trusted(stored.encode(fits.among(fits.load(text).data, [*wanted])))
+    fewer = model_among(model, wanted)
+    limits.require_at_most(fewer.depth, stored.MAX_NESTING, "levels of models within models")
+    return trusted(stored.encode(fewer.to_json_as_part()))
+
+
+def _is_rated(text: str, model: Model) -> bool:
+    """Whether it is a fit of ratings, or a replicate of one, which stores more than its worths."""
+    laws = [part.law for _, part in model.parts] if isinstance(model, Mixture) else [model.law]
+    return all(law and law.worths for law in laws) and stored.has_report(text)
 
 
 def describe(model: str) -> str:

@@ -1,5 +1,5 @@
 # mypy: allow-untyped-decorators, no-warn-return-any
-"""The sampler of a mixture."""
+"""The samplers of models that are made of others."""
 
 from array import array
 from itertools import accumulate
@@ -57,4 +57,32 @@ class MixedSampler(Sampler):  # type: ignore[misc]
             ranking[rank] = numbers[rank]
         for rank in range(known, self.depth):
             ranking[rank] = numbers[known + part.ranking[rank - known]]
+        return 0
+
+
+@cython.final
+@cython.cclass
+class ShownSampler(Sampler):  # type: ignore[misc]
+    """Draws from a sampler of all the items, and keeps those that are shown."""
+
+    whole: Sampler
+    numbers: cython.int[::1]  # among those shown, or -1
+
+    def __init__(self, whole: Sampler, items: tuple[str, ...], shown: tuple[str, ...]) -> None:
+        Sampler.__init__(self, len(shown), whole.seconds)
+        number_of = {item: number for number, item in enumerate(shown)}
+        self.whole, self.numbers = whole, array("i", [number_of.get(item, -1) for item in items])
+
+    def shorten(self, depth: int) -> None:
+        Sampler.shorten(self, depth)
+        self.whole.shorten(self.depth + self.whole.size - self.size)
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def fill(self, stream: Stream, ranking: cython.p_int) -> cython.int:
+        drawn: cython.p_int = self.whole.next(stream)
+        found: cython.Py_ssize_t = 0
+        while found < self.depth:
+            ranking[found] = self.numbers[drawn[0]]
+            found, drawn = found + (ranking[found] >= 0), drawn + 1
         return 0
