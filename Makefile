@@ -1,5 +1,5 @@
 # make build         the environment in .venv and the compiled kernels; redoes only what changed
-# make test          the tests, on a private server; ARGS='tests/client -x' goes to pytest
+# make test          the tests, on a private server for each core; ARGS='tests/client -x' goes to one pytest
 # make lint          ruff, mypy and the layering of imports
 # make docs          rewrite the docs' ```text blocks with what their SQL prints; ARGS='-k scores' picks pages
 # make demo          example queries on a private server
@@ -41,19 +41,19 @@ build/kernels: setup.py $(KERNELS) $(shell find plpython -name '*.pxd') | .venv/
 	.venv/bin/python setup.py --quiet build_ext --inplace
 	@touch $@
 
-# The tests upgrade from the releases themselves.
+# The tests upgrade from the releases themselves, which need not be fast.
 COMMIT_OF_0.1.0 = 0b91d2d
 COMMIT_OF_0.2.0 = bd05a74
 build/release-%: | .venv/ready
 	@rm -rf $@.new && mkdir -p $@.new && git archive $(COMMIT_OF_$*) | tar -x -C $@.new
-	cd $@.new && python setup.py --quiet build_ext --inplace >/dev/null
+	cd $@.new && sed -i s/-O3/-O0/ setup.py && python setup.py --quiet build_ext --inplace >/dev/null
 	@mv $@.new $@
 
 postgres: .venv/ready
 	@tools/get-postgres
 
 test: build postgres
-	.venv/bin/pytest $(ARGS)
+	.venv/bin/pytest $(or $(ARGS),--numprocesses auto --dist loadfile --no-loadscope-reorder)
 
 test-packaging: build postgres
 	.venv/bin/pytest -m packaging $(ARGS)

@@ -7,14 +7,16 @@ import itertools
 import os
 import re
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, contextmanager, suppress
+from types import SimpleNamespace
 
+import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
 from pgpref.client.postgres import find_installation
 from pgpref.client.private import private_server
-from tests.support import ROOT
+from tests.support import ROOT, value
 
 settings.register_profile(
     "seeded",
@@ -41,6 +43,11 @@ def pytest_configure():
     subprocess.run(["make", "--silent", "-C", ROOT, "build"], check=True)
 
 
+def pytest_collection_modifyitems(items):
+    """The tests of upgrades may have to compile the releases, so they start while others can run beside."""
+    items.sort(key=lambda item: item.path.name != "test_upgrade.py")
+
+
 @pytest.fixture(scope="session")
 def server():
     """A `pgpref.client.private.Server`: see `connect`, `conninfo`, `environment` and `installation`."""
@@ -56,27 +63,52 @@ def server():
             pytest.fail("\n".join(dict.fromkeys(findings)), pytrace=False)
 
 
+@contextmanager
+def scratch_database(server, options="TEMPLATE with_pgpref"):
+    name = f"scratch_{next(_database_numbers)}"
+    with server.connect() as admin:
+        admin.execute(f"CREATE DATABASE {name} {options}")
+    try:
+        with closing(server.connect(name)) as connection:
+            yield connection
+    finally:
+        with server.connect() as admin:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
 @pytest.fixture
 def new_db(server):
     """Makes scratch databases. Takes the options of CREATE DATABASE, and returns a connection."""
     with ExitStack() as cleanup:
-        admin = cleanup.enter_context(server.connect())
+        yield lambda *options: cleanup.enter_context(scratch_database(server, *options))
 
-        def create(options="TEMPLATE with_pgpref"):
-            name = f"scratch_{next(_database_numbers)}"
-            admin.execute(f"CREATE DATABASE {name} {options}")
-            cleanup.callback(admin.execute, f"DROP DATABASE {name} WITH (FORCE)")
-            connection = server.connect(name)
-            cleanup.callback(connection.close)
-            return connection
 
-        yield create
+@pytest.fixture(scope="session")
+def last_db(server):
+    """The last test's connection, the test function that may use it again, and what drops its database."""
+    with ExitStack() as cleanup:
+        yield SimpleNamespace(connection=None, function=None, cleanup=cleanup)
 
 
 @pytest.fixture
-def db(new_db):
-    """A superuser's autocommit connection to a scratch database that has the extension."""
-    return new_db()
+def db(server, last_db, request):
+    """A superuser's autocommit connection to a scratch database that has the extension.
+
+    A new backend must import its Python again, so the cases of one test share one for as long as none writes.
+    """
+    if last_db.function is not request.function:
+        last_db.cleanup.close()
+        last_db.connection = last_db.cleanup.enter_context(scratch_database(server))
+    last_db.function, connection = None, last_db.connection
+    last_write = "SELECT pg_catalog.pg_snapshot_xmax(pg_catalog.pg_current_snapshot())"
+    before = value(connection, last_write)
+    yield connection
+    with suppress(psycopg.Error):  # the test has closed it, or left a transaction open
+        connection.execute("DISCARD ALL")
+        if value(connection, last_write) == before:
+            last_db.function = request.function
+            return
+    last_db.cleanup.close()
 
 
 @pytest.fixture(scope="session")

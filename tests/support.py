@@ -1,8 +1,14 @@
 """Running programs against a test server."""
 
+import io
+import os
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
+
+from pgpref.client import cli
 
 ROOT = Path(__file__).resolve().parent.parent
 PGPREF = Path(sys.executable).with_name("pgpref")
@@ -26,10 +32,19 @@ def psql(server, db, *arguments, **options):
 
 
 def pgpref(server, db, *arguments):
-    """Run the command line, which may fail but never with a traceback."""
-    done = subprocess.run([PGPREF, *arguments], env=environment(server, db), capture_output=True, text=True)
-    assert "Traceback" not in done.stderr, done.stderr
-    return done
+    """Run the command line in this process, where matplotlib is imported only once. It may fail."""
+    with (
+        patch.dict(os.environ, environment(server, db), clear=True),
+        patch("sys.argv", [*map(str, (PGPREF, *arguments))]),
+        patch("signal.signal"),
+        redirect_stdout(io.StringIO()) as stdout,
+        redirect_stderr(io.StringIO()) as stderr,
+    ):
+        try:
+            status = cli.main()
+        except SystemExit as ending:
+            status = ending.code
+    return subprocess.CompletedProcess(arguments, status, stdout.getvalue(), stderr.getvalue())
 
 
 def value(db, sql, params=None):
