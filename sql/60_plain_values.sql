@@ -3,18 +3,26 @@
 -- ORMs give a parameter the type of the column as they know it. The domain then checks the value, as it does any input.
 DO $casts$
 DECLARE
-    types text;
+    stored text;
+    plain text;
 BEGIN
-    FOR types IN
-        SELECT pg_catalog.format('(pg_catalog.%s AS pref.%s)', plain, stored)
-        FROM (VALUES ('text'), ('varchar'), ('json')) AS sent (plain),
-            (VALUES ('model_text'), ('ballot_text'), ('event_text'), ('score_bytes')) AS kept (stored)
-        WHERE pg_catalog.concat(plain, ' ', stored) OPERATOR(pg_catalog.<>) 'json score_bytes'  -- which has a function
-    LOOP
+    FOREACH stored IN ARRAY ARRAY['model_text', 'ballot_text', 'event_text', 'score_bytes'] LOOP
+        FOREACH plain IN ARRAY ARRAY['text', 'varchar'] LOOP
+            EXECUTE pg_catalog.format($sql$
+                CREATE CAST (pg_catalog.%1$s AS pref.%2$s) WITH INOUT AS ASSIGNMENT;
+                COMMENT ON CAST (pg_catalog.%1$s AS pref.%2$s) IS 'Reads the stored form, as an application sends it.';
+            $sql$, plain, stored);
+        END LOOP;
+    END LOOP;
+    -- Each of these has its own cast from jsonb.
+    FOREACH stored IN ARRAY ARRAY['model', 'ballot', 'event'] LOOP
         EXECUTE pg_catalog.format($sql$
-            CREATE CAST %1$s WITH INOUT AS ASSIGNMENT;
-            COMMENT ON CAST %1$s IS 'Reads the stored form, as in an INSERT from an application.';
-        $sql$, types);
+            CREATE FUNCTION pref._%1$s_from_json(value json) RETURNS pref.%1$s_text
+                LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN value::jsonb::pref.%1$s_text;
+            CREATE CAST (json AS pref.%1$s_text) WITH FUNCTION pref._%1$s_from_json(json) AS ASSIGNMENT;
+            COMMENT ON FUNCTION pref._%1$s_from_json IS 'Internal: the cast from json.';
+            COMMENT ON CAST (json AS pref.%1$s_text) IS 'Reads the stored form, as an application sends it.';
+        $sql$, stored);
     END LOOP;
 END
 $casts$;

@@ -313,7 +313,7 @@ def test_events_cast_to_json_and_back(db, event):
     assert value(db, f"SELECT {WIDE}::jsonb::pref.event = {WIDE}")
 
 
-@pytest.mark.parametrize("json", ["1", "null", '"a"', "[]", '{"above": [1, 2]}'])
+@pytest.mark.parametrize("json", ["1", "[]", '{"above": [1, 2]}'])
 def test_other_json_is_no_event(db, json):
     assert sqlstate(db, "SELECT %s::jsonb::pref.event", [json]) == "22023"
 

@@ -7,6 +7,8 @@ import uuid
 
 import psycopg
 import pytest
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import JSONB
 
 from tests.support import ROOT, environment, value
 
@@ -35,6 +37,22 @@ def test_plain_columns_are_stored_and_checked(db, kind):
         )
         with pytest.raises(psycopg.errors.InvalidParameterValue):
             db.execute(f"INSERT INTO t VALUES (%s::{plain})", ['{"kind": "nonsense"}'])
+
+
+@pytest.mark.parametrize("column", [sa.Text, sa.JSON, JSONB])
+def test_sqlalchemy_writes_what_it_has_read(server, db, column):
+    built = ", ".join(f"{sql} AS {kind}" for kind, sql in VALUES.items())
+    db.execute(f"CREATE TABLE t AS SELECT {built}")
+    table = sa.table("t", *(sa.column(kind, column) for kind in VALUES))
+    engine = sa.create_engine(
+        "postgresql+psycopg://", creator=lambda: server.connect(db.info.dbname), poolclass=sa.NullPool
+    )
+    with engine.connect() as connection:
+        fetched = dict(connection.execute(sa.select(table)).mappings().one())
+        connection.execute(sa.insert(table), [fetched, dict.fromkeys(VALUES)])
+        with pytest.raises(sa.exc.DataError):
+            connection.execute(sa.insert(table), {"model": '{"kind": "nonsense"}'})
+    assert db.execute("TABLE t").fetchall() == [(*fetched.values(),)] * 2 + [(None,) * 4]
 
 
 @pytest.mark.parametrize("evidence", [VALUES["ballot"], VALUES["event"], "pref.pairs('{c}', '{a}')"])

@@ -10,6 +10,7 @@ from pgpref.errors import BadValue
 from pgpref.models import ballots
 from pgpref.models.checks import require_names, wanted_items
 from pgpref.server.postgres.aggregate_states import AggregateStates
+from pgpref.server.postgres.json_casts import json_cast
 
 _NAN_FOR_ERRORS = Context(traps=[])
 
@@ -21,6 +22,7 @@ def _built(ballot: ballots.Ballot) -> str:
     return ballots.dump(ballot)
 
 
+@json_cast
 def from_json(text: str) -> str:
     return ballots.dump(ballots.load(text))
 

@@ -15,6 +15,7 @@ from pgpref.events.values import SEPARATOR, Fact
 from pgpref.server.functions.event_language import pointing_into
 from pgpref.server.postgres import backend
 from pgpref.server.postgres.aggregate_states import AggregateStates, handle_of
+from pgpref.server.postgres.json_casts import json_cast
 
 MAX_WITNESSES = 2_000_000
 # With the room that factoring needs if it can merge nothing.
@@ -47,6 +48,7 @@ def as_json(text: str) -> str:
     return values.json_of(values.load(text))
 
 
+@json_cast
 def from_json(text: str) -> str:
     if not is_stored_value(text):
         raise BadValue("the JSON of an event is an object, true or false")

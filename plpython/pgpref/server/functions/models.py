@@ -14,6 +14,7 @@ from pgpref.models.checks import require_names, wanted_items
 from pgpref.models.mixture import Mixture
 from pgpref.models.mixture import mixture as mixture_of
 from pgpref.models.protocol import Model
+from pgpref.server.postgres.json_casts import json_cast
 
 MAX_SAMPLED_ITEMS = 1_000_000_000
 
@@ -46,6 +47,7 @@ def check(text: str) -> bool:
     return True
 
 
+@json_cast
 def from_json(text: str) -> str:
     return stored.compacted(text)
 

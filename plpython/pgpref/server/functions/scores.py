@@ -10,6 +10,7 @@ from pgpref.scores import stored
 from pgpref.scores._distribution import Distribution
 from pgpref.scores._location_format import read_distances
 from pgpref.scores._score_format import read_scores
+from pgpref.server.postgres.json_casts import json_cast
 
 
 def stored_bytes(text: str) -> bytes:
@@ -75,14 +76,15 @@ def describe(value: str) -> str:
     return json.dumps(stored.describe(data))
 
 
-def from_json(text: str) -> str | None:
+@json_cast
+def from_json(text: str) -> str:
     import json
 
     try:
         description = json.loads(text, parse_int=float)
     except RecursionError:
         raise BadValue("this JSON is nested too deeply to be a score") from None
-    return None if description is None else "\\x" + stored.from_description(description).hex()
+    return "\\x" + stored.from_description(description).hex()
 
 
 def cdf(score: str, x: float) -> float:
