@@ -151,8 +151,9 @@ def test_a_history_shows_those_who_end_highest_and_counts_the_rest(server, db, t
             n * (year - 2000) / 100.0 AS rating, 0.5 AS se
         FROM generate_series(1, {}) AS n, generate_series(1990, 2025) AS year ORDER BY year DESC"""
     names = [f"team {n}" for n in range(400, 0, -1)]
-    note = "These 5 end highest, and 395 others are left out. To choose, select up to 8 items."
-    drawn = drawn_names(server, db, tmp_path, "history", query.format(400), [*names, note])
+    note = "These 5 lead at the end, and 396 others are left out. To choose, select up to 8 items."
+    with_retired = f"({query.format(400)}) UNION ALL SELECT 'retired', '1991-01-01', 999, 1"
+    drawn = drawn_names(server, db, tmp_path, "history", with_retired, [*names, "retired", note])
     assert drawn == [*names[:5], note]
     assert drawn_names(server, db, tmp_path, "history", query.format(8), names) == names[-8:]
     years = "SELECT 'a', 1990 AS at, 0 AS rating"

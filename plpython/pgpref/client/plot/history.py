@@ -15,6 +15,7 @@ from pgpref.client.plot.picture import Panel, Picture, Row, number, or_null, req
 
 _MOST_LINES = 8  # if there are more items, only the `_LEADERS` are drawn
 _LEADERS = 5
+_RECENT_PART = 0.1  # of the whole time; an item whose line ends before it has retired
 _ERRORS_IN_BAND = NormalDist().inv_cdf(0.975)
 _NAMES_THAT_FIT = 26  # in the height of a panel
 
@@ -27,10 +28,12 @@ def _time(value: Any, column: str) -> float:
 
 
 def _best_first(rows: Sequence[Row]) -> list[str]:
-    """By their last rating. A group with many items keeps only its leaders."""
+    """By their last rating, with the retired last. A group with many items keeps only its leaders."""
     require_distinct(row[:2] for row in rows)
-    last = {name: rating for name, _, rating, _ in sorted(rows, key=lambda row: row[1])}
-    return sorted(last, key=lambda name: -last[name])[: _LEADERS if len(last) > _MOST_LINES else None]
+    rows = sorted(rows, key=lambda row: row[1])
+    recent = rows[-1][1] - _RECENT_PART * (rows[-1][1] - rows[0][1])
+    ends = {name: (at < recent, -rating) for name, at, rating, _ in rows}
+    return sorted(ends, key=ends.__getitem__)[: _LEADERS if len(ends) > _MOST_LINES else None]
 
 
 def _draw(canvas: Canvas, panel: Panel) -> Axes:
@@ -54,7 +57,7 @@ def _draw(canvas: Canvas, panel: Panel) -> Axes:
     _name_the_lines(canvas, axes, ends)
     if left_out := len({row[0] for row in panel.rows}) - len(ends):
         axes.set_xlabel(
-            f"These {len(ends)} end highest, and {left_out:,} others are left out. "
+            f"These {len(ends)} lead at the end, and {left_out:,} others are left out. "
             f"To choose, select up to {_MOST_LINES} items."
         )
     return axes
