@@ -150,5 +150,5 @@ def test_fractional_voters(db):
     for tolerance in (0, 0.1):
         row = db.execute("SELECT * FROM pref.query(%s, '[]', %s)", [query, tolerance]).fetchone()
         assert row[1:] == pytest.approx((1 - 0.2**2.55, 0.8 * 2.55, 0))
-    with pytest.raises(psycopg.errors.InvalidParameterValue, match="Round the weights"):
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="Count whole voters"):
         confidence(db, "Q() :- survey(id: 1; 'a'; 'b'), survey(id: 2; 'b'; 'a')", tolerance=0.1)

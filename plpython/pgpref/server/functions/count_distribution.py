@@ -49,6 +49,6 @@ def _add_rows(counts: Counts, state: bytes) -> None:
     if len(fractions := voters[voters % 1 > 0]):
         raise BadValue(
             f"count_distribution counts whole voters, not {fractions[0]}",
-            hint="Round the weights. For the expected count, sum(p * voters) takes fractions.",
+            hint="Count whole voters. For the expected count, sum(p * voters) takes fractions.",
         )
     counts.add(chances, voters)
