@@ -40,7 +40,11 @@ def among(model: Model, wanted: Set[str]) -> Model:
         return model
     if isinstance(model, Among):
         return among(model.whole, wanted & set(model.items))
-    return _of_own_kind(model, wanted) or Among(model, _kept(model, wanted))
+    if fewer := _of_own_kind(model, wanted):
+        return fewer
+    ordered = _ordered_by_evidence(model)
+    whole = (ordered and _of_own_kind(model, ordered.union(wanted))) or model
+    return Among(whole, _kept(model, wanted))
 
 
 def _kept(model: Model, wanted: Set[str]) -> Items:
@@ -54,7 +58,7 @@ def _of_own_kind(model: Model, wanted: Set[str]) -> Model | None:
         if len(parts) == len(model.components):
             fewer = Mixture(parts[0].items, tuple(parts), model.weights)
     elif isinstance(model, Conditioned):
-        if all(_orders_only(data, wanted) for data in model.evidence):
+        if (ordered := _ordered_by_evidence(model)) is not None and ordered <= wanted:
             prior = _of_own_kind(model.prior, wanted)
             fewer = prior and Conditioned(prior, model.evidence)
     else:
@@ -64,9 +68,11 @@ def _of_own_kind(model: Model, wanted: Set[str]) -> Model | None:
     return fewer
 
 
-def _orders_only(evidence: Any, wanted: Set[str]) -> bool:
-    """Whether it is a ballot that says nothing of the other items."""
+def _ordered_by_evidence(model: Model) -> set[str] | None:
+    """The items that its ballots order, if its evidence says nothing of any others."""
     from pgpref.models import ballots
 
-    ballot = ballots.from_json(evidence["ballot"]) if "ballot" in evidence else None
-    return bool(ballot and ballot.unranked == "unknown" and wanted >= set(ballot.ranked()))
+    read = [ballots.from_json(data["ballot"]) for data in model.evidence if "ballot" in data]
+    if len(read) < len(model.evidence) or any(ballot.unranked == "last" for ballot in read):
+        return None
+    return {item for ballot in read for item in ballot.ranked()}
