@@ -9,6 +9,7 @@ from pgpref.elections import cast
 from pgpref.elections.rules import VotingRule
 from pgpref.inference.questions.likelihood import log_likelihood
 from pgpref.models import ballots, stored
+from pgpref.models.reader._stored_ballot import is_plainly_valid
 from tests.inference import random_cases as cases
 from tests.inference.test_rows import path_of, some_row
 
@@ -92,3 +93,17 @@ def test_the_essence_of_a_fit_keeps_the_size_of_its_sample():
     law = {"kind": "plackett_luce", "items": ["é", "fit"], "worths": [1, 2]}
     text = json.dumps({"fit": {"note": "x" * 3000, "voters": 7}, "uncertainty": [1] * 1000, **law})
     assert json.loads(stored.essence(text)) == {"fit": {"voters": 7}, **law}
+
+
+def test_a_ballot_that_passes_the_quick_check_is_valid():
+    rng, passed = Random(0), 0
+    for _ in range(100):
+        text = ballots.dump(cases.some_ballot(rng, [*"aéxy"])[0])
+        for _ in range(100):
+            at = rng.randrange(len(text))
+            patch = rng.choice(["", *'[]{}",: \t\x0b\\x', "\\u0000", '"a",', '"more":1,', text[at : at + 9]])
+            damaged = text[:at] + patch + text[at + rng.choice([0, 0, 1, 4]) :]
+            if is_plainly_valid(damaged):
+                ballots.load(damaged)
+                passed += 1
+    assert passed > 500

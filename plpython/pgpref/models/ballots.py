@@ -1,8 +1,10 @@
 """What one voter said about a ranking, the constructors that validate it, and its stored form."""
 
-from collections.abc import Sequence, Set
+import json
+from collections.abc import Iterable, Sequence, Set
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain
+from json.encoder import encode_basestring as quoted
 from typing import Any, Literal, NamedTuple
 
 from pgpref import limits
@@ -113,11 +115,7 @@ def _pairs_among(pairs: Sequence[tuple[str, str]], wanted: Set[str]) -> Ballot:
 
 
 def to_json(ballot: Ballot) -> dict[str, Any]:
-    if ballot.pairs:
-        return {"pairs": [list(pair) for pair in ballot.pairs]}
-    ranking = [tier[0] if len(tier) == 1 else list(tier) for tier in ballot.tiers]
-    data = {"ranking": ranking, "unranked": ballot.unranked}
-    return {**data, "omitted": list(ballot.omitted)} if ballot.omitted else data
+    return json.loads(dump(ballot))  # type: ignore[no-any-return]
 
 
 def from_json(data: Any) -> Ballot:
@@ -134,7 +132,15 @@ def from_json(data: Any) -> Ballot:
 
 
 def dump(ballot: Ballot) -> str:
-    return stored.encode(to_json(ballot))
+    if ballot.pairs:
+        return f'{{"pairs":[{",".join(map(_array, ballot.pairs))}]}}'
+    ranking = ",".join([_array(tier) if len(tier) > 1 else quoted(tier[0]) for tier in ballot.tiers])
+    omitted = f',"omitted":{_array(ballot.omitted)}' if ballot.omitted else ""
+    return f'{{"ranking":[{ranking}],"unranked":"{ballot.unranked}"{omitted}}}'
+
+
+def _array(items: Iterable[str]) -> str:
+    return f"[{','.join(map(quoted, items))}]"
 
 
 def load(text: str) -> Ballot:

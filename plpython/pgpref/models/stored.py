@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pgpref import limits
@@ -54,6 +54,7 @@ _ESSENTIAL: dict[str, Any] = {
     **dict.fromkeys([key for _, keys in _KINDS.values() for key in keys]),
     "fit": dict.fromkeys(["voters", "games"]),
 }
+_LEADING_TO_ITEMS = dict.fromkeys(["kind", "items", "prior", "components"])
 
 encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
@@ -93,9 +94,20 @@ def load(text: str) -> Model:
     return _large_models.get(text) or keep(text, from_json(decode(text, "model")))
 
 
+def item_list(text: str) -> Sequence[str]:
+    """Of a valid model, without building it. This is quick enough for every row, as is `item_set`."""
+    if _last_read.read(text):
+        return _last_read.items()  # type: ignore[no-any-return]
+    if model := _large_models.get(text) if len(text) >= LARGE else None:
+        return model.items
+    data = json.loads(picked(text, _LEADING_TO_ITEMS))
+    while data["kind"] in ("conditioned", "mixture"):
+        data = data["prior"] if data["kind"] == "conditioned" else data["components"][0]
+    return data["items"]  # type: ignore[no-any-return]
+
+
 def item_set(text: str) -> frozenset[str]:
-    """Quick enough for every row."""
-    return _last_read.item_set() if _last_read.read(text) else frozenset(load(text).items)
+    return _last_read.item_set() if _last_read.read(text) else frozenset(item_list(text))
 
 
 def keep(text: str, model: Model) -> Model:

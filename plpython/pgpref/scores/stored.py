@@ -14,6 +14,9 @@ from pgpref.errors import BadValue
 from pgpref.scores._score_format import KINDS
 
 _NAMES: dict[float, str] = {number: name for name, (number, _, _) in KINDS.items()}
+# The kinds that are only a few numbers, with their keys. A model reads and writes one for each item.
+_PLAIN_KEYS = {name: numbers.split() for name, (_, numbers, rest) in KINDS.items() if not rest}
+_NUMBER_TYPES = {int, float}
 
 
 def pack(*words: Any) -> bytes:
@@ -104,10 +107,14 @@ def centre(data: bytes) -> list[float] | None:
 
 def from_description(description: Any, depth: int = 0) -> bytes:
     """The inverse of `describe`. The values are still to be checked."""
-    limits.require_at_most(depth, 32, "levels of nesting in a score")
     kind = description.get("kind") if isinstance(description, dict) else None
     if not isinstance(kind, str) or kind not in KINDS:
         raise BadValue('a score or a location is an object with a known "kind", as pref.describe shows it')
+    if (keys := _PLAIN_KEYS.get(kind)) and len(description) == len(keys) + 1:
+        values = [*map(description.get, keys)]
+        if _NUMBER_TYPES.issuperset(map(type, values)):
+            return pack(KINDS[kind][0], *values)
+    limits.require_at_most(depth, 32, "levels of nesting in a score")
     numbers, rest = KINDS[kind][1].split(), KINDS[kind][2].split()
     if description.keys() != {"kind", *numbers, *rest}:
         raise BadValue(f'the kind "{kind}" has the keys {", ".join(numbers + rest)}, and no others')
@@ -150,6 +157,9 @@ def _describe(words: Iterator[float]) -> dict[str, Any]:
 
     kind = _NAMES[next(words)]
     result: dict[str, Any] = {"kind": kind}
+    if keys := _PLAIN_KEYS.get(kind):
+        result.update(zip(keys, words, strict=False))
+        return result
     # JSON has no infinity, so an open end of a truncation is null.
     result |= {name: x if math.isfinite(x := next(words)) else None for name in KINDS[kind][1].split()}
     if kind in ("truncated", "maybe"):

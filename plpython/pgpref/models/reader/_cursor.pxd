@@ -14,6 +14,7 @@ cdef class JsonCursor:
     cdef const char* at
     cdef const char* end
     cdef bint has_failed
+    cdef bint has_trusted  # that something which it passed was valid
     # What the names that have been read point into.
     cdef str text
     cdef list unescaped

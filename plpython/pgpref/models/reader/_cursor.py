@@ -1,9 +1,9 @@
 # mypy: allow-untyped-decorators, no-warn-return-any, disable-error-code="attr-defined"
 """Step through stored JSON without making any Python object, for the loops that run once per row.
 
-The text has been checked, so this checks only enough to stay within it. On anything unexpected the cursor
-*fails*: it moves to the end, where every loop stops. The text is then for the `json` module, which is slow
-but has the last word, as on a key that is repeated.
+Numbers, escapes and what is skipped are checked only enough to stay within the text. On anything unexpected
+the cursor *fails*: it moves to the end, where every loop stops. The text is then for the `json` module, which
+is slow but has the last word, as on a key that is repeated.
 """
 
 from json.decoder import scanstring
@@ -62,7 +62,7 @@ class JsonCursor:
     def start(self, text: str) -> cython.int:
         length: cython.Py_ssize_t = 0
         self.at = PyUnicode_AsUTF8AndSize(text, cython.address(length))
-        self.end, self.has_failed = self.at + length, False
+        self.end, self.has_failed, self.has_trusted = self.at + length, False, False
         self.text = text
         self.unescaped: list[bytes] | None = None
         return 0
@@ -72,7 +72,7 @@ class JsonCursor:
         return False
 
     def peek(self) -> cython.char:
-        while 0 < self.at[0] <= ord(" "):
+        while self.at[0] in (ord(" "), ord("\n"), ord("\t"), ord("\r")):
             self.at += 1
         return self.at[0]
 
@@ -121,7 +121,7 @@ class JsonCursor:
         if not self.take(ord('"')):
             return self.fail()
         start = at = self.at
-        while at[0] != ord('"') and at[0] != ord("\\") and at[0]:
+        while at[0] != ord('"') and at[0] != ord("\\") and cython.cast(cython.uchar, at[0]) >= ord(" "):
             at += 1
         if at[0] != ord('"'):
             return self._escaped_name(name)
@@ -129,7 +129,7 @@ class JsonCursor:
         return True
 
     def _escaped_name(self, name: cython.pointer[StoredName]) -> cython.bint:
-        start = self.at
+        start, self.has_trusted = self.at, True
         if not self._skip_string():
             return False
         try:
@@ -180,6 +180,7 @@ class JsonCursor:
     def skip(self) -> cython.void:
         """Any value."""
         depth: cython.Py_ssize_t = 0
+        self.has_trusted = True
         while True:
             self.at += strcspn(self.at, b'"[]{}') if depth else strcspn(self.at, b'"[]{},')
             if self.take(ord('"')):

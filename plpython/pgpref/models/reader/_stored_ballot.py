@@ -2,9 +2,12 @@
 """Read a stored ballot into an array of the names that it mentions."""
 
 import cython
+from cython.cimports.pgpref._interner import Interner
 from cython.cimports.pgpref._memory import Buffer
 from cython.cimports.pgpref.models.reader._cursor import JsonCursor, Vocabulary
 from cython.cimports.pgpref.models.reader._stored_ballot import NO_TIER, Mention
+
+from pgpref import limits
 
 _KEYS = cython.declare(Vocabulary, Vocabulary(b"ranking unranked omitted pairs"))
 _RANKING = cython.declare(cython.int, 0)
@@ -61,3 +64,24 @@ class StoredBallot:
         if self.count == first and tier != NO_TIER:
             cursor.fail()
         return self.count - first
+
+
+_LONGEST_CHECKED = cython.declare(cython.Py_ssize_t, 2 * limits.MAX_ITEMS)  # too short for too many items
+_cursor = cython.declare(JsonCursor, JsonCursor())
+_ballot = cython.declare(StoredBallot, StoredBallot())
+_names = cython.declare(Interner, Interner(0, limits.MAX_ITEMS, "items", True))
+
+
+def is_plainly_valid(text: str) -> bool:
+    """Whether it is a ballot that names no item twice. Any other text may be valid too."""
+    if len(text) > _LONGEST_CHECKED:
+        return False
+    _cursor.start(text)
+    if not (_ballot.read(_cursor) and _cursor.is_done()) or _cursor.has_trusted:
+        return False
+    _names.clear()
+    for number in range(_ballot.count):
+        name = _ballot.mentions[number].name
+        if _names.number(name.text, name.length) != number:
+            return False
+    return True

@@ -9,6 +9,7 @@ from pgpref.elections.marks import ranking_of
 from pgpref.errors import BadValue
 from pgpref.models import ballots
 from pgpref.models.checks import require_names, wanted_items
+from pgpref.models.reader._stored_ballot import is_plainly_valid
 from pgpref.server.postgres.aggregate_states import AggregateStates
 from pgpref.server.postgres.json_casts import json_cast
 
@@ -28,7 +29,8 @@ def from_json(text: str) -> str:
 
 
 def check(text: str) -> bool:
-    ballots.load(text)
+    if not is_plainly_valid(text):
+        ballots.load(text)
     return True
 
 

@@ -73,11 +73,7 @@ def joint_normal(items: list[Any], means: list[Any], covariance: list[Any], asce
 
 
 def items(model: str) -> list[str]:
-    if len(model) >= stored.LARGE:
-        return list(stored.load(model).items)
-    # The domain has checked the model, and queries call this for every session.
-    data = stored.decode(model, "model")
-    return list(stored.from_json(data).items if data["kind"] in ("mixture", "conditioned") else data["items"])
+    return list(stored.item_list(model))
 
 
 def mixture(models: list[Any], weights: list[Any]) -> str:
