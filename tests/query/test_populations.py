@@ -113,5 +113,5 @@ def test_a_fraction_of_a_voter_does_not_magnify_rounding(db):
 
 
 def test_a_distribution_of_counts_needs_whole_voters(db):
-    with pytest.raises(psycopg.errors.InvalidParameterValue, match="Round"):
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="whole voters"):
         db.execute("SELECT pref.count_distribution(0.5, 1.5)")
