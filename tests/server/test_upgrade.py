@@ -33,7 +33,7 @@ print(json.dumps([call.sql for call in CALLS]))
 # Their wording, their random draws, their last bits or, as the changelog says, their answers may change.
 CHANGED = (
     r"explain|rewrite|describe|approximate_prf|spline|fit_|sample\(|1::bigint|stv|(tally|win_chances).*3,1}"
-    r"|FROM pref\.(or|not)\(|^SELECT pref\.all_of"
+    r"|FROM pref\.(or|not|strengths)\(|^SELECT pref\.all_of"
 )
 # The changelog says what replaces these.
 REMOVED = r"bootstrap_bradley_terry"
