@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from pgpref.fitting.ratings import board
-from pgpref.fitting.ratings.columns import Table
+from pgpref.fitting.ratings.columns import SourceTable
 from pgpref.fitting.ratings.fit import FitOptions, fit
 from pgpref.fitting.ratings.rankings import Rankings
 from pgpref.fitting.ratings.stored import StoredFit
@@ -15,7 +15,7 @@ def _keys(values):
     return [str(key) if np.isscalar(key) else [*map(str, key)] for key in values]
 
 
-def fit_columns(columns, features=(), **options):
+def table_of(columns, features=()):
     """Games or entries. `features` maps each name to its column."""
     size, features = len(next(iter(columns.values()))), dict(features)
     typed = {"is_unranked": np.zeros(size, bool)}
@@ -23,7 +23,11 @@ def fit_columns(columns, features=(), **options):
         kind = np.int64 if name in ("cluster", "contest") else float
         typed[name] = _keys(values) if name in ("a", "b", "item") else np.array(values, kind)
     cells = np.array([*features.values()], float).reshape(-1, size).T
-    table = Table(typed, cells, tuple(features), np.ones(size))
+    return SourceTable(typed, cells, tuple(features), np.ones(size))
+
+
+def fit_columns(columns, features=(), **options):
+    table = table_of(columns, features)
     return fit(table.games() if "a" in columns else table.contests(), FitOptions(tuple(features), **options))
 
 

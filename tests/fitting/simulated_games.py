@@ -1,10 +1,13 @@
 """Leagues with known ratings, and how often the intervals of their fits hold the truth."""
 
+import json
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from pgpref.fitting.ratings import board, rank_sets
+from pgpref.fitting.ratings.replicates import replicates
 from tests.fitting.fits import fit_columns, opened
 
 YEAR = 365.25 * 86_400
@@ -65,8 +68,6 @@ class League(NamedTuple):
 
     def _shared_noise(self, chance, clusters, players):
         """Each entry's noise is still Gumbel, so the true ratings stay what a fit of endless clusters finds."""
-        from scipy.special import log_ndtr
-
         shared = chance.normal(size=(self.clusters, self.size))[clusters[:, None], players]
         mixed = self.taste * shared + np.sqrt(1 - self.taste**2) * chance.normal(size=players.shape)
         return -np.log(-log_ndtr(mixed))
@@ -97,3 +98,36 @@ def coverage(league, seasons, seed, **options):
             )
         )
     return Coverage(*np.mean(held, axis=0))
+
+
+_CAMPS = np.log([[8, 5, 3, 2, 1, 1], [1, 1, 2, 4, 9, 5], [2, 1, 9, 1, 1, 6]])
+
+
+def _rule_chances(shares, worths):
+    """For each x, that it is preferred to both of the next two items, as a rule query would ask."""
+    rivals = np.roll(worths, -1, axis=-1) + np.roll(worths, -2, axis=-1)
+    return (shares[..., None] * worths / (worths + rivals)).sum(axis=-2)
+
+
+def margin_coverage(components, polls, seed):
+    """The share of 95% margins from replicates that hold the true answer, in polls of 1,000 rankings."""
+    chance, held, size = np.random.default_rng(seed), [], _CAMPS.shape[1]
+    shares = np.array([5, 3, 2][:components]) / sum([5, 3, 2][:components])
+    truth = _rule_chances(shares, np.exp(_CAMPS[:components]))
+    for _ in range(polls):
+        liking = _CAMPS[chance.choice(components, 1_000, p=shares)] + chance.gumbel(size=(1_000, size))
+        contests, items = np.divmod(np.arange(liking.size), size)
+        columns = {"contest": contests, "item": items, "rank": (-liking).argsort().argsort().ravel() + 1}
+        models = map(json.loads, replicates(opened(fit_columns(columns, components=components)), 200, 0))
+        weights, worths = [], []
+        for model in models:
+            weights.append(model.get("weights", [1.0]))
+            worths.append(
+                [
+                    np.array(law["worths"])[np.argsort(law["items"])]
+                    for law in model.get("components", [model])
+                ]
+            )
+        low, high = np.quantile(_rule_chances(np.array(weights), np.array(worths)), [0.025, 0.975], axis=0)
+        held.append((low <= truth) & (truth <= high))
+    return np.mean(held)

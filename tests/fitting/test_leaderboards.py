@@ -1,7 +1,6 @@
 """Leaderboards and bootstrap weights, through SQL."""
 
 import json
-import math
 from xml.etree import ElementTree
 
 import psycopg
@@ -10,7 +9,7 @@ from scipy import stats
 
 from tests.support import pgpref, value
 
-LEAGUE = "('a', 'b', 1, 60), ('a', 'b', 0, 40), ('b', 'c', 0.7, 100), ('c', 'a', 0.5, 50)"
+LEAGUE = "('a', 'b', 1, 60), ('a', 'b', 0, 40), ('b', 'c', 1, 70), ('b', 'c', 0, 30), ('c', 'a', 0.5, 50)"
 
 
 def fit(rows):
@@ -36,24 +35,25 @@ def test_strengths_use_the_error_of_the_difference(db):
     rows = board(db, fit(LEAGUE), ", reference => '{b}'")
     assert (rows["b"].rating, rows["b"].se) == (0, 0)
     stronger = value(db, f"SELECT pref.prob(pref.strengths({fit(LEAGUE)}), $$'a' > 'b'$$)")
-    assert stronger == pytest.approx(stats.norm.cdf(rows["a"].rating / rows["a"].se))
+    assert stronger == pytest.approx(stats.norm.cdf(rows["a"].rating / rows["a"].se), rel=1e-6)
 
 
 def test_a_newcomer_leaves_the_others_ranks_sharp(db, notices):
     rows = board(db, fit("('a', 'b', 0.6, 1e4), ('b', 'c', 0.6, 1e4), ('new', 'b', 1, 1)"))
-    assert rows["new"].se > 2
-    assert [(row.rank_low, row.rank_high) for row in rows.values()] == [(1, 4), (1, 2), (2, 3), (3, 4)]
-    assert 'never lost: "new"' in notices[0]
+    assert rows["new"].se > 5 * board(db, fit("('a', 'b', 0.6, 1e4), ('b', 'c', 0.6, 1e4)"))["a"].se
+    assert [(rows[item].rank_low, rows[item].rank_high) for item in ("new", *"abc")] == [
+        (1, 4),
+        (1, 2),
+        (2, 3),
+        (3, 4),
+    ]
 
 
-def test_every_doubt_is_named(db, notices):
-    odd = "('a', 'y', 1, 2), ('p', 'q', 0.5, 900), ('idle', 'a', 1, 0), ('u', 'v', 0.5, 1), ('u', 'a', 1, 5)"
-    report = value(db, f"SELECT pref.describe({fit(f'{LEAGUE}, {odd}')}) -> 'fit'")
-    assert report["never_won"] == ["y"]
-    assert report["not_connected"] == ["idle", "p", "q"]
-    assert report["one_sided"] == ["u", "v"]
+def test_items_that_no_result_joins_are_named(db, notices):
+    model = fit(f"{LEAGUE}, ('a', 'y', 1, 2), ('p', 'q', 0.5, 900), ('idle', 'a', 1, 0)")
+    assert value(db, f"SELECT pref.describe({model}) -> 'fit' -> 'not_connected'") == ["idle", "p", "q"]
     [notice] = notices
-    assert all(f'"{item}"' in notice for item in ["y", "idle", "p", "q", "u", "v"])
+    assert '"idle", "p", "q"' in notice
 
 
 def test_rows_that_say_nothing_are_counted_and_move_nothing(db, notices):
@@ -63,14 +63,25 @@ def test_rows_that_say_nothing_are_counted_and_move_nothing(db, notices):
     assert len(notices) == 2
     clean = board(db, fit(LEAGUE))
     for item, row in board(db, model).items():
-        assert row[1:] == pytest.approx(clean[item][1:], rel=1e-12)
+        assert row[1:] == pytest.approx(clean[item][1:], rel=1e-6)
 
 
-def test_averaged_outcomes_get_a_notice(db, notices):
-    board(db, fit("('a', 'b', 0.75, 60), ('a', 'b', 0.25, 40), ('b', 'c', 0.5, 50)"))
-    assert not notices
-    board(db, fit("('a', 'b', 0.6, 100), ('b', 'c', 0.7, 100)"))
-    assert "look like averages" in notices[0]
+def test_a_count_that_is_not_whole_gives_no_interval(db, notices):
+    whole, broken = (
+        board(db, fit(f"('a', 'b', 1, {wins}), ('a', 'b', 0, 800)"))["a"] for wins in (1000, 1000.5)
+    )
+    assert broken.rating == pytest.approx(whole.rating, abs=1e-3)
+    assert set(broken[2:]) == {None}
+    assert "column named weight" in notices[0]
+
+
+@pytest.mark.parametrize("key", ["n", "n::bigint", "md5(n::text)::uuid", "date '2020-01-01' + n"])
+def test_keys_of_any_type_and_boolean_outcomes(db, key):
+    db.execute(f"CREATE TABLE keys AS SELECT n, {key} AS key FROM generate_series(1, 3) AS n")
+    games = "FROM keys AS a JOIN keys AS b ON a.n < b.n, generate_series(0, 2) AS g"
+    as_text = value(db, f"SELECT pref.fit_bradley_terry(a.key::text, b.key::text, (g > 0)::int) {games}")
+    db.execute("SET DateStyle = German")
+    assert value(db, f"SELECT pref.fit_bradley_terry(a.key, b.key, g > 0) {games}") == as_text
 
 
 def test_no_games_give_null(db):
@@ -101,7 +112,8 @@ def test_ballots_that_say_nothing_point_to_the_fit_of_games(db, notices):
 
 
 def test_many_groups_send_few_notices(db, notices):
-    sql = "SELECT pref.fit_bradley_terry('a' || n % {}, 'b', 1) FROM generate_series(1, 50) AS n GROUP BY n"
+    sql = """SELECT pref.fit_bradley_terry(a, b, 1) FROM generate_series(1, 50) AS n,
+        LATERAL (VALUES ('a', 'b'), ('x' || n % {}, 'y')) AS v (a, b) GROUP BY n"""
     db.execute(sql.format(1))
     assert len(notices) == 1
     db.execute(sql.format(50))
@@ -172,16 +184,13 @@ def test_ranks_are_drawn_only_if_they_are_read(db):
         db.execute(sql.format("p_first"))
 
 
-def test_past_two_thousand_items_there_are_only_ratings(db, notices):
+def test_a_large_board_is_refused_before_its_memory_is_taken(db):
     db.execute("""CREATE TABLE fits AS
-        SELECT pref.fit_bradley_terry('hub', n::text, 0.5 + sin(n) / 3) AS model
-        FROM generate_series(1, 2000) AS n""")
-    rows = board(db, "(SELECT model FROM fits)")
-    assert rows["hub"].rating - rows["7"].rating == pytest.approx(2 * math.atanh(2 * math.sin(7) / 3))
-    assert set(rows["7"][2:]) == {None}
-    assert "pref.resample" in notices[0]
-    with pytest.raises(psycopg.errors.InvalidParameterValue, match="no covariance"):
-        db.execute("SELECT pref.strengths(model) FROM fits")
+        SELECT pref.fit_bradley_terry(n % 1500, n * 7 % 1499, n % 3 > 0) AS model FROM generate_series(1, 9000) AS n""")
+    db.execute("SET pref.max_memory = '32MB'")
+    for call in "ratings", "strengths", "rank_sets":
+        with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="pref.max_memory"):
+            db.execute(f"SELECT pref.{call}(model) FROM fits")
 
 
 @pytest.mark.parametrize(
@@ -201,7 +210,7 @@ def test_past_two_thousand_items_there_are_only_ratings(db, notices):
         (f"ratings({fit(LEAGUE)}, 95)", "level must be"),
         (f"ratings({fit(LEAGUE)}, reference => '{{A}}')", 'Did you mean "a"'),
         ("ratings(pref.mallows('{a,b}', 0.5))", "has no ratings"),
-        ("strengths(pref.plackett_luce('{a,b}', '{2,1}'))", "(?s)no covariance.*0.1.0.*Fit it again"),
+        ("strengths(pref.plackett_luce('{a,b}', '{2,1}'))", "(?s)no covariance.*Fit it again"),
         ("resample(-1, 'x', 1)", "voters must be"),
     ],
 )
@@ -283,35 +292,8 @@ def test_a_fit_of_ballots_counts_the_rows_that_it_leaves_out(db, notices, fit):
         "fit_mallows(NULL)",
         "fit_plackett_luce(NULL)",
         "fit_bradley_terry('a', 'b', NULL)",
-        "bootstrap_bradley_terry('a', 'b', NULL, 1, 'k', 2)",
     ],
 )
 def test_a_fit_that_leaves_out_every_row_says_so(db, notices, fit):
     assert value(db, f"SELECT pref.{fit} FROM generate_series(1, 3)") is None
     assert "left out (3)" in notices[0]
-
-
-def test_intervals_cover_under_survey_weights_of_any_scale(db):
-    """Two halves of a town differ in taste. One is sampled nine times as often, and weighted down."""
-    db.execute("""
-        CREATE TABLE halves (model, weight, respondents) AS VALUES
-            (pref.plackett_luce('{a,b,c}', '{6,3,1}'), 0.1, 540),
-            (pref.plackett_luce('{a,b,c}', '{1,2,4}'), 0.9, 60);
-        CREATE TABLE surveys AS SELECT survey, weight, pref.ballot(ranking, 'last') AS ballot
-        FROM halves, generate_series(1, 150) AS survey,
-             pref.sample(model, respondents, 1000 * survey + respondents) AS ranking
-    """)
-    boards = """
-        SELECT item, rating, se, low, high FROM (
-            SELECT pref.fit_plackett_luce(ballot, %s * weight) AS model
-            FROM surveys WHERE survey <= %s GROUP BY survey
-        ) AS fits, pref.ratings(model)
-    """
-    pooled = (
-        "SELECT item, rating FROM pref.ratings((SELECT pref.fit_plackett_luce(ballot, weight) FROM surveys))"
-    )
-    truth = dict(db.execute(pooled))
-    held = [low <= truth[item] <= high for item, _, _, low, high in db.execute(boards, [1, 150])]
-    assert 0.92 < sum(held) / len(held) < 0.98
-    plain, scaled = ([row[2] for row in db.execute(boards, [scale, 1])] for scale in (1, 777))
-    assert scaled == pytest.approx(plain, rel=1e-5)

@@ -1,49 +1,43 @@
-"""Bradley-Terry as a plain logistic regression, and the links between items by brute force."""
-
-from itertools import permutations
+"""Ratings as a plain logistic regression with dense matrices."""
 
 import numpy as np
 
-from tests.oracles.fitting import agrees
 
+def design_of(items, games):
+    """A game is (a, b, y, n, features), and a side is one item or a tuple of them."""
 
-def regression(items, games):
-    """Centred ratings then coefficients, and their sandwich covariance. A game is (a, b, y, n, features)."""
-    design = np.array(
-        [[*((item == a) - (item == b) for item in items), *x] for a, b, _, _, x in games], float
+    def holds(side, item):
+        return int(item in side if isinstance(side, tuple) else item == side)
+
+    return np.array(
+        [[*(holds(a, item) - holds(b, item) for item in items), *x] for a, b, _, _, x in games], float
     )
-    outcomes, counts = np.array([game[2:4] for game in games], float).T
+
+
+def logistic(design, outcomes, masses, precision=None):
+    """The most probable point under a normal prior, the inverse curvature, and each row's slope."""
     point = np.zeros(design.shape[1])
-    for _ in range(15):
+    precision = np.zeros((len(point), len(point))) if precision is None else precision
+    for _ in range(12):
         chances = 1 / (1 + np.exp(-design @ point))
-        bread = np.linalg.pinv(design.T * (counts * chances * (1 - chances)) @ design, 1e-12)
-        point += bread @ design.T @ (counts * (outcomes - chances))
-    return point, bread @ (design.T * (counts * (outcomes - chances) ** 2) @ design) @ bread
+        bread = np.linalg.pinv(
+            design.T * (masses * chances * (1 - chances)) @ design + precision, 1e-12, True
+        )
+        point += bread @ (design.T @ (masses * (outcomes - chances)) - precision @ point)
+    return point, bread, design * (outcomes - chances)[:, None]
 
 
-def closure(graph):
-    reach = graph | np.eye(len(graph), dtype=bool)
-    for middle in range(len(graph)):
-        reach |= np.outer(reach[:, middle], reach[middle])
-    return reach
+def regression(items, games, weights=1.0, clusters=None):
+    """Centred ratings then coefficients, and their sandwich covariance."""
+    outcomes, counts = np.array([game[2:4] for game in games], float).T
+    point, bread, slopes = logistic(design_of(items, games), outcomes, counts * weights)
+    if clusters is None:
+        return point, bread @ (slopes.T * (counts * weights**2) @ slopes) @ bread
+    totals = np.equal.outer(np.unique(clusters), clusters) * (counts * weights) @ slopes
+    return point, bread @ totals.T @ totals @ bread
 
 
-def prior_pull(items, logs, votes):
-    """Minus the gradient of the log density, with sd 5, of block means about their league's average."""
-    beats = np.zeros((len(items), len(items)), bool)
-    for ballot, voters in votes:
-        if voters:
-            places = np.argsort(
-                [
-                    order
-                    for order in permutations(range(len(items)))
-                    if agrees([items[i] for i in order], ballot)
-                ]
-            )
-            beats |= (places[:, :, None] < places[:, None, :]).all(axis=0)
-    same_block, same_league = closure(beats) & closure(beats).T, closure(beats | beats.T)
-    pull = []
-    for block, league in zip(same_block, same_league, strict=True):
-        average = np.mean([logs[other].mean() for other in np.unique(same_block[league], axis=0)])
-        pull.append((logs[block].mean() - average) / block.sum() / 25)
-    return np.array(pull)
+def walk(size, years, prior_sd, drift):
+    """The precision of each item's rating in each year, item after item."""
+    covariance = prior_sd**2 + drift**2 * np.minimum.outer(years - years[0], years - years[0])
+    return np.kron(np.eye(size), np.linalg.inv(covariance))

@@ -4,6 +4,8 @@
 scipy's cannot sum the rows' squares in place, and each of its calls costs as much as a step of a small fit.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 import cython
@@ -11,6 +13,7 @@ import numpy as np
 from cython.cimports.libc.math import INFINITY, sqrt
 from cython.cimports.libc.stdint import uint64_t
 from cython.cimports.pgpref._paced import Paced
+from cython.cimports.pgpref.fitting._vectors import add_multiple
 from cython.cimports.pgpref.models.samplers._sampler import Stream
 
 from pgpref import limits
@@ -90,7 +93,7 @@ class Design(Paced):  # type: ignore[misc]
             for k in range(count):
                 along[k] = 0
             for entry in range(self.start[row], self.start[row + 1]):
-                _add(along, self.value[entry], cython.address(block[self.column[entry], 0]), count)
+                add_multiple(along, self.value[entry], cython.address(block[self.column[entry], 0]), count)
             self._spread(row, weights[row], along, out)
 
     def add_noise(self, weights: cython.double[::1], stream: Stream, out: cython.double[:, ::1]) -> None:
@@ -114,7 +117,9 @@ class Design(Paced):  # type: ignore[misc]
         out: cython.double[:, ::1],
     ) -> cython.int:
         for entry in range(self.start[row], self.start[row + 1]):
-            _add(cython.address(out[self.column[entry], 0]), weight * self.value[entry], along, out.shape[1])
+            add_multiple(
+                cython.address(out[self.column[entry], 0]), weight * self.value[entry], along, out.shape[1]
+            )
         return self.spend(out.shape[1] * (1 + self.start[row + 1] - self.start[row]))
 
     def variances(self, covariance: cython.double[:, ::1]) -> Array:
@@ -159,7 +164,7 @@ class Design(Paced):  # type: ignore[misc]
         for label in range(parents.shape[0]):
             parents[label] = parents[parents[label]]
 
-    def of(self, right: "Design") -> "Design":
+    def of(self, right: Design) -> Design:
         """The matrix product. Here a row may repeat a column. Cells that cancel are left out."""
         bound: cython.Py_ssize_t = 0
         for row in range(self.height):
@@ -191,34 +196,3 @@ class Design(Paced):  # type: ignore[misc]
                 kept += result.value[cell] != 0
             result.start[row + 1] = end = kept
         return Design(result.starts, result.columns[:end], result.values[:end], right.width)
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _add(
-    out: cython.p_double, factor: cython.double, other: cython.p_double, count: cython.Py_ssize_t
-) -> cython.void:
-    for k in range(count):
-        out[k] += factor * other[k]
-
-
-def solve_chains(
-    diagonal: cython.double[::1], links: cython.double[::1], block: cython.double[:, ::1]
-) -> Array:
-    """Solve a tridiagonal system, in which `links[j]` stands between j - 1 and j."""
-    result = np.array(block)
-    out: cython.double[:, ::1] = result
-    pivots: cython.double[::1] = np.array(diagonal)
-    size, count = block.shape[0], block.shape[1]
-    for j in range(1, size):
-        if links[j]:
-            pivots[j] -= links[j] * links[j] / pivots[j - 1]
-            _add(cython.address(out[j, 0]), -links[j] / pivots[j - 1], cython.address(out[j - 1, 0]), count)
-    for j in range(size - 1, -1, -1):
-        if j + 1 < size and links[j + 1]:
-            _add(cython.address(out[j, 0]), -links[j + 1], cython.address(out[j + 1, 0]), count)
-        inverse: cython.double = 1 / pivots[j]
-        for k in range(count):
-            out[j, k] *= inverse
-    return result

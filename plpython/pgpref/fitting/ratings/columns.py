@@ -24,7 +24,7 @@ _MAX_SECONDS = 1e12  # from 1970
 _OUTCOME_HINT = "It is a's share: 1 for a win, 0 for a loss and 0.5 for a draw."
 
 
-class Table:
+class SourceTable:
     """Each row stands for `repeats` equal rows of the source. Texts are in lists, and numbers in arrays."""
 
     def __init__(

@@ -17,7 +17,7 @@ from pgpref.fitting.ratings.posterior import Posterior
 from pgpref.fitting.ratings.prior import DRIFT, Prior
 from pgpref.fitting.ratings.sample import Likelihood
 from pgpref.fitting.ratings.scatter import scatter
-from pgpref.fitting.ratings.solver import Solver
+from pgpref.fitting.ratings.solver import CurvatureSolver
 from pgpref.models.samplers._sampler import Stream
 
 MAX_EXACT = 2_100  # 2,000 items, and features
@@ -44,7 +44,7 @@ class Sandwich:
         self,
         likelihood: Likelihood,
         prior: Prior,
-        solver: Solver,
+        solver: CurvatureSolver,
         posterior: Posterior,
         subjects: Numbers,
         wanted: Numbers,
@@ -85,8 +85,8 @@ class Sandwich:
         """Where there is no prior, a way to move the point that changes nothing, if there is one."""
         push = np.zeros((self._size, 1))
         push[self._wanted] = self._centred(np.sin(np.arange(1.0, len(self._wanted) + 1) ** 2)[:, None])
-        moves = self._solver.solve(push * (self._solver.diagonal > 0)[:, None])[:, 0]
-        return moves if np.abs(moves * self._solver.diagonal).max() > 1e11 else None
+        moves = self._solver.solve(push * (self._solver.diagonal() > 0)[:, None])[:, 0]
+        return moves if np.abs(moves * self._solver.diagonal()).max() > 1e11 else None
 
     def packed(self, added: list[Squares], units: Floats, order: Numbers) -> tuple[dict[str, Any], str]:
         """The stored form, in these units and this order, with more variance `added`, and its method."""

@@ -9,9 +9,9 @@ from pgpref.fitting._design import Design
 from pgpref.fitting.profile import Floats
 from pgpref.fitting.ratings import matrices
 from pgpref.fitting.ratings._games import DistinctGames
-from pgpref.fitting.ratings.layout import Layout
+from pgpref.fitting.ratings.layout import PointLayout
 from pgpref.fitting.ratings.matrices import Squares
-from pgpref.fitting.ratings.sample import Evaluation, Sample, in_canonical_order
+from pgpref.fitting.ratings.sample import LogsAndSlopes, Sample, in_canonical_order
 from pgpref.fitting.reports import as_count
 from pgpref.models.protocol import Items
 
@@ -68,10 +68,10 @@ class Games(NamedTuple):
     def idle_counts(self) -> dict[str, float]:
         return {"self_play": as_count(float(self.sample.counts @ (np.diff(self.sides.starts) == 0)))}
 
-    def likelihood(self, drift: float | None) -> tuple["GameLikelihood", Layout]:
+    def likelihood(self, drift: float | None) -> tuple["GameLikelihood", PointLayout]:
         sides, sample = self.sides, self.sample.normalised()
         games = matrices.rows_of_entries(sides)
-        layout = Layout(len(self.items), self.features.shape[1], sample, sides.columns, games, drift)
+        layout = PointLayout(len(self.items), self.features.shape[1], sample, sides.columns, games, drift)
         design = Design(sides.starts, layout.nodes_of_entries, sides.values, layout.nodes)
         if layout.features:
             design = matrices.beside([design, matrices.from_dense(self.features)])
@@ -87,15 +87,21 @@ class GameLikelihood:
         """The log-odds, and a's and b's shares, each to full precision. Each point is asked about twice."""
         if self._latest[0] is not point:
             log_odds = self._design.times(point)
-            odds = np.exp(log_odds.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS))
+            odds = np.exp(np.minimum(log_odds, _MAX_LOG_ODDS))
             loss = 1 / (1 + odds)
             self._latest = point, log_odds, odds * loss, loss
         return self._latest[1:]
 
-    def evaluate(self, point: Floats) -> Evaluation:
+    def logs(self, point: Floats) -> Floats:
         log_odds, win, loss = self._chances(point)
-        logs = np.log(np.maximum(win, loss)) + (self._outcomes - (log_odds > 0)) * log_odds
-        return Evaluation(logs, Squares(self._design, self._outcomes * loss - self._shortfalls * win))
+        logs: Floats = np.log(np.maximum(win, loss)) + (self._outcomes - (log_odds > 0)) * log_odds
+        return logs
+
+    def evaluate(self, point: Floats) -> LogsAndSlopes:
+        _, win, loss = self._chances(point)
+        return LogsAndSlopes(
+            self.logs(point), Squares(self._design, self._outcomes * loss - self._shortfalls * win)
+        )
 
     def curvature(self, point: Floats, masses: Floats) -> list[Squares]:
         _, win, loss = self._chances(point)

@@ -7,14 +7,14 @@ import numpy as np
 from pgpref.fitting.profile import Floats
 from pgpref.fitting.ratings import stored
 from pgpref.fitting.ratings.covariance import Sandwich
-from pgpref.fitting.ratings.layout import Layout
+from pgpref.fitting.ratings.layout import PointLayout
 from pgpref.fitting.ratings.matrices import Numbers
 
 _FEWEST_DRAWS, _MOST_DRAWS = 128, 4_000
 _DRAWN_CELLS = 400_000
 
 
-def packed(layout: Layout, point: Floats, order: Numbers, sandwich: Sandwich | None) -> dict[str, Any]:
+def packed(layout: PointLayout, point: Floats, order: Numbers, sandwich: Sandwich | None) -> dict[str, Any]:
     """`order` lists the items as the model does. The errors are the spread of draws from the covariance."""
     errors = np.full(layout.nodes, np.nan)
     if sandwich:
@@ -27,7 +27,7 @@ def packed(layout: Layout, point: Floats, order: Numbers, sandwich: Sandwich | N
     )
 
 
-def _less_the_mean(layout: Layout, points: Floats) -> Floats:
+def _less_the_mean(layout: PointLayout, points: Floats) -> Floats:
     """Each node less the mean of all items on its date. Between and beyond its nodes, an item stays put."""
     nodes = points[: layout.nodes]
     changes = np.diff(nodes, axis=0, prepend=0)

@@ -13,7 +13,7 @@ _MAX_DATES = 1_000
 _MAX_NODES = 400_000
 
 
-class Layout:
+class PointLayout:
     """A *node* is one item's rating on one of the `dates`. Nodes are in the order of items, then of dates.
 
     `items` and `observations` say, for each entry of the data, whose it is and where it was seen.

@@ -12,7 +12,7 @@ from pgpref.fitting.ratings import matrices
 from pgpref.fitting.ratings.ascent import Climber, Summit
 from pgpref.fitting.ratings.matrices import Squares
 from pgpref.fitting.ratings.prior import WEAK_SD, Prior
-from pgpref.fitting.ratings.sample import Evaluation, Likelihood, Sample
+from pgpref.fitting.ratings.sample import Likelihood, LogsAndSlopes, Sample
 from pgpref.fitting.reports import Progress
 
 _FIRST_ITERATIONS = 25
@@ -45,7 +45,7 @@ class MixedLikelihood:
             self.sample = Sample(np.ones(len(means)), means, has_fractions=has_fractions).normalised()
         self._masses = self.sample.counts * self.sample.weights
         self._entries = len(single.evaluate(np.zeros(width)).slopes.rows.columns)
-        self._latest: tuple[Floats, Evaluation, list[Design], Floats] | None = None
+        self._latest: tuple[Floats, LogsAndSlopes, list[Design], Floats] | None = None
 
     def split(self, point: Floats) -> tuple[Floats, Floats]:
         """A line for each component, and their weights."""
@@ -62,7 +62,7 @@ class MixedLikelihood:
         )
         return logs, parts, [own.slopes.scaled(self._repeats) for own in each]
 
-    def _by_member(self, point: Floats) -> tuple[Floats, Evaluation, list[Design], Floats]:
+    def _by_member(self, point: Floats) -> tuple[Floats, LogsAndSlopes, list[Design], Floats]:
         """With each component's slopes for each member, and its parts."""
         if self._latest is None or self._latest[0] is not point:
             logs, parts, slopes = self._expect(point)
@@ -72,13 +72,13 @@ class MixedLikelihood:
             ]
             blocks = [_with_rows_scaled(rows, part) for rows, part in zip(own, parts, strict=True)]
             rows = matrices.beside([*blocks, matrices.from_dense(parts.T - self.split(point)[1])])
-            self._latest = point, Evaluation(logs, Squares(rows, np.ones(len(logs)))), own, parts
+            self._latest = point, LogsAndSlopes(logs, Squares(rows, np.ones(len(logs)))), own, parts
         return self._latest
 
     def logs(self, point: Floats) -> Floats:
         return self._expect(point)[0]
 
-    def evaluate(self, point: Floats) -> Evaluation:
+    def evaluate(self, point: Floats) -> LogsAndSlopes:
         return self._by_member(point)[1]
 
     def curvature(self, point: Floats, masses: Floats) -> list[Squares]:

@@ -7,7 +7,7 @@ import numpy as np
 from pgpref.fitting._design import Design
 from pgpref.fitting.profile import Flags, Floats
 from pgpref.fitting.ratings import matrices
-from pgpref.fitting.ratings.layout import Layout
+from pgpref.fitting.ratings.layout import PointLayout
 from pgpref.fitting.ratings.matrices import Numbers, Squares
 
 WEAK_SD = 5.0
@@ -15,11 +15,7 @@ HELD = 1e40  # the precision that keeps a coefficient at 0
 # Groups of deviations. Each league has one more, and the largest league comes first.
 WEAK, FIXED, DRIFT, MAIN_LEAGUE = range(4)
 
-# Added to a sum of squares, so that no data can show that ratings are all the same, or never move.
-_LEAST_SQUARES = 0.2
-_ENOUGH_MEASURED = 8
 _LEAST_GAP = 1e-6
-_SKEW = 0.8  # set by bench/coverage.py
 
 
 class Prior:
@@ -43,46 +39,32 @@ class Prior:
         self.precisions, self.is_open = precisions, is_open
         size = len(own)
         self.rows = Design(np.arange(size + 1), np.arange(size), own, size)
-        if previous.any():
+        self._is_walk = bool(previous.any())
+        if self._is_walk:
             columns = np.column_stack([np.arange(size), np.arange(-1, size - 1).clip(0)])
             unmerged = matrices.with_rows(columns, np.column_stack([own, previous]), size)
             self.rows = unmerged.of(matrices.picking(np.arange(size), size))
         self.sizes = np.bincount(groups, minlength=len(precisions))
-        firsts = np.flatnonzero((shifts >= 0) & (previous == 0))
-        self._firsts, self._shift_sizes = (
-            firsts,
-            np.bincount(shifts[firsts], minlength=shifts.max() + 2).clip(1),
-        )
+        # What centres a point: its mean over the first ratings of each set.
+        firsts = (shifts >= 0) & (previous == 0)
+        counts = np.bincount(shifts[firsts], minlength=shifts.max() + 2)
+        self._mean_weights, self._sets = firsts / np.maximum(counts, 1)[shifts], shifts % len(counts)
 
     def penalty(self) -> Squares:
         return Squares(self.rows, self.precisions[self.groups])
 
     def links(self) -> Floats:
         """The cells beside the diagonal of the precision matrix."""
-        links: Floats = self.precisions[self.groups] * self.own * self.previous
-        return links
+        return self.precisions[self.groups] * self.own * self.previous if self._is_walk else self.previous
 
     def centred(self, point: Floats) -> Floats:
         """Of the points that the likelihood cannot tell from this one, that which the prior likes best."""
-        sums = np.bincount(self.shifts[self._firsts], point[self._firsts], len(self._shift_sizes))
-        centred: Floats = point - (sums / self._shift_sizes)[self.shifts]
+        centred: Floats = point - np.bincount(self._sets, self._mean_weights * point)[self._sets]
         return centred
 
-    def estimated(self, deviations: Floats, measured: Floats) -> Floats:
-        """The precisions that these deviations suggest, if the data have `measured` so many of each group.
-
-        That is their number, less two, over their sum of squares (Morris, 1983). A small league is filled up
-        with deviations like those of the main league. With three or fewer there, the prior is weak.
-        """
-        squares = np.bincount(self.groups, deviations * deviations, len(measured))
-        # The mode of a rating that few games have measured lies nearer 0 than its mean does.
-        doubts = (1 - (measured + 1) / self.sizes.clip(1)) / self.precisions.clip(1e-10)
-        squares[MAIN_LEAGUE:] *= 1 + _SKEW * doubts[MAIN_LEAGUE:].clip(0, 1)
-        weakest = 1 / (squares + np.where(np.arange(len(squares)) == DRIFT, 1, WEAK_SD**2))
-        missing = (_ENOUGH_MEASURED - measured).clip(0) * (np.arange(len(squares)) > MAIN_LEAGUE)
-        squares += missing * (1 - 2 / _ENOUGH_MEASURED) / max(self.precisions[MAIN_LEAGUE], 1e-10)
-        estimated: Floats = np.maximum((measured + missing - 2) / (squares + _LEAST_SQUARES), weakest)
-        return estimated
+    def close(self, width: float) -> None:
+        """Give this width to the groups whose own would be estimated."""
+        self.precisions[self.is_open], self.is_open[:] = width**-2, False
 
     def for_mixture(self, count: int) -> "Prior":
         """For that many components, one after the other, and then the logs of their weights."""
@@ -90,13 +72,13 @@ class Prior:
         shifts = [np.where(self.shifts < 0, -1, self.shifts + number * apart) for number in range(count)]
         own, groups = np.append(np.tile(self.own, count), np.ones(count)), np.tile(self.groups, count)
         shifts.append(np.full(count, count * apart))
-        precisions = np.where(self.is_open, WEAK_SD**-2, self.precisions)
+        precisions = self.precisions.copy()
         precisions[WEAK] = WEAK_SD**-2
         groups = np.append(groups, np.full(count, WEAK))
         return Prior(own, np.zeros(len(own)), groups, precisions, self.is_open, np.concatenate(shifts))
 
 
-def leagues_of(layout: Layout, contrasts: Sequence[Squares]) -> Numbers:
+def leagues_of(layout: PointLayout, contrasts: Sequence[Squares]) -> Numbers:
     """Each item's league: all that a chain of results joins. They are numbered from the largest."""
     size = layout.size
     labels = np.concatenate([layout.owners, np.full(layout.features, -1), [size]])
@@ -110,7 +92,7 @@ def leagues_of(layout: Layout, contrasts: Sequence[Squares]) -> Numbers:
 
 
 def for_ratings(
-    layout: Layout,
+    layout: PointLayout,
     leagues: Numbers,
     contrasts: Sequence[Squares],
     effects: Floats,

@@ -12,9 +12,9 @@ from pgpref.fitting.profile import BallotRows, Flags, Floats, numbered
 from pgpref.fitting.ratings import matrices
 from pgpref.fitting.ratings._rankings import LuceRankings
 from pgpref.fitting.ratings.ascent import MAX_LOG
-from pgpref.fitting.ratings.layout import Layout
+from pgpref.fitting.ratings.layout import PointLayout
 from pgpref.fitting.ratings.matrices import Numbers, Squares
-from pgpref.fitting.ratings.sample import Evaluation, Sample
+from pgpref.fitting.ratings.sample import LogsAndSlopes, Sample
 from pgpref.fitting.reports import as_count
 from pgpref.models.ballots import Ballot
 from pgpref.models.protocol import Items
@@ -52,7 +52,7 @@ class Rankings(NamedTuple):
     def idle_counts(self) -> dict[str, float]:
         return {"silent_voters": as_count(float(self.sample.counts @ self.rows.are_silent(len(self.items))))}
 
-    def likelihood(self, drift: float | None) -> tuple["RankingLikelihood", Layout]:
+    def likelihood(self, drift: float | None) -> tuple["RankingLikelihood", PointLayout]:
         size, rows, sample = len(self.items), self.rows, self.sample.normalised()
         lengths = np.diff(rows.starts)
         has_rest = self.rest_is_last & (lengths > 0) & (lengths < size)
@@ -60,7 +60,9 @@ class Rankings(NamedTuple):
             # The pool of unranked items has another worth on each date, so they are listed.
             rows, has_rest = _with_rest_listed(rows, has_rest, size), np.zeros(len(lengths), bool)
         ballots = np.repeat(np.arange(len(lengths)), np.diff(rows.starts))
-        layout = Layout(size, self.features.shape[1], sample, rows.members.astype(np.int64), ballots, drift)
+        layout = PointLayout(
+            size, self.features.shape[1], sample, rows.members.astype(np.int64), ballots, drift
+        )
         slots, members = None, layout.nodes_of_entries
         if layout.features:
             slots = matrices.beside(
@@ -118,7 +120,10 @@ class RankingLikelihood:
     def _of_point(self, of_slots: Design) -> Design:
         return of_slots if self._slots is None else of_slots.of(self._slots)
 
-    def evaluate(self, point: Floats) -> Evaluation:
+    def logs(self, point: Floats) -> Floats:
+        return self.evaluate(point).logs
+
+    def evaluate(self, point: Floats) -> LogsAndSlopes:
         log_worths = self._log_worths(point)
         worths = np.exp(log_worths)
         logs, starts, columns, values = self._kernel(worths).slopes()
@@ -127,7 +132,7 @@ class RankingLikelihood:
             more_logs, more_slopes = self._pairs.evaluate(log_worths)
             logs, slopes = np.append(logs, more_logs), matrices.stacked([slopes, more_slopes])
         pool = worths / worths.sum() if self._has_pool else None
-        return Evaluation(logs, Squares(self._of_point(slopes), np.ones(len(logs)), pool))
+        return LogsAndSlopes(logs, Squares(self._of_point(slopes), np.ones(len(logs)), pool))
 
     def curvature(self, point: Floats, masses: Floats) -> list[Squares]:
         size, ranked, log_worths = self._size, len(self._rows.pairwise), self._log_worths(point)

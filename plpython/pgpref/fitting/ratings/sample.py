@@ -21,6 +21,9 @@ class Sample(NamedTuple):
     times: Floats | None = None
     has_fractions: bool = False
 
+    def masses(self) -> Floats:
+        return self.counts * self.weights
+
     def select(self, chosen: Numbers | Flags) -> "Sample":
         clusters = None if self.clusters is None else self.clusters[chosen]
         times = None if self.times is None else self.times[chosen]
@@ -34,7 +37,7 @@ class Sample(NamedTuple):
         return self._replace(weights=weights * (masses.sum() / (masses @ weights)), clusters=clusters)
 
 
-class Evaluation(NamedTuple):
+class LogsAndSlopes(NamedTuple):
     """Each observation's log-likelihood. Its gradient is its row of `slopes` times that row's weight."""
 
     logs: Floats
@@ -46,7 +49,9 @@ class Likelihood(Protocol):
 
     sample: Sample
 
-    def evaluate(self, point: Floats, /) -> Evaluation: ...
+    def logs(self, point: Floats, /) -> Floats: ...
+
+    def evaluate(self, point: Floats, /) -> LogsAndSlopes: ...
 
     def curvature(self, point: Floats, masses: Floats, /) -> list[Squares]:
         """Minus the second derivatives of the log-likelihood, where the observations have these masses."""

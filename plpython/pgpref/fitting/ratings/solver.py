@@ -12,14 +12,16 @@ import numpy as np
 
 from pgpref import limits
 from pgpref.errors import BadValue, OverBudget
-from pgpref.fitting._design import Design, solve_chains
+from pgpref.fitting._design import Design
 from pgpref.fitting.profile import Floats
 from pgpref.fitting.ratings import matrices
+from pgpref.fitting.ratings._solving import inverse_root, solve_chains
 from pgpref.fitting.ratings.matrices import Numbers, Squares
 
 # No game says where the mean rating lies. This share of the diagonal keeps rounding from deciding it.
 _RIDGE = 3e-14
 _BLOCK = 128
+_NONE = np.empty(0, np.int64)
 _MAX_UNORDERED = 512
 _MAX_FACTOR_BYTES = 400 << 20
 _SECONDS_PER_CELL = 1e-8  # of a front, for one block
@@ -83,7 +85,7 @@ def _by_neighbours(rows: Design, count: int) -> Numbers:
     return np.append(reverse_cuthill_mckee((pattern.T @ pattern).tocsr(), True), np.arange(count, rows.width))
 
 
-class Solver:
+class CurvatureSolver:
     """`stages` tell when each variable is needed, and are infinite for those that are needed throughout."""
 
     def __init__(self, stages: Floats) -> None:
@@ -95,16 +97,27 @@ class Solver:
         """The matrix is the sum of the terms. `links` is its strong part beside the diagonal."""
         self._terms, self._links = terms, links
         self._factor: list[_Elimination] = []
-        self.diagonal = matrices.diagonal(terms)
-        self._ridge, self.is_damped = _RIDGE * np.abs(self.diagonal) + 1e-200, False
+        self._damping, self._diagonal = _RIDGE, np.empty(0)
+
+    @property
+    def is_damped(self) -> bool:
+        return self._damping > _RIDGE
+
+    def diagonal(self) -> Floats:
+        if not len(self._diagonal):
+            self._diagonal = matrices.diagonal(self._terms)
+        return self._diagonal
+
+    def _ridge(self) -> Floats:
+        return self._damping * np.abs(self.diagonal()) + 1e-200
 
     def solve(self, block: Floats, tolerance: float = 1e-7) -> Floats:
         """A matrix that is not positive definite gets a larger diagonal until it is, and `is_damped`."""
-        for damping in 10.0 ** np.arange(-8, 9):
+        for power in range(-8, 9):
             try:
                 return self._solve(block, tolerance)
             except np.linalg.LinAlgError:
-                self._ridge, self.is_damped = damping * np.abs(self.diagonal) + 1e-200, True
+                self._damping = 10.0**power
         raise BadValue("the counts or the features differ too much in size to be fitted")
 
     def _solve(self, block: Floats, tolerance: float) -> Floats:
@@ -127,9 +140,8 @@ class Solver:
     def _factorise(self) -> list[_Elimination]:
         if self._size <= _BLOCK:
             matrix = matrices.dense(self._terms)
-            matrix.flat[:: self._size + 1] += self._ridge
-            none = np.empty(0, np.int64)
-            return [_Elimination(slice(None), none, np.linalg.inv(np.linalg.cholesky(matrix)), matrix[:, :0])]
+            self._diagonal = matrix.diagonal()
+            return [_Elimination(slice(None), _NONE, inverse_root(matrix, self._ridge()), matrix[:, :0])]
         # The rows of ballots can change from one point to the next.
         fronts, factor = _Fronts(self._terms, self._size, self._stages), []
         limits.require_memory(fronts.bytes, f"solving for {self._size:,} ratings")
@@ -142,6 +154,7 @@ class Solver:
                 for term in self._terms
             ]
             rest, carried = fronts.order[:0], np.zeros((0, 0))
+        ridge = self._ridge()
         entry, place = fronts.entry[fronts.order], np.empty(self._size, np.int64)
         for number in range(fronts.count):
             limits.checkpoint()
@@ -155,9 +168,7 @@ class Solver:
                 rows = by_block.columns[by_block.starts[number] : by_block.starts[number + 1]]
                 term.rows.add_squares(term.weights, rows, place, matrix)
             pivots, rest = front[:_BLOCK], front[_BLOCK:]
-            inverse = np.linalg.inv(
-                np.linalg.cholesky(matrix[:_BLOCK, :_BLOCK] + np.diag(self._ridge[pivots]))
-            )
+            inverse = inverse_root(matrix, ridge[pivots])
             coupling = inverse @ matrix[:_BLOCK, _BLOCK:]
             carried = matrix[_BLOCK:, _BLOCK:] - coupling.T @ coupling
             factor.append(_Elimination(pivots, rest, inverse, coupling))
@@ -172,7 +183,8 @@ class Solver:
         allowed = seconds / (1e-4 + _SECONDS_PER_ENTRY * entries * (block.shape[1] + 3))
         if can_factorise and allowed < max(self._steps_needed, 5):
             return None
-        diagonal = self.diagonal + self._ridge
+        ridge = self._ridge()
+        diagonal = self.diagonal() + ridge
         solved, residual = np.zeros(block.shape), block.copy()
         direction = solve_chains(diagonal, self._links, residual)
         energy = _dots(residual, direction)
@@ -187,7 +199,7 @@ class Solver:
                     f"solving for {self._size:,} ratings takes too long", hint="Raise pref.max_seconds."
                 )
             pushed = matrices.times(self._terms, direction)
-            pushed += self._ridge[:, None] * direction
+            pushed += ridge[:, None] * direction
             if ((bend := _dots(direction, pushed))[is_open] <= 0).any():
                 raise np.linalg.LinAlgError
             length = np.divide(energy, bend, np.zeros(len(bend)), where=is_open)

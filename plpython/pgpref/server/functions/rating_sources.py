@@ -11,7 +11,7 @@ from pgpref import limits
 from pgpref.arguments import checked_count
 from pgpref.errors import BadValue
 from pgpref.fitting.ratings._games import MAX_DISTINCT_GAMES, MAX_FEATURES
-from pgpref.fitting.ratings.columns import Table
+from pgpref.fitting.ratings.columns import SourceTable
 from pgpref.fitting.ratings.fit import FitOptions, fit
 from pgpref.models.checks import checked_items
 from pgpref.server.functions.fitting import MAX_COMPONENTS, announced, progress_of
@@ -24,11 +24,11 @@ _ENTRY = {"contest": KEY, "item": KEY, "rank": NUMBER}
 _OPTIONAL = {"voters": NUMBER, "weight": NUMBER, "cluster": KEY, "grp": KEY, "at": TIME}
 _KNOWN = {**_GAME, "ballot": BALLOT, **_ENTRY, **_OPTIONAL}
 _SHAPES = {
-    frozenset({"a", "b", "outcome"}): Table.games,
-    frozenset({"a", "b", "wins", "losses"}): Table.games,
-    frozenset({"a", "b", "wins", "losses", "draws"}): Table.games,
-    frozenset({"ballot"}): Table.ballots,
-    frozenset(_ENTRY): Table.contests,
+    frozenset({"a", "b", "outcome"}): SourceTable.games,
+    frozenset({"a", "b", "wins", "losses"}): SourceTable.games,
+    frozenset({"a", "b", "wins", "losses", "draws"}): SourceTable.games,
+    frozenset({"ballot"}): SourceTable.ballots,
+    frozenset(_ENTRY): SourceTable.contests,
 }
 _INTEGERS = ("int2", "int4", "int8")
 _BYTES_PER_ROW, _BYTES_PER_FEATURE = 400, 80
@@ -49,7 +49,7 @@ def fit_ratings(
     shape = _checked_shape(columns, options)
     row_bytes = _BYTES_PER_ROW + _BYTES_PER_FEATURE * len(features)
     most_rows = min(limits.Host.max_memory() // row_bytes, MAX_DISTINCT_GAMES)
-    statement = _Statement(columns, features)
+    statement = _SourceQuery(columns, features)
     groups = source.rows(statement.text(most_rows + 1))
     limits.require_at_most(
         total := sum(group["distinct_rows"] for group in groups), MAX_DISTINCT_GAMES, "distinct rows"
@@ -102,7 +102,7 @@ def _checked_shape(columns: SourceColumns, options: FitOptions) -> Any:
     return shape
 
 
-class _Statement:
+class _SourceQuery:
     """The query that reads a source, and the reading of its result. Numbers travel in binary."""
 
     def __init__(self, columns: SourceColumns, features: tuple[str, ...]) -> None:
@@ -166,7 +166,7 @@ class _Statement:
                 ) AS counted
             ) AS encoded {by_group}"""
 
-    def table(self, group: dict[str, Any]) -> Table:
+    def table(self, group: dict[str, Any]) -> SourceTable:
         def column(name: str) -> Any:
             value = group[self._columns[name]]
             if isinstance(value, bytes):
@@ -181,4 +181,4 @@ class _Statement:
         if "rank" in columns:
             columns["is_unranked"] = np.frombuffer(group["is_unranked"], np.uint8)
         features = np.array([columns.pop(name) for name in self._features]).reshape(-1, len(repeats)).T
-        return Table(columns, features, self._features, repeats.astype(float))
+        return SourceTable(columns, features, self._features, repeats.astype(float))

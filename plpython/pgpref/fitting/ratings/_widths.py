@@ -1,0 +1,134 @@
+# mypy: allow-untyped-decorators, no-warn-return-any
+"""Estimating the widths of the prior from the data (empirical Bayes), alongside Newton's method."""
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.libc.math import exp, fabs, log
+
+from pgpref.fitting.ratings.prior import DRIFT, MAIN_LEAGUE, WEAK_SD
+
+_MAX_EXACTLY_TRACED = 600
+_PROBES = 12
+# Added to a sum of squares, so that no data can show that ratings are all the same, or never move.
+_LEAST_SQUARES = cython.declare(cython.double, 0.2)
+# A league with fewer measured ratings is taken to be like the main one, if that has several times as many.
+_ENOUGH_MEASURED = cython.declare(cython.double, 8)
+# The mode of a rating that few games have measured lies nearer 0 than its mean. bench/coverage.py sets this.
+_SKEW = cython.declare(cython.double, 0.8)
+_DRIFT = cython.declare(cython.Py_ssize_t, DRIFT)
+_MAIN = cython.declare(cython.Py_ssize_t, MAIN_LEAGUE)
+_WEAK_VARIANCE = cython.declare(cython.double, WEAK_SD**2)
+
+Deviations = cython.struct(
+    size=cython.double,
+    is_open=cython.double,
+    squares=cython.double,
+    least_precision=cython.double,
+    last_miss=cython.double,
+    last_move=cython.double,
+)
+
+
+@cython.final
+@cython.cclass
+class Widths:
+    """Moves the prior's open precisions to where they equal their own estimates.
+
+    An estimate needs to know how many deviations of a group the data have `measured`, in effect. That is a trace
+    of the inverse curvature, so the caller solves for the `probes`: all unit vectors, or a few of random signs.
+    """
+
+    probes = cython.declare(object, visibility="readonly")
+    measured = cython.declare(object, visibility="readonly")
+    are_settled = cython.declare(cython.bint, visibility="readonly")
+    tolerance: cython.double
+    own: cython.double[::1]
+    previous: cython.double[::1]
+    precisions: cython.double[::1]
+    counts: cython.double[::1]
+    group_of: cython.longlong[::1]
+    signs: cython.double[:, ::1]
+    cells: cython.double[:, ::1]
+    groups: cython.pointer[Deviations]
+
+    def __init__(self, prior: Any) -> None:
+        self.own, self.previous, self.group_of = prior.own, prior.previous, prior.groups
+        self.precisions = prior.precisions
+        self.counts = self.measured = prior.sizes.astype(float)
+        cells = np.zeros((len(prior.sizes), 6))
+        cells[:, 0], cells[:, 1] = prior.sizes, prior.is_open
+        self.cells = cells
+        self.groups = cython.cast(cython.pointer[Deviations], cython.address(self.cells[0, 0]))
+        self.are_settled, size = not prior.is_open.any(), len(prior.own)
+        if self.are_settled or size <= _MAX_EXACTLY_TRACED:
+            signs, self.tolerance = np.eye(size, 0 if self.are_settled else size), 3e-4
+        else:
+            signs, self.tolerance = (
+                np.random.default_rng(0).choice([-1, 1], (size, _PROBES)) / _PROBES**0.5,
+                3e-2,
+            )
+        self.signs, self.probes = signs, prior.own[:, None] * signs
+        self.probes[: size - 1] += prior.previous[1:, None] * signs[1:]
+
+    @cython.cfunc
+    def _estimate(self, number: cython.Py_ssize_t) -> cython.double:
+        """The measured deviations, less two, over their sum of squares (Morris, 1983), or else a weak precision."""
+        measured, squares = self.counts[number], self.groups[number].squares
+        if number == _DRIFT:
+            return max((measured - 1) / (squares + _LEAST_SQUARES), 1 / (squares + 1))
+        doubt: cython.double = (1 - (measured + 1) / self.groups[number].size) / self.precisions[number]
+        squares *= 1 + _SKEW * min(max(doubt, 0.0), 1.0)
+        weakest: cython.double = 1 / (squares + _WEAK_VARIANCE)
+        if number > _MAIN and measured < _ENOUGH_MEASURED < self.counts[_MAIN]:
+            borrowed: cython.double = (_ENOUGH_MEASURED - measured) * min(
+                self.counts[_MAIN] / _ENOUGH_MEASURED - 1, 1.0
+            )
+            squares += borrowed * (1 - 2 / _ENOUGH_MEASURED) / self.precisions[_MAIN]
+            measured += borrowed
+        return max((measured - 2) / (squares + _LEAST_SQUARES), weakest)
+
+    @cython.cfunc
+    def _measure(self, point: cython.double[::1], solved: cython.double[:, :]) -> cython.int:
+        for number in range(self.counts.shape[0]):
+            self.counts[number], self.groups[number].squares = self.groups[number].size, 0
+        for j in range(point.shape[0]):
+            before: cython.Py_ssize_t = max(j - 1, 0)
+            variance: cython.double = 0
+            for k in range(self.signs.shape[1]):
+                variance += self.signs[j, k] * (
+                    self.own[j] * solved[j, k] + self.previous[j] * solved[before, k]
+                )
+            deviation: cython.double = self.own[j] * point[j] + self.previous[j] * point[before]
+            self.counts[self.group_of[j]] -= self.precisions[self.group_of[j]] * variance
+            self.groups[self.group_of[j]].squares += deviation * deviation
+        return 0
+
+    def update(
+        self, point: cython.double[::1], solved_probes: cython.double[:, :], is_near: cython.bint
+    ) -> None:
+        """One step in the logs of the precisions. Near the top it is by the secant method."""
+        self._measure(point, solved_probes)
+        self.are_settled = is_near
+        for number in range(self.counts.shape[0]):
+            group: cython.pointer[Deviations] = self.groups + number
+            if not group.is_open:
+                continue
+            miss: cython.double = log(
+                max(self._estimate(number), group.least_precision) / self.precisions[number]
+            )
+            gain: cython.double = 1
+            if is_near and group.last_move * (group.last_miss - miss) > 0:
+                gain = min(max(group.last_move / (group.last_miss - miss), 0.1), 10.0)
+            move: cython.double = min(max(gain * miss, -2.0), 2.0)
+            self.precisions[number] *= exp(move)
+            group.last_miss, group.last_move = miss, move * is_near
+            self.are_settled &= fabs(move) < self.tolerance
+
+    def narrow(self) -> None:
+        """Halve the leagues' widths, and never let them grow again."""
+        self.are_settled = False
+        for number in range(_MAIN, self.counts.shape[0]):
+            self.precisions[number] *= 4
+            self.groups[number].least_precision = self.precisions[number]

@@ -1,0 +1,61 @@
+"""Intervals hold the truth as often as they say. bench/coverage.py runs more leagues for longer."""
+
+import numpy as np
+import pytest
+
+from pgpref.fitting.ratings import rank_sets
+from tests.fitting.fits import fit_columns
+from tests.fitting.simulated_games import League, coverage, margin_coverage
+
+LEAGUES = {
+    "ten games each": League(),
+    "thin and wide": League(40, 1.5),
+    "draws": League(games_each=100, draws=0.4),
+    "a dozen clusters": League(10, 1, 200, clusters=12),
+    "a benchmark of twelve tasks": League(8, 1, 12, clusters=12, entrants=8),
+    "uneven weights": League(games_each=40, has_weights=True),
+    "teams": League(30, 0.7, 20, team_size=2),
+    "heavy tails": League(40, has_heavy_tails=True),
+    "races": League(entrants=5),
+}
+
+
+@pytest.fixture(autouse=True)
+def quick_rank_sets(monkeypatch):
+    monkeypatch.setattr(rank_sets, "_DRAWS_IN_THE_TAIL", 25)
+
+
+@pytest.mark.parametrize("name", LEAGUES)
+def test_intervals_cover_as_often_as_they_say(name):
+    found = coverage(LEAGUES[name], 1_200 // LEAGUES[name].size, seed=0)
+    assert 0.92 <= found.ratings <= 0.98
+    assert found.ranks >= 0.92
+    assert found.all_ranks >= 0.94
+
+
+def test_intervals_cover_under_drift():
+    assert 0.92 <= coverage(League(60, 1, 60, drift=0.3), 12, seed=0).ratings <= 0.98
+
+
+def test_too_few_clusters_give_wide_intervals():
+    assert coverage(League(10, 1, 200, clusters=3), 40, seed=0).ratings >= 0.97
+
+
+def test_without_shrinking_the_ranks_of_close_items_are_still_covered():
+    assert coverage(League(20, 0.1, 30), 40, seed=0, prior_sd=10).ranks >= 0.95
+
+
+def test_a_coefficient_is_covered_among_many_items_with_few_games():
+    chance, held = np.random.default_rng(0), []
+    for _ in range(100):
+        truth, a = chance.normal(size=60), chance.integers(0, 60, 300)
+        b = (a + chance.integers(1, 60, 300)) % 60
+        wins = chance.logistic(size=300) < truth[a] - truth[b] + 0.8
+        [home] = fit_columns({"a": a, "b": b, "outcome": wins}, {"home": np.ones(300)}).report["coefficients"]
+        held.append(abs(home["coefficient"] - 0.8) < 1.96 * home["se"])
+    assert np.mean(held) >= 0.92
+
+
+@pytest.mark.parametrize(("components", "polls"), [(1, 100), (3, 20)])
+def test_the_margins_of_replicates_cover(components, polls):
+    assert 0.9 <= margin_coverage(components, polls, seed=0) <= 0.99
