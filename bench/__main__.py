@@ -20,9 +20,7 @@ def main():
     parser.add_argument("--data", type=Path, help="a folder with preflib/, scores/, battles/ and records/")
     parser.add_argument("--ltm", type=Path, help="Lifted Top Matching: inference/ltm/ltm.jar of rimppd")
     parser.add_argument("--rimppd", type=Path, help="a checkout of github.com/haoyueping/rimppd")
-    parser.add_argument(
-        "--peer-python", help="a Python with winning, fastrace, choix, evalica, arena-rank, votekit"
-    )
+    parser.add_argument("--peer-python", help="a Python with the peers that docs/performance.md lists")
     parser.add_argument("--patterns", type=Path, help="a JSON file of cases for Lifted Top Matching")
     options = parser.parse_args()
     print(f"seed {options.seed}")

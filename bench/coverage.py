@@ -1,23 +1,37 @@
-"""How often 95% intervals hold the true rating and the true rank, in simulated leagues."""
+"""How often 95% intervals hold the truth, in simulated leagues and polls."""
 
-from tests.fitting.simulated_games import coverage, races, season
+from tests.fitting.simulated_games import League, coverage, margin_coverage
 
-INTERVALS = 3_000
-LEAGUES = (8, 1.0), (20, 0.2), (20, 1.0), (60, 1.0)  # items, and the sd of their ratings
+INTERVALS = 4_000
 DESIGNS = {
-    "no draws": (season(0), (10, 30, 100, 1_000, 10_000)),
-    "40% draws": (season(0.4), (10, 30, 100, 1_000, 10_000)),
-    "races of 6": (races(6), (10, 30, 100)),
+    "10 games each": [League(8), League(20), League(40, 1.5), League(200)],
+    "100 to 1,000 games each, with draws": [League(20, 1, 100, 0.4), League(8, 0.5, 1_000, 0.4)],
+    "a dozen clusters": [League(10, 1, 200, clusters=12), League(20, 0.5, 60, clusters=12)],
+    "a benchmark of 12 tasks": [League(8, 1, 12, clusters=12, entrants=8)],
+    "uneven weights": [League(has_weights=True), League(games_each=100, has_weights=True)],
+    "teams of 2 and of 5": [League(30, 0.7, 20, team_size=2), League(40, 0.5, 60, team_size=5)],
+    "drift": [League(40, 1, 20, drift=0.3), League(60, 1, 100, drift=0.3), League(60, 1, 300, drift=0.15)],
+    "heavy tails": [League(40, has_heavy_tails=True), League(40, 1, 100, has_heavy_tails=True)],
+    "races": [League(entrants=5), League(games_each=3, entrants=20)],
+    "all of these at once": [League(40, 1, 100, 0.3, 12, 0.7, True, 2, 0.3, True)],
+    "items too close for their games to tell apart": [League(40, 0.3), League(20, 0.1, 30)],
 }
 
 
 def run(bench):
-    for size, spread in LEAGUES:
-        for design, (play, counts) in DESIGNS.items():
-            cells, is_met = [], True
-            for count in counts:
-                ratings, ranks = coverage(play, size, spread, count, INTERVALS // size, bench.seed)
-                cells.append(f"{count:,} each: {ratings:.1%} and {ranks:.1%}")
-                is_met &= 0.92 <= ratings <= 0.98 and ranks >= 0.92
-            verdict = "met" if is_met else "MISSED"
-            bench.note(f"{size} items, sd {spread:g}, {design}. {'; '.join(cells)}. 92 to 98%: {verdict}")
+    for design, leagues in DESIGNS.items():
+        found = [coverage(league, INTERVALS // league.size, bench.seed) for league in leagues]
+        ratings, ranks, all_ranks = (
+            f"{min(each):.1%} to {max(each):.1%}" for each in zip(*found, strict=True)
+        )
+        is_met = all(
+            0.92 <= each.ratings <= 0.98 and each.ranks >= 0.92 and each.all_ranks >= 0.94 for each in found
+        )
+        verdict = "met" if is_met else "MISSED"
+        bench.note(f"{design}: ratings {ratings}, ranks {ranks}, all ranks at once {all_ranks}. {verdict}")
+    for components in 1, 3:
+        share = margin_coverage(components, 300, bench.seed)
+        verdict = "met" if 0.92 <= share <= 0.98 else "MISSED"
+        bench.note(
+            f"margins from replicates, polls of 1,000, components => {components}: {share:.1%}. {verdict}"
+        )

@@ -67,7 +67,7 @@ class League(NamedTuple):
         return columns | {"a": a, "b": b, "outcome": outcomes}, truth
 
     def _shared_noise(self, chance, clusters, players):
-        """Each entry's noise is still Gumbel, so the true ratings stay what a fit of endless clusters finds."""
+        """Each entry's noise is still Gumbel, so a fit of endless clusters would find the true ratings."""
         shared = chance.normal(size=(self.clusters, self.size))[clusters[:, None], players]
         mixed = self.taste * shared + np.sqrt(1 - self.taste**2) * chance.normal(size=players.shape)
         return -np.log(-log_ndtr(mixed))
@@ -80,7 +80,7 @@ class Coverage(NamedTuple):
 
 
 def coverage(league, seasons, seed, **options):
-    """The shares of 95% intervals that hold a rating and a rank, and of sets that hold all the ranks at once."""
+    """The shares of 95% intervals that hold a rating and a rank, and of sets that hold all ranks at once."""
     chance, held = np.random.default_rng(seed), []
     for _ in range(seasons):
         columns, truth = league.season(chance)

@@ -47,11 +47,13 @@ def test_without_shrinking_the_ranks_of_close_items_are_still_covered():
 
 def test_a_coefficient_is_covered_among_many_items_with_few_games():
     chance, held = np.random.default_rng(0), []
-    for _ in range(100):
-        truth, a = chance.normal(size=60), chance.integers(0, 60, 300)
-        b = (a + chance.integers(1, 60, 300)) % 60
-        wins = chance.logistic(size=300) < truth[a] - truth[b] + 0.8
-        [home] = fit_columns({"a": a, "b": b, "outcome": wins}, {"home": np.ones(300)}).report["coefficients"]
+    for _ in range(60):
+        truth, a = chance.normal(size=200), chance.integers(0, 200, 1_000)
+        b = (a + chance.integers(1, 200, 1_000)) % 200
+        wins = chance.logistic(size=1_000) < truth[a] - truth[b] + 0.8
+        [home] = fit_columns({"a": a, "b": b, "outcome": wins}, {"home": np.ones(1_000)}).report[
+            "coefficients"
+        ]
         held.append(abs(home["coefficient"] - 0.8) < 1.96 * home["se"])
     assert np.mean(held) >= 0.92
 

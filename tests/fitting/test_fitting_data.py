@@ -4,6 +4,7 @@ import csv
 import re
 import sys
 
+import numpy as np
 import pytest
 
 from tests.fitting.fits import estimates, fit_games
@@ -104,10 +105,10 @@ def test_arena_ratings_and_errors_are_those_of_a_plain_regression(shared):
             for a, b, *counts in list(csv.reader(file))[1:]
             for outcome, count in zip((1.0, 0.0, 0.5, 0.5), counts, strict=True)
         ]
-    found = estimates(fit_games(games))
+    found = estimates(fit_games(games, prior_sd=np.inf))
     expected, covariance = leaderboards.regression(found, games)
     ratings, errors = zip(*found.values(), strict=True)
-    assert ratings == pytest.approx(expected, abs=0.01)
+    assert ratings == pytest.approx(expected, abs=1e-8)
     assert errors == pytest.approx(covariance.diagonal() ** 0.5, rel=0.01)
 
 
@@ -117,4 +118,4 @@ def test_a_driver_with_one_race_has_a_wide_interval(server, db, shared):
         FROM pref.ratings((SELECT pref.fit_plackett_luce(ballot, voters) FROM races))""").fetchall()
     drivers = {item: rest for item, *rest in rows}
     assert (rows[0][0], rows[0][2]) == ("hamilton", 1)
-    assert drivers["aitken"][0] > 2 * drivers["hamilton"][0]
+    assert drivers["aitken"][0] > 2 * drivers["ocon"][0]

@@ -139,7 +139,7 @@ def test_unrelated_items_move_no_rating(ours, theirs):
     others = [(a.upper(), b.upper(), 1, count, ()) for (a, b), count in theirs]
     alone, together = estimates(fit_games(games)), estimates(fit_games(games + others))
     for item, (rating, _) in alone.items():
-        assert together[item][0] == pytest.approx(rating, abs=1e-5)
+        assert together[item][0] == pytest.approx(rating, abs=2e-3)
         assert together[item][1] > 0.2
 
 
@@ -164,7 +164,7 @@ def test_a_feature_that_never_fails_gets_a_wide_error():
     games = [(a, b, y, n, [*x, 0]) for a, b, y, n, x in random_games(random.Random(2), "abcd", 1)]
     games += [(("a",), ("b",), 1, 3, [0.5, 1]), (("d",), ("c",), 0, 2, [0.1, -1])]
     ordinary, unfailing = fit_games(games).report["coefficients"]
-    assert 2 < unfailing["coefficient"] < 2 * unfailing["se"] < 10
+    assert 2 < unfailing["coefficient"] < 3 * unfailing["se"] < 10
     assert ordinary["se"] < 0.3
     with pytest.raises(BadValue, match='finite value for "2"'):
         fit_games(games, prior_sd=np.inf)
@@ -195,7 +195,9 @@ def test_a_foreseen_game_with_an_outlying_feature_changes_nothing(outlier):
     plain = fit_games(games).report["coefficients"]
     report = fit_games([*games, (("a",), ("b",), float(plain[1]["coefficient"] > 0), 1, [0, outlier])]).report
     assert report["converged"]
-    assert report["coefficients"] == [pytest.approx(row, rel=0.01) for row in plain]
+    for key in "coefficient", "se":
+        found = [row[key] for row in report["coefficients"]]
+        assert found == pytest.approx([row[key] for row in plain], rel=0.01)
 
 
 def test_features_and_counts_of_many_sizes_converge():

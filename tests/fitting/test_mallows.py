@@ -9,15 +9,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgpref.fitting import kemeny, mallows
 from pgpref.fitting.lattices import LatticeSet
+from pgpref.fitting.mallows import fit as mallows
+from pgpref.fitting.mallows import kemeny
 from pgpref.fitting.mallows.likelihood import ByPairs, Covering, Summed
 from pgpref.fitting.mallows.mixtures import Em, Estimate
 from pgpref.fitting.mallows.objectives import Composite, ExactLikelihood, MallowsPart, Objective
 from pgpref.fitting.profile import from_ballots
+from pgpref.models import stored
 from pgpref.models.ballots import from_ranking
 from tests.fitting.random_ballots import KINDS, elections, names, observed
 from tests.oracles import fitting as oracle
+
+
+def fit(profile, count):
+    fitted = mallows.fit(profile, count)
+    return stored.load(fitted.dump()), fitted.report
 
 
 def exact_objective(profile, components=1):
@@ -57,7 +64,7 @@ def test_a_likelihood_too_small_for_a_double_is_still_exact():
 @given(elections(4))
 def test_small_fits_reach_the_greatest_likelihood(election):
     items, votes = election
-    model, report, _ = mallows.fit(from_ballots(votes), 1)
+    model, report = fit(from_ballots(votes), 1)
     assert report["centre_proven_best"]
     assert report["converged"]
     assert report["log_likelihood"] == pytest.approx(
@@ -72,7 +79,7 @@ def test_small_fits_reach_the_greatest_likelihood(election):
 @given(elections(5), st.integers(2, 3))
 def test_mixtures_report_their_true_likelihood(election, count):
     _, votes = election
-    model, report, _ = mallows.fit(from_ballots(votes), count)
+    model, report = fit(from_ballots(votes), count)
     assert len(model.components) == count
     assert sum(model.weights) == pytest.approx(1)
     assert report["log_likelihood"] == pytest.approx(
@@ -131,7 +138,7 @@ def test_a_planted_mallows_model_is_recovered(kind):
     chance, centre = random.Random(2), names(8)
     count = 12_000 if kind == "pair" else 3_000
     votes = [(observed(kind, chance, oracle.draw_mallows(chance, centre, 0.6)), 1) for _ in range(count)]
-    model, report, _ = mallows.fit(from_ballots(votes), 1)
+    model, report = fit(from_ballots(votes), 1)
     assert list(model.items) == centre
     assert model.phi == pytest.approx(0.6, abs=0.02)
     assert report["maximised"] == "the likelihood"
@@ -143,7 +150,7 @@ def test_a_planted_mixture_is_recovered(kind):
     chance, first = random.Random(3), names(7)
     camps = [(first, 0.3), (chance.sample(first, 7), 0.45)]
     rankings = [oracle.draw_mallows(chance, *camps[chance.random() < 0.35]) for _ in range(3_000)]
-    model, report, _ = mallows.fit(from_ballots((observed(kind, chance, each), 1) for each in rankings), 2)
+    model, report = fit(from_ballots((observed(kind, chance, each), 1) for each in rankings), 2)
     assert [list(part.items) for part in model.components] == [centre for centre, _ in camps]
     assert [part.phi for part in model.components] == pytest.approx([0.3, 0.45], abs=0.05)
     assert model.weights == pytest.approx([0.65, 0.35], abs=0.04)
@@ -153,12 +160,12 @@ def test_a_planted_mixture_is_recovered(kind):
 def test_five_hundred_items():
     chance, centre = random.Random(4), names(500)
     rankings = [oracle.draw_mallows(chance, centre, 0.9) for _ in range(30)]
-    model, *_ = mallows.fit(from_ballots((from_ranking(each, "last"), 1) for each in rankings), 1)
+    model, _ = fit(from_ballots((from_ranking(each, "last"), 1) for each in rankings), 1)
     assert model.phi == pytest.approx(0.9, abs=0.01)
     assert oracle.distance(model.items, centre) < 1000
 
     halves = [[item for item in each if chance.random() < 0.5] for each in rankings]
-    model, report, _ = mallows.fit(from_ballots((from_ranking(each, "unknown"), 1) for each in halves), 1)
+    model, report = fit(from_ballots((from_ranking(each, "unknown"), 1) for each in halves), 1)
     assert model.phi == pytest.approx(0.9, abs=0.03)
     assert oracle.distance(model.items, centre) < 2000
     assert report["maximised"].startswith("a composite likelihood")

@@ -116,7 +116,16 @@ def test_the_moments_are_the_derivatives_of_the_likelihood(election, logs):
 
 def test_a_tie_in_mid_order_has_the_curvature_of_its_gradient():
     items = sorted(names(40))
-    votes = [(from_tiers([items[:3], items[3:20], items[20:21], items[21:30]], "last", items[30:]), 2)]
+    votes = [
+        (
+            from_tiers(
+                [items[:3], items[3:16], items[16:20], items[20:21], items[21:26], items[26:30]],
+                "last",
+                items[30:],
+            ),
+            2,
+        )
+    ]
     votes += [(from_pairs(*zip(*combinations(items[9:4:-1], 2), strict=True)), 1)]
     (likelihood, masses), logs = likelihood_of(votes), np.sin(np.arange(40.0))
 

@@ -66,8 +66,10 @@ def test_every_kind_of_estimate_through_sql(db):
     models = [
         f"SELECT pref.model_agg(item, pref.normal(-mean, 1), true) {scores}",
         "SELECT pref.joint_normal('{a,b,c}', '{0,1,9}', '{{1,0.5,0},{0.5,1,0},{0,0,1}}')",
-        f"SELECT pref.draws_agg(n, item, mean + 2 * sin(n * (mean + 1))) {scores}, generate_series(1, 500) AS n",
-        "SELECT pref.fit_bradley_terry(a, b, y, n) FROM (VALUES ('b', 'a', 0.55, 20), ('c', 'b', 0.9, 900)) v (a, b, y, n)",
+        f"""SELECT pref.draws_agg(n, item, mean + 2 * sin(n * (mean + 1)))
+        {scores}, generate_series(1, 500) AS n""",
+        """SELECT pref.fit_bradley_terry(a, b, y, n)
+        FROM (VALUES ('b', 'a', 0.55, 20), ('c', 'b', 0.9, 900)) AS v (a, b, y, n)""",
     ]
     for model in models:
         found = value(db, f"SELECT array_agg(s::text) FROM pref.rank_sets(({model})) AS s")

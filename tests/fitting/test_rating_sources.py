@@ -12,8 +12,9 @@ from tests.support import value
 
 GAMES = """
     CREATE TABLE games AS
-    SELECT n % 5 AS a, (n + 1 + n / 5 % 4) % 5 AS b, (sign(round(sin(n * n) + (n % 5) / 6.0)) + 1) / 2 AS outcome,
-           1 + n % 7 AS weight, n % 23 AS cluster, date '2020-01-01' + n AS at, n % 3 = 0 AS home, n % 2 AS grp
+    SELECT n % 5 AS a, (n + 1 + n / 5 % 4) % 5 AS b,
+           (sign(round(sin(n * n) + (n % 5) / 6.0)) + 1) / 2 AS outcome, 1 + n % 7 AS weight,
+           n % 23 AS cluster, date '2020-01-01' + n AS at, n % 3 = 0 AS home, n % 2 AS grp
     FROM generate_series(1, 600) AS n;
     CREATE TABLE entries AS
     SELECT n AS contest, item, 1 + abs(hashtext(item || n)) % 3 + (item > 'b')::int AS rank, n / 3 AS cluster
@@ -36,15 +37,17 @@ def board(db, model):
 
 
 def test_the_aggregates_are_short_forms(db):
+    of_ballots = """SELECT pref.fit_plackett_luce(ballot)
+        FROM (SELECT pref.ballot_agg(item, {}) AS ballot FROM entries GROUP BY contest) AS ballots"""
     pairs = [
         ("SELECT outcome, b, a FROM games", "SELECT pref.fit_bradley_terry(a, b, outcome) FROM games"),
         (
             "SELECT pref.ballot_agg(item, rank, 'last') FROM entries GROUP BY contest",
-            "SELECT pref.fit_plackett_luce(b) FROM (SELECT pref.ballot_agg(item, rank, 'last') FROM entries GROUP BY contest) AS s (b)",
+            of_ballots.format("rank, 'last'"),
         ),
         (
             "SELECT contest, item, nullif(rank, 4) AS rank FROM entries",
-            "SELECT pref.fit_plackett_luce(b) FROM (SELECT pref.ballot_agg(item, nullif(rank, 4), 'unknown') FROM entries GROUP BY contest) AS s (b)",
+            of_ballots.format("nullif(rank, 4), 'unknown'"),
         ),
     ]
     for source, aggregate in pairs:
@@ -56,14 +59,16 @@ def test_spellings_of_the_same_games_give_the_same_board(db):
     for source in [
         "SELECT ARRAY[a] AS a, b::text, outcome, 40 AS weight FROM games",
         "SELECT a::numeric, b::numeric, outcome, count(*) AS games FROM games GROUP BY 1, 2, 3",
-        """SELECT a, b, count(*) FILTER (WHERE outcome = 1) AS wins, count(*) FILTER (WHERE outcome = 0) AS losses,
+        """SELECT a, b, count(*) FILTER (WHERE outcome = 1) AS wins,
+            count(*) FILTER (WHERE outcome = 0) AS losses,
             count(*) FILTER (WHERE outcome = 0.5) AS draws FROM games GROUP BY a, b""",
     ]:
         assert board(db, fit(source)) == pytest.approx(plain, abs=1e-6)
 
 
 def test_every_option_works_with_the_others_and_row_order_leaves_no_trace(db):
-    source = "SELECT ARRAY[a, 5 + cluster % 2] AS a, ARRAY[b, 6 - cluster % 2] AS b, outcome, weight, at, home, grp, md5(cluster::text) AS cluster FROM games"
+    source = """SELECT ARRAY[a, 5 + cluster % 2] AS a, ARRAY[b, 6 - cluster % 2] AS b, outcome, weight, at,
+        home, grp, md5(cluster::text) AS cluster FROM games"""
     call = "SELECT * FROM pref.fit_ratings(%s, '{home}')"
     fits = db.execute(call, [source]).fetchall()
     assert [grp for _, grp in fits] == ["0", "1"]
@@ -146,7 +151,8 @@ def test_segments_keep_their_identity_in_replicates_and_after_evidence(db):
              pref.sample(pref.plackett_luce('{100%,"q\\"",c,d}', worths), size, size) AS ranking;
         CREATE TABLE fits AS SELECT model FROM pref.fit_ratings('TABLE votes', components => 2)
     """)
-    leaders = """SELECT DISTINCT segment, (SELECT item FROM pref.ratings(s.model) ORDER BY rating DESC LIMIT 1)
+    leaders = """
+        SELECT DISTINCT segment, (SELECT item FROM pref.ratings(s.model) ORDER BY rating DESC LIMIT 1)
         FROM fits, {}, pref.segments(r.model) AS s ORDER BY 1"""
     of_fit = db.execute(leaders.format("LATERAL (SELECT model) AS r")).fetchall()
     assert db.execute(leaders.format("pref.replicates(model, 50) AS r")).fetchall() == of_fit

@@ -84,38 +84,40 @@ def _small_tie(
 ) -> cython.double:
     """As `_tie`. The chance is the product of the ratios times a sum over orders, built up set by set."""
     sums = cython.declare(cython.double[32])
-    slopes = cython.declare(cython.double[32][5])
-    bends = cython.declare(cython.double[32][25])
+    slopes = cython.declare(cython.double[160])
+    bends = cython.declare(cython.double[800])
     everyone: cython.Py_ssize_t = (1 << size) - 1
     for left in range(everyone + 1):
         pool: cython.double = 1
         sums[left] = left == 0
         for a in range(size):
-            slopes[left][a] = 0
+            slopes[5 * left + a] = 0
         for cell in range(size * size if seconds else 0):
-            bends[left][cell] = 0
+            bends[25 * left + cell] = 0
         for first in range(size):
             if left >> first & 1:
                 pool += ratios[first]
                 sums[left] += sums[left ^ 1 << first]
                 for a in range(size):
-                    slopes[left][a] += slopes[left ^ 1 << first][a]
+                    slopes[5 * left + a] += slopes[5 * (left ^ 1 << first) + a]
                 for cell in range(size * size if seconds else 0):
-                    bends[left][cell] += bends[left ^ 1 << first][cell]
+                    bends[25 * left + cell] += bends[25 * (left ^ 1 << first) + cell]
         sums[left] /= pool
         for a in range(size):
-            slopes[left][a] = (slopes[left][a] - (left >> a & 1) * sums[left]) / pool
+            slopes[5 * left + a] = (slopes[5 * left + a] - (left >> a & 1) * sums[left]) / pool
         for cell in range(size * size if seconds else 0):
             a, b = cell // size, cell % size
-            bends[left][cell] -= (left >> a & 1) * slopes[left][b] + (left >> b & 1) * slopes[left][a]
-            bends[left][cell] /= pool
+            bends[25 * left + cell] -= (left >> a & 1) * slopes[5 * left + b] + (left >> b & 1) * slopes[
+                5 * left + a
+            ]
+            bends[25 * left + cell] /= pool
     chance: cython.double = sums[everyone]
     for a in range(size):
         chance *= ratios[a]
-        pulls[a] = ratios[a] * slopes[everyone][a] / sums[everyone]
+        pulls[a] = ratios[a] * slopes[5 * everyone + a] / sums[everyone]
         for b in range(a + 1 if seconds else 0):
             cell = a * size + b
-            seconds[cell] = ratios[a] * ratios[b] * bends[everyone][cell] / sums[everyone]
+            seconds[cell] = ratios[a] * ratios[b] * bends[25 * everyone + cell] / sums[everyone]
             seconds[cell] += pulls[a] * ((a == b) - pulls[b])
     for a in range(size):
         pulls[a] += 1

@@ -37,7 +37,7 @@ def inverse_root(matrix: cython.double[:, ::1], ridge: cython.double[::1]) -> An
 def lengths(
     step: cython.double[::1], point: cython.double[::1], is_rating: cython.double[::1]
 ) -> tuple[float, float, float]:
-    """The step's largest part, a coefficient's relative to its size. Then the largest move and size of a rating."""
+    """The step's largest part (a coefficient's is relative), then the largest move and size of a rating."""
     size: cython.double = 0
     reach: cython.double = 0
     farthest: cython.double = 0

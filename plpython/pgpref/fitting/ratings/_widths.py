@@ -17,6 +17,7 @@ _LEAST_SQUARES = cython.declare(cython.double, 0.2)
 _ENOUGH_MEASURED = cython.declare(cython.double, 8)
 # The mode of a rating that few games have measured lies nearer 0 than its mean. bench/coverage.py sets this.
 _SKEW = cython.declare(cython.double, 0.8)
+_PATIENCE = cython.declare(cython.int, 40)
 _DRIFT = cython.declare(cython.Py_ssize_t, DRIFT)
 _MAIN = cython.declare(cython.Py_ssize_t, MAIN_LEAGUE)
 _WEAK_VARIANCE = cython.declare(cython.double, WEAK_SD**2)
@@ -36,14 +37,16 @@ Deviations = cython.struct(
 class Widths:
     """Moves the prior's open precisions to where they equal their own estimates.
 
-    An estimate needs to know how many deviations of a group the data have `measured`, in effect. That is a trace
-    of the inverse curvature, so the caller solves for the `probes`: all unit vectors, or a few of random signs.
+    An estimate needs to know how many deviations of a group the data have `measured`, in effect. That is a
+    trace of the inverse curvature, so the caller solves for the `probes`: all unit vectors, or a few of
+    random signs.
     """
 
     probes = cython.declare(object, visibility="readonly")
     measured = cython.declare(object, visibility="readonly")
     are_settled = cython.declare(cython.bint, visibility="readonly")
     tolerance: cython.double
+    updates: cython.int
     own: cython.double[::1]
     previous: cython.double[::1]
     precisions: cython.double[::1]
@@ -73,7 +76,7 @@ class Widths:
         self.probes[: size - 1] += prior.previous[1:, None] * signs[1:]
 
     @cython.cfunc
-    def _estimate(self, number: cython.Py_ssize_t) -> cython.double:
+    """The measured deviations, less two, over their sum of squares (Morris, 1983), or a weak prior."""
         """The measured deviations, less two, over their sum of squares (Morris, 1983), or else a weak precision."""
         measured, squares = self.counts[number], self.groups[number].squares
         if number == _DRIFT:
@@ -110,7 +113,7 @@ class Widths:
     ) -> None:
         """One step in the logs of the precisions. Near the top it is by the secant method."""
         self._measure(point, solved_probes)
-        self.are_settled = is_near
+        self.are_settled, self.updates = is_near, self.updates + 1
         for number in range(self.counts.shape[0]):
             group: cython.pointer[Deviations] = self.groups + number
             if not group.is_open:
@@ -121,6 +124,8 @@ class Widths:
             gain: cython.double = 1
             if is_near and group.last_move * (group.last_miss - miss) > 0:
                 gain = min(max(group.last_move / (group.last_miss - miss), 0.1), 10.0)
+            if self.updates > _PATIENCE:  # the point and the widths are chasing each other
+                gain = 0.8 ** (self.updates - _PATIENCE)
             move: cython.double = min(max(gain * miss, -2.0), 2.0)
             self.precisions[number] *= exp(move)
             group.last_miss, group.last_move = miss, move * is_near

@@ -14,7 +14,7 @@ from pgpref.fitting.profile import Floats
 from pgpref.fitting.ratings import matrices, stored
 from pgpref.fitting.ratings.matrices import Numbers, Squares
 from pgpref.fitting.ratings.posterior import Posterior
-from pgpref.fitting.ratings.prior import DRIFT, Prior
+from pgpref.fitting.ratings.prior import DRIFT, WEAK, Prior
 from pgpref.fitting.ratings.sample import Likelihood
 from pgpref.fitting.ratings.scatter import scatter
 from pgpref.fitting.ratings.solver import CurvatureSolver
@@ -66,7 +66,8 @@ class Sandwich:
             if size == len(wanted):
                 inverse = self._centred(self._bread)
         per_subject = 1 + (posterior.measured[DRIFT] if prior.is_open[DRIFT] else 0) / len(wanted)
-        diagonal = matrices.diagonal(curvature)
+        # A coefficient counts in units of its feature's typical size.
+        diagonal = matrices.diagonal(curvature) / np.where(prior.groups == WEAK, prior.own, 1) ** 2
         self.scatter = scatter(likelihood, point, diagonal, subjects, per_subject, inverse)
         self._terms = [*self.scatter.terms, prior.penalty()]
         if prior.is_open.any():

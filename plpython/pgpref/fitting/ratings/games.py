@@ -65,6 +65,9 @@ class Games(NamedTuple):
         sides = matrices.picking(rows, sides.height).of(sides)  # in which a player on both sides cancels
         return Games(self.items, sides, outcomes[order], self.features[rows], sample.select(order))
 
+    def decisions(self, masses: Floats) -> float:
+        return float(masses.sum())
+
     def idle_counts(self) -> dict[str, float]:
         return {"self_play": as_count(float(self.sample.counts @ (np.diff(self.sides.starts) == 0)))}
 

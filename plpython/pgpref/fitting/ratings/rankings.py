@@ -49,6 +49,10 @@ class Rankings(NamedTuple):
         starts = tidy.rows.starts
         return tidy._replace(features=tidy.features - tidy.features[np.repeat(starts[:-1], np.diff(starts))])
 
+    def decisions(self, masses: Floats) -> float:
+        """How many choices of one entry among others the rankings hold."""
+        return float(masses @ (np.diff(self.rows.starts) - 1).clip(0))
+
     def idle_counts(self) -> dict[str, float]:
         return {"silent_voters": as_count(float(self.sample.counts @ self.rows.are_silent(len(self.items))))}
 

@@ -9,7 +9,7 @@ from pgpref.fitting.ratings.covariance import Sandwich
 from pgpref.fitting.ratings.estimate import RatingEstimate
 from pgpref.fitting.ratings.matrices import Numbers, Squares
 from pgpref.fitting.ratings.posterior import NoSummit
-from pgpref.fitting.ratings.prior import WEAK_SD
+from pgpref.fitting.ratings.prior import DRIFT, WEAK_SD
 from pgpref.fitting.reports import FRACTIONS
 
 _MEMBERS_PER_COMPONENT = 20
@@ -29,7 +29,7 @@ def packed(estimate: RatingEstimate, places: Numbers) -> tuple[dict[str, Any], d
         units = np.concatenate(
             [*[np.ones(layout.size), estimate.units] * count, np.ones(count * (count > 1))]
         )
-        kept, report["covariance"] = sandwich.packed(_unmeasured(estimate), units, places)
+        kept, report["covariance"] = sandwich.packed(_unmeasured(estimate) + _bias(estimate), units, places)
         if estimate.solver.is_damped and count > 1:
             kept, reason = {}, "the data cannot tell so many components apart"
         elif not kept:
@@ -52,6 +52,20 @@ def _why_none(estimate: RatingEstimate) -> str | None:
     if count > 1 and estimate.likelihood.sample.counts.sum() < _MEMBERS_PER_COMPONENT * count:
         return f"there are too few voters or clusters to judge {count} components"
     return None
+
+
+def _bias(estimate: RatingEstimate) -> list[Squares]:
+    """Coefficients are off by about the share of the results that the ratings use up, as in any logistic fit.
+
+    That does not shrink as a league grows, if each item keeps its few games.
+    """
+    layout, prior = estimate.layout, estimate.prior
+    if not layout.features or estimate.options.components > 1:
+        return []
+    used = estimate.found.measured[DRIFT:] @ prior.is_open[DRIFT:] if prior.is_open[-1] else layout.size
+    share = min(used / max(estimate.data.decisions(estimate.single.sample.masses()), 1e-300), 0.5)
+    row = np.append(np.zeros(layout.size), share * estimate.found.summit.point[layout.nodes :])
+    return [Squares(matrices.from_dense(row[None]), np.ones(1))]
 
 
 def _unmeasured(estimate: RatingEstimate) -> list[Squares]:
