@@ -1,4 +1,4 @@
-"""Run by --peer-python, with a peer's name and a CSV file. Prints its seconds to read, and to fit, and its answer.
+"""Run by --peer-python, with a peer and a CSV file. Prints the seconds to read and to fit, and the answer.
 
 Each peer gets its rows in memory, in the form that it reads fastest, before the clock of its fit starts.
 """

@@ -1,4 +1,4 @@
-"""fit_ratings and its readers, on Chatbot Arena, international football, and simulated leagues and surveys."""
+"""fit_ratings and its readers, on Chatbot Arena, football, and simulated leagues and surveys."""
 
 import json
 import os
@@ -8,8 +8,10 @@ import time
 from pathlib import Path
 
 LEAGUE = """
-    SELECT grp, a, b, (random() < 1 / (1 + exp(sin(b) - sin(a) - sin(cluster * (a - b)) / 2)))::int AS outcome, cluster
-    FROM (SELECT n % {groups}, floor(random() * {size})::int, floor(random() * {size})::int, n / {groups} % 500
+    SELECT grp, a, b, cluster,
+           (random() < 1 / (1 + exp(sin(b) - sin(a) - sin(cluster * (a - b)) / 2)))::int AS outcome
+    FROM (SELECT n % {groups}, floor(random() * {size})::int, floor(random() * {size})::int,
+                 n / {groups} % 500
           FROM generate_series(1, {groups} * {count}) AS n OFFSET 0) AS drawn (grp, a, b, cluster)
     WHERE a <> b
 """

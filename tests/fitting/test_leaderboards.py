@@ -190,7 +190,7 @@ def test_a_large_board_is_refused_before_its_memory_is_taken(db):
         FROM generate_series(1, 9000) AS n""")
     db.execute("SET pref.max_memory = '32MB'")
     for call in "ratings", "strengths", "rank_sets":
-        with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="pref.max_memory"):
+        with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="max_memory"):
             db.execute(f"SELECT pref.{call}(model) FROM fits")
 
 

@@ -76,8 +76,8 @@ class Widths:
         self.probes[: size - 1] += prior.previous[1:, None] * signs[1:]
 
     @cython.cfunc
-    """The measured deviations, less two, over their sum of squares (Morris, 1983), or a weak prior."""
-        """The measured deviations, less two, over their sum of squares (Morris, 1983), or else a weak precision."""
+    def _estimate(self, number: cython.Py_ssize_t) -> cython.double:
+        """The measured deviations, less two, over their sum of squares (Morris, 1983), or a weak prior."""
         measured, squares = self.counts[number], self.groups[number].squares
         if number == _DRIFT:
             return max((measured - 1) / (squares + _LEAST_SQUARES), 1 / (squares + 1))
