@@ -1,6 +1,6 @@
 """SQL functions that ask a value of pref.event about a model."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -12,10 +12,11 @@ from pgpref.events.labels import read_labels
 from pgpref.events.language import Event, labels_of, quoted_item, text_of
 from pgpref.events.narrowing import Narrower
 from pgpref.events.translation import is_translatable, translated
-from pgpref.events.values import EventValue
+from pgpref.events.values import EventValue, Fact
+from pgpref.inference.evidence import ballot_of
 from pgpref.inference.questions.probability import Question
-from pgpref.models import stored
-from pgpref.server.functions import evidence, model_ranks, models
+from pgpref.models import ballots, stored
+from pgpref.server.functions import evidence, model_ranks
 from pgpref.server.functions.event_language import answer
 
 # With more conditions than this it pays to narrow the event to each model's items.
@@ -28,13 +29,15 @@ _narrowed_questions: Shelf[tuple[int, frozenset[str]] | EventValue, Question] = 
 
 
 class _ReadEvent:
-    """An event that has been read. `shared` is its question for every model, if it has one."""
-
     def __init__(self, text: str) -> None:
         self._serial_number = next(_serial_numbers)
-        self._value = value = values.load(text)
-        is_shared = values.fact_count(value) <= _FEW_FACTS and is_translatable(value)
-        self.shared = Question([translated(value)]) if is_shared else None
+        self._value = values.load(text)
+
+    @cached_property
+    def shared(self) -> Question | None:
+        """Its question for every model, if it has one."""
+        is_shared = values.fact_count(self._value) <= _FEW_FACTS and is_translatable(self._value)
+        return Question([translated(self._value)]) if is_shared else None
 
     @cached_property
     def _narrower(self) -> Narrower:
@@ -52,10 +55,11 @@ class _ReadEvent:
             _narrowed_questions.keep(key, question, size)
         return question
 
-    def spelled(self, model: str, prefix: str = "x") -> tuple[Event, Mapping[str, frozenset[str]]]:
-        """The event in the language, for this model."""
-        items = models.items(model)
-        event, labels = translated(self._narrower.within(frozenset(items)), prefix)
+    def spelled(self, items: Sequence[str], prefix: str = "x") -> tuple[Event, Mapping[str, frozenset[str]]]:
+        """The event in the language, for a model of these items."""
+        value = self._value
+        is_narrow = isinstance(value, Fact) and values.is_plain(value.places) and "" not in value.places
+        event, labels = translated(value if is_narrow else self._narrower.within(frozenset(items)), prefix)
         require_ranked(labels_of(event), items)
         return event, labels
 
@@ -86,7 +90,9 @@ def _as_json(labels: Mapping[str, Any]) -> str:
 def given(model: str, text_or_head: str | bytes) -> str | None:
     if not (asked := _find(text_or_head)):
         return None
-    event, labels = asked.spelled(model)
+    event, labels = asked.spelled(items := stored.item_list(model))
+    if ballot := ballot_of(event, labels, items):
+        return evidence.given_ballot(model, ballots.dump(ballot))
     return evidence.given_event(model, text_of(event), _as_json(labels))
 
 
@@ -99,12 +105,12 @@ def joint_positions(
     prefix = "event "
     while any(name.startswith(prefix) for name in own):
         prefix += prefix
-    event, more = asked.spelled(model, prefix)
+    event, more = asked.spelled(stored.item_list(model), prefix)
     return model_ranks.joint_positions(model, terms, _as_json({**own, **more}), text_of(event))
 
 
 def explain(model: str, text: str) -> list[str]:
-    event, labels = _read(text).spelled(model)
+    event, labels = _read(text).spelled(stored.item_list(model))
     written = text_of(event)
     lines = [f"event: {written[:_CHARACTERS_SHOWN]}{' ...' * (len(written) > _CHARACTERS_SHOWN)}"]
     for name, items in labels.items():
