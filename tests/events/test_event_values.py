@@ -318,12 +318,15 @@ def test_other_json_is_no_event(db, json):
     assert sqlstate(db, "SELECT %s::jsonb::pref.event", [json]) == "22023"
 
 
-@pytest.mark.parametrize("function", ["prob", "given"])
-@pytest.mark.parametrize("event", ["pref.above('a', 'b')", "pref.and(VARIADIC '{}')"])
-def test_a_value_that_a_client_passes_back_untyped_is_told_the_cast(db, function, event):
-    with pytest.raises(psycopg.errors.SyntaxError) as caught:
-        db.execute(f"SELECT pref.{function}({MODEL}, %s)", [value(db, f"SELECT {event}")])
-    assert "::pref.event" in caught.value.diag.message_hint
+@pytest.mark.parametrize("event", ["pref.above('b', 'a')", "pref.and(VARIADIC '{}')"])
+def test_a_client_can_pass_a_value_back_untyped(db, event):
+    asked, passed = (
+        f"SELECT pref.prob({MODEL}, %(e)s), pref.given({MODEL}, %(e)s)",
+        value(db, f"SELECT {event}"),
+    )
+    untyped = db.execute(asked, {"e": passed}).fetchone()
+    typed = db.execute(asked.replace("%(e)s", "%(e)s::pref.event"), {"e": passed}).fetchone()
+    assert untyped == typed
 
 
 @pytest.mark.parametrize("aggregate", ["any_of", "all_of"])
