@@ -14,11 +14,11 @@ BEGIN
             $sql$, plain, stored);
         END LOOP;
     END LOOP;
-    -- Each of these has its own cast from jsonb.
+    -- Each of these has a cast from jsonb, whose function is named because pg_upgrade restores casts later.
     FOREACH stored IN ARRAY ARRAY['model', 'ballot', 'event'] LOOP
         EXECUTE pg_catalog.format($sql$
             CREATE FUNCTION pref._%1$s_from_json(value json) RETURNS pref.%1$s_text
-                LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN value::jsonb::pref.%1$s_text;
+                LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN pref._%1$s_from_jsonb(value::jsonb);
             CREATE CAST (json AS pref.%1$s_text) WITH FUNCTION pref._%1$s_from_json(json) AS ASSIGNMENT;
             COMMENT ON FUNCTION pref._%1$s_from_json IS 'Internal: the cast from json.';
             COMMENT ON CAST (json AS pref.%1$s_text) IS 'Reads the stored form, as an application sends it.';
