@@ -37,6 +37,8 @@ def create(db):
         if len(result) == 1 and result[0].type_code >= 16384:
             kind = db.execute(f"SELECT pg_typeof(v)::text FROM ({call.sql}) AS t (v)").fetchone()[0]
             db.execute(f"INSERT INTO {kind.removeprefix('pref.')}s (value) {call.sql}")
+    # The readings name items, which the models that were built from integer keys lack.
+    db.execute("DELETE FROM models WHERE NOT pref.items(value) @> '{a,b,c,d}'")
     for name, query in VIEWS.items():
         db.execute("SELECT pref.create_view(%s, %s)", [f"reading_{name}", query])
     db.execute("""CREATE VIEW reading_registration AS
