@@ -5,31 +5,29 @@ from contextlib import suppress
 from typing import Any
 
 from pgpref import costs
-from pgpref.caches import Shelf
+from pgpref.caches import memoized
 from pgpref.errors import OverBudget
 from pgpref.inference import conditioning
-from pgpref.inference.evidence import checked_ballot, read_evidence
+from pgpref.inference.evidence import read_evidence
 from pgpref.inference.questions.draws import require_evidence_met
-from pgpref.models import ballots, conditioned, stored
-from pgpref.models.among import Among
-from pgpref.models.protocol import Items, Model
+from pgpref.inference.rows._posterior import PosteriorRow
+from pgpref.models import conditioned, stored
+from pgpref.models.protocol import Model
 
-_priors: Shelf[str, tuple[Items, str]] = Shelf()
+_row = PosteriorRow()
 
 
 def given_ballot(text: str, ballot: str) -> str | None:
-    """The stored result, where the model allows every ranking, so that any ballot is possible."""
-    text = stored.essence(text)
-    items, opening = _priors.get(text) or _priors.keep(text, _as_prior(stored.load(text)), 12 * len(text))
-    if not opening:
+    """The stored result, if it needs no inference to see that the ballot is possible."""
+    prior = _without_reports(stored.essence(text)) if '"fit"' in text else text
+    if not _row.allows(prior, ballot):
         return None
-    read = checked_ballot(ballots.load(ballot), items)
-    return f'{opening}{{"ballot":{ballots.dump(read)}}}]}}'
+    return f'{{"kind":"conditioned","prior":{prior},"evidence":[{{"ballot":{ballot}}}]}}'
 
 
-def _as_prior(model: Model) -> tuple[Items, str]:
-    is_open = _allows_all(model) and model.depth < stored.MAX_NESTING and not isinstance(model, Among)
-    return model.items, stored.dump(conditioned.Conditioned(model, [])).removesuffix("]}") if is_open else ""
+@memoized(lambda text: 2 * len(text))
+def _without_reports(text: str) -> str:
+    return stored.encode(stored.load(text).to_json_as_part())
 
 
 def _allows_all(model: Model) -> bool:
@@ -47,6 +45,8 @@ def given(text: str, data: dict[str, Any]) -> Model:
         known = set(model.items)
         data["labels"] = {name: sorted(known.intersection(items)) for name, items in data["labels"].items()}
     result, read = conditioned.given(model, data), read_evidence(data, model.items)
+    if "ballot" in data and _allows_all(model):
+        return result
     try:
         components = conditioning.stored_components(
             text, costs.QUICK_EVIDENCE if conditioning.has_evidence(model) else math.inf

@@ -17,7 +17,7 @@ from cython.cimports.pgpref.models.reader._stored_model import MALLOWS, PLACKETT
 
 from pgpref import costs, limits
 from pgpref.caches import Shelf
-from pgpref.inference.engines.orders.engine import downsets_of
+from pgpref.inference.engines.orders._downsets import downsets_of
 from pgpref.inference.engines.sampling._mixed import MixedSampler
 from pgpref.inference.refusals import UnsuitedRow
 from pgpref.models.laws._insertion import InsertionRows
@@ -57,6 +57,16 @@ class PosteriorRow(StoredRow):  # type: ignore[misc]
         except UnsuitedRow:
             return None
 
+    def allows(self, text: str, ballot: str) -> bool:
+        """Whether the ballot is surely possible: it names the model's items, and no ranking has chance 0."""
+        model = self.model
+        if model.read(text) and model.add_ballot(ballot):
+            for part in range(model.part_count):
+                law = model.parts[part]
+                if law.weight and (law.kind == PLACKETT_LUCE or (law.kind == MALLOWS and law.numbers[0])):
+                    return True
+        return False
+
     def expected_points(self, points: cython.p_const_double) -> cython.p_double:
         """Of each item of the model that has been read, or NULL if it does not suit."""
         self.points, self.named = points, 0
@@ -66,7 +76,7 @@ class PosteriorRow(StoredRow):  # type: ignore[misc]
             return cython.NULL
 
     def top_chances(self, text: str, k: int) -> list[tuple[str, float]] | None:
-        """Each item's chance of being among the first k."""
+        """Each item with its chance of being among the first k."""
         if not self.model.read(text):
             return None
         size, memory = self.model.size, Buffer()

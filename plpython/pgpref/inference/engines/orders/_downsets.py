@@ -5,10 +5,12 @@ They form a lattice, which does not depend on the model: it is built once for al
 """
 
 from array import array
+from typing import Any
 
 import cython
 
 from pgpref import limits
+from pgpref.caches import Shelf
 
 MAX_NAMED = 64
 
@@ -58,6 +60,11 @@ class Downsets:
         return len(self.left) - len(nodes), len(nodes)
 
 
+_MAX_EDGES = 500_000
+
+_lattices: Shelf[tuple[tuple[int, ...], int], Any] = Shelf()
+
+
 @cython.cclass
 class DownsetReader:
     """The base of the kernels that go through the arrays of finished downsets."""
@@ -68,3 +75,13 @@ class DownsetReader:
             self.edge_item, self.edge_target = downsets.edge_item, downsets.edge_target
             self.downsets: Downsets = downsets
         return 0
+
+
+def downsets_of(betters: tuple[int, ...], max_edges: int = _MAX_EDGES) -> Downsets | None:
+    downsets = _lattices.get((betters, max_edges))
+    if downsets is None:
+        downsets = Downsets()
+        downsets.add(betters, max_edges)
+        _lattices.keep((betters, max_edges), downsets, 1000 + 20 * len(downsets.edge_item))
+    # A cycle keeps its items from being taken.
+    return downsets if downsets.left and not downsets.left[-1] else None

@@ -7,11 +7,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pgpref import costs
-from pgpref.caches import Shelf
 from pgpref.events.formula import bits
 from pgpref.inference.components import Component
 from pgpref.inference.engines.orders._attempts import Anchors, LuceDraws, LuceWalk, MallowsAttempts
-from pgpref.inference.engines.orders._downsets import MAX_NAMED, Downsets
+from pgpref.inference.engines.orders._downsets import MAX_NAMED, downsets_of
 from pgpref.inference.engines.orders._luce_tables import LuceGiven
 from pgpref.inference.engines.orders._runs import MallowsGiven
 from pgpref.inference.masses import Mass, mass_from
@@ -19,10 +18,7 @@ from pgpref.models.protocol import ChanceTable, Law
 from pgpref.plans import Plan, T, finished
 
 _NAME = "the sets that a partial order can leave"
-_MAX_EDGES = 500_000
 _MAX_ANCHOR_STEPS = 3_000_000
-
-_lattices: Shelf[tuple[tuple[int, ...], int], Downsets] = Shelf()
 
 
 class PartialOrder(NamedTuple):
@@ -68,16 +64,6 @@ def _order_of(component: Component) -> PartialOrder | None:
     if not betters or any(above >> number & 1 for number, above in enumerate(betters)):
         return None
     return PartialOrder(law, [*map(law.items.index, number_of)], tuple(betters))
-
-
-def downsets_of(betters: tuple[int, ...], max_edges: int = _MAX_EDGES) -> Downsets | None:
-    downsets = _lattices.get((betters, max_edges))
-    if downsets is None:
-        downsets = Downsets()
-        downsets.add(betters, max_edges)
-        _lattices.keep((betters, max_edges), downsets, 1000 + 20 * len(downsets.edge_item))
-    # A cycle keeps its items from being taken.
-    return downsets if downsets.left and not downsets.left[-1] else None
 
 
 def mass(component: Component) -> Plan[Mass] | None:
