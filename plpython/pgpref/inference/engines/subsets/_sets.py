@@ -35,7 +35,7 @@ _places = cython.declare(_SortedItem[24])
 @cython.inline
 @cython.exceptval(check=False)
 def _count(mask: cython.uint) -> cython.int:
-    return _BITS[mask & 4095] + _BITS[mask >> 12]
+    return _BITS[mask] if mask < 4096 else _BITS[mask & 4095] + _BITS[mask >> 12]
 
 
 @cython.cfunc
@@ -86,12 +86,13 @@ class SetKernel(RowKernel):  # type: ignore[misc]
         count: cython.int = self.graph.vertex_count
         sets: cython.Py_ssize_t = self.has_order << law.size if self.has_order else 0
         values = cython.cast(cython.p_double, _values.reserve(8 * count + 20 * sets))
-        # Per set: the chance of ranking it as the order demands, and what its weights must be divided by.
+        # Per set: the chance of ranking it as the order demands, and the sum of its worths.
         masses, totals = values + count, values + count + sets
         if not self.place(law, word):
             raise UnsuitedRow
+        is_luce: cython.bint = law.kind == PLACKETT_LUCE
         if sets:
-            _fill_masses(masses, totals, sets, law.kind == PLACKETT_LUCE)
+            _fill_masses(masses, totals, sets, is_luce)
         values[0] = 1
         for v in range(1, count):
             vertex, left = self.graph.vertices[v], self.lefts[v]
@@ -103,7 +104,7 @@ class SetKernel(RowKernel):  # type: ignore[misc]
                 jumps, total = self.graph.jumps + vertex.first, 0.0
                 for i in range(vertex.count):
                     total += _weight(jumps[i].cohort, left) * values[jumps[i].target]
-                values[v] = total / totals[left] if sets else total
+                values[v] = total / totals[left] if is_luce else total
         joint, mass = values[count - 1] if count > 1 else 0, masses[sets - 1] if sets else 1
         self.mass = mass
         if mass < 1e-20 and joint < 1e-280:
@@ -178,15 +179,18 @@ def _fill_masses(
 ) -> cython.void:
     # The items that are below some item of a set. Unless it holds them all, no ranking leaves that set.
     blocked = cython.cast(cython.p_uint, totals + sets)
-    masses[0], totals[0], blocked[0] = 1, not is_luce, 0
+    masses[0], totals[0], blocked[0] = 1, 0, 0
     left: cython.uint
     for left in range(1, sets):
         own, smaller = cython.address(_places[_lowest(left)]), left & (left - 1)
         blocked[left] = blocked[smaller] | own.below
-        totals[left] = totals[smaller] + own.chances[0] if is_luce else 1
         free: cython.uint = 0 if blocked[left] & ~left else left & ~blocked[left]
         total = 0.0
         while free:
-            total += _weight(_lowest(free), left) * masses[left ^ (free & ~(free - 1))]
-            free &= free - 1
-        masses[left] = total / totals[left]
+            fewer = free & (free - 1)
+            total += _weight(_lowest(free), left) * masses[left ^ free ^ fewer]
+            free = fewer
+        if is_luce:
+            totals[left] = totals[smaller] + own.chances[0]
+            total /= totals[left]
+        masses[left] = total
