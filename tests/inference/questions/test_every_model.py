@@ -120,7 +120,9 @@ def test_top_matchings(seed):
             best = min(found, key=lambda match: sum(map(ranking.index, match.values())), default=None)
             return best and frozenset((node.strip("'"), item) for node, item in best.items())
 
-        rows = joint_ranks.top_matchings(model, parse_event(enumeration.text(pattern)), labels)
+        rows = joint_ranks.top_matchings(
+            stored.dump(model), model.items, parse_event(enumeration.text(pattern)), labels
+        )
         assert {frozenset(items.items()): p for items, p in rows} == close(totals(distribution, top))
 
 

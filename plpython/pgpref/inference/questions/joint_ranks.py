@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from pgpref import limits
+from pgpref.caches import memoized
 from pgpref.errors import BadValue
 from pgpref.events.binding import Binder, Condition, Labels
 from pgpref.events.formula import ORIGIN
@@ -16,7 +17,8 @@ from pgpref.inference.conditioning import components_of
 from pgpref.inference.engines.templates.engine import rank_offers
 from pgpref.inference.methods import events
 from pgpref.inference.planner import choose
-from pgpref.models.protocol import Model
+from pgpref.inference.questions.probability import Question
+from pgpref.models.protocol import Items, Model
 
 MAX_MATCHINGS = 100_000
 
@@ -78,23 +80,42 @@ def _joint(
     return values
 
 
-def top_matchings(model: Model, pattern: Event, labels: Labels) -> Iterator[tuple[dict[str, str], float]]:
-    """Each choice of items, with the probability that it is the pattern's top matching (Kenig et al., 5.1).
+def top_matchings(
+    text: str, items: Sequence[str], pattern: Event, labels: Labels
+) -> Iterator[tuple[dict[str, str], float]]:
+    """Each choice of a stored model's items, with the chance that it is the top matching (Kenig et al., 5.1).
 
     It is, when its items are ordered as the edges say, and no item of a node's label comes after all of the
     node's parents but before the chosen one. That is an event, so the engines need know nothing of matchings.
     """
     if not isinstance(pattern, Pattern):
         raise BadValue("top_matchings takes a pattern, without comparisons, and, or or not")
-    nodes = list(dict.fromkeys(labels_of(pattern)))
-    condition = Condition([(pattern, labels)])
-    signatures = condition.signatures_of(model.items)
-    members = [
-        [item for item, signature in zip(model.items, signatures, strict=True) if signature >> bit & 1]
+    nodes, condition = list(dict.fromkeys(labels_of(pattern))), Condition([(pattern, labels)])
+    ordered = sorted(items)
+    signatures = condition.signatures_of(ordered)
+    members = tuple(
+        tuple([item for item, signature in zip(ordered, signatures, strict=True) if signature >> bit & 1])
         for bit in condition.union.bits[0].values()
-    ]
+    )
     limits.require_at_most(math.prod(map(len, members)), MAX_MATCHINGS, "possible matchings")
+    keys = [_key(node, nodes) for node in nodes]
+    for choice in product(*members):
+        limits.checkpoint()
+        if probability := _is_top(pattern, members, choice).probability(text):
+            yield dict(zip(keys, choice, strict=True)), probability
 
+
+@memoized(lambda _, members, __: 5000 + 200 * sum(map(len, members)))
+def _is_top(pattern: Pattern, members: tuple[Items, ...], choice: Items) -> Question:
+    sets: dict[str, list[str]] = {}
+    for number, (own, item) in enumerate(zip(members, choice, strict=True)):
+        sets[f"chosen {number}"], sets[f"rivals {number}"] = [item], [other for other in own if other != item]
+    return Question([(_top_event(pattern), sets)])
+
+
+@memoized(lambda pattern: 1000 + 1000 * len(pattern.edges))
+def _top_event(pattern: Pattern) -> Event:
+    nodes = list(dict.fromkeys(labels_of(pattern)))
     chosen = {node: Label(f"chosen {n}") for n, node in enumerate(nodes)}
     rivals = {node: Label(f"rivals {n}") for n, node in enumerate(nodes)}
     parts: list[Event] = [
@@ -103,21 +124,7 @@ def top_matchings(model: Model, pattern: Event, labels: Labels) -> Iterator[tupl
     for node in nodes:
         after_parents = [(chosen[better], rivals[node]) for better, worse in pattern.edges if worse == node]
         parts.append(Not(Pattern((*after_parents, (rivals[node], chosen[node])))))
-    is_top = Junction("and", tuple(parts))
-
-    components = components_of(model)
-    for choice in product(*members):
-        sets: dict[str, list[str]] = {}
-        for node, own, item in zip(nodes, members, choice, strict=True):
-            sets[chosen[node].name], sets[rivals[node].name] = (
-                [item],
-                [other for other in own if other != item],
-            )
-        top = Condition([(is_top, sets)])
-        if probability := math.fsum(
-            [math.exp(part.log_weight) * events.probability(part, top) for part in components]
-        ):
-            yield {_key(node, nodes): item for node, item in zip(nodes, choice, strict=True)}, probability
+    return Junction("and", tuple(parts))
 
 
 def _key(node: Label, nodes: list[Label]) -> str:
