@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from pgpref import costs
@@ -71,23 +72,24 @@ def mass(component: Component) -> Plan[Mass] | None:
     if (order := _order_of(component)) and order.law.worths:
         draws = _luce_draws(order, order.law.worths)
         return draws and finished(_NAME, mass_from(draws.log_bound))
-    return _by_runs(order, 0, lambda _, log: mass_from(log))
+    return _by_runs(order, 0, 0, lambda _, log: mass_from(log))
 
 
 def rank_chances(component: Component, limit: int) -> Plan[ChanceTable] | None:
     if luce := _luce_given(order := _order_of(component)):
         return Plan(_NAME, costs.LUCE_ORDER_STEP * luce.rank_steps(limit), lambda: luce.rank_chances(limit))
-    return _by_runs(order, 1, lambda given, _: given.rank_chances(limit))
+    return _by_runs(order, 1, limit, lambda given, _: given.rank_chances(limit))
 
 
 def pair_chances(component: Component) -> Plan[ChanceTable] | None:
     if luce := _luce_given(order := _order_of(component)):
         return Plan(_NAME, costs.LUCE_ORDER_STEP * luce.pair_steps(), luce.pair_chances)
-    return order and _by_runs(order, 2 * len(order.places), lambda given, _: given.pair_chances())
+    width = 2 * len(component.law.items)  # both rows and columns are mixed
+    return order and _by_runs(order, 2 * len(order.places), width, lambda given, _: given.pair_chances())
 
 
 def expected_points(component: Component, points: Sequence[float]) -> Plan[list[float]] | None:
-    return _by_runs(_order_of(component), 1, lambda given, _: given.expected_points(points))
+    return _by_runs(_order_of(component), 1, 1, lambda given, _: given.expected_points(points))
 
 
 def _luce_given(order: PartialOrder | None) -> LuceGiven | None:
@@ -97,17 +99,22 @@ def _luce_given(order: PartialOrder | None) -> LuceGiven | None:
 
 
 def _by_runs(
-    order: PartialOrder | None, columns: int, read: Callable[[MallowsGiven, float], T]
+    order: PartialOrder | None, columns: int, width: int, read: Callable[[MallowsGiven, float], T]
 ) -> Plan[T] | None:
-    """Under Mallows. `read` is given the log of the mass. Each move adds to so many columns of a table."""
+    """Under Mallows. `read` is given the log of the mass.
+
+    Each move adds to so many columns of a table. Then rows of this width are mixed within each run.
+    """
     if order is None or order.law.phi is None or (downsets := downsets_of(order.betters)) is None:
         return None
     given = MallowsGiven()
     steps, cells = given.steps_and_cells(
         downsets, order.places, len(order.law.items), order.law.phi, columns > 0
     )
-    passes = 2 + columns / 3 if columns else 1
-    return Plan(_NAME, costs.RUN_STEP * steps * passes, lambda: read(given, given.log_mass()), 8 * cells)
+    cuts = [-1, *(sorted(order.places) if order.law.phi < 1 else ()), len(order.law.items)]
+    mixing = width * sum([(end - start) ** 2 for start, end in pairwise(cuts)]) / 2
+    seconds = costs.RUN_STEP * (steps * (2 + columns / 3 if columns else 1) + mixing)
+    return Plan(_NAME, seconds, lambda: read(given, given.log_mass()), 8 * cells)
 
 
 def attempts(component: Component) -> MallowsAttempts | LuceDraws | None:
