@@ -24,6 +24,8 @@ def run(bench):
         """)
         call = bench.time(db, "SELECT sum(empty(ranking, phi)) FROM lists") / 50_000
         subsets(bench, db, random)
+        spellings(bench, db, random)
+        tied_draws(bench, db)
         top_three(bench, db, random, call)
         held_out(bench, db, random, call)
         for name, file in ELECTIONS.items() if bench.data else ():
@@ -56,6 +58,32 @@ def subsets(bench, db, random, voters=2000):
             seconds = bench.time(db, "SELECT * FROM pref.expected_scores('shown', %s)", [rule], repeats=2)
             work = f"{rule}, {voters:,} voters who order half of 20 items, phi {phi:g}"
             bench.costs(work, seconds, "empty calls", floor, target)
+
+
+def spellings(bench, db, random):
+    """The same evidence as an event and as a ballot."""
+    for kind, spread in (("mallows", 0.9), ("plackett_luce", 1.5)):
+        tastes(db, random, kind, 40, spread)
+        for event, ballot in {
+            "above('item9', 'item3')": "pairs('{item9}', '{item3}')",
+            "in_top('item9', 1)": "ballot('{item9}', 'last')",
+        }.items():
+            sql = "SELECT count(*) FROM tastes, pref.top_k(pref.given(model, pref.{}), 5)"
+            as_event, as_ballot = (bench.time(db, sql.format(evidence)) for evidence in (event, ballot))
+            bench.costs(f"top_k of five of {kind} on 40, given {event}", as_event, "a ballot", as_ballot, 3)
+
+
+def tied_draws(bench, db):
+    times = []
+    for value in ("round(10 * random() + i)", "10 * random() + i"):
+        db.execute(f"""
+            DROP TABLE IF EXISTS chain;
+            CREATE TABLE chain AS SELECT pref.draws_agg(d, i::text, {value}) AS model
+            FROM generate_series(1, 4000) AS d, generate_series(1, 10) AS i
+        """)
+        sql = "SELECT count(*) FROM chain, pref.top_k(pref.given(model, pref.above('4', '5')), 3)"
+        times.append(bench.time(db, sql))
+    bench.costs("top_k of 4,000 draws with ties, given a pair", times[0], "without ties", times[1], 3)
 
 
 def tastes(db, random, kind, size, spread):

@@ -10,6 +10,8 @@ CHAIN = f"'a > b > c', {LABELS}"
 TERMS = "'{first(a), last(b)}'"
 BALLOT = "pref.ballot('{i3, i1, i2}', 'last')"
 SUBSET = "pref.ballot('{i3, i1, i2}', 'unknown')"
+TOP_THREE = "(SELECT count(*) FROM pref.top_k(model, 3))"
+GIVEN_A_PAIR = "pref.given(model, pref.pairs('{i3}', '{i1}'))"
 # Each takes a row of a table that `add_models` made.
 PER_ROW = {
     "mallows": "pref.mallows(ranking, phi)",
@@ -64,14 +66,15 @@ def run(bench):
         add_models(db, "many", ROWS, 10)
         add_models(db, "small", 2000, 10)
         add_models(db, "large", 10, 200)
-        cold = first_call(bench, f"SELECT pref.prob(pref.mallows('{{i1, i2, i3, i4, i5}}', 0.5), {CHAIN})")
-        bench.costs(
-            "first prob on a connection",
-            cold,
-            "first empty call",
-            first_call(bench, "SELECT empty('{}', 0)"),
-            6,
-        )
+        empty = first_call(bench, "SELECT empty('{}', 0)")
+        for name, call in {"prob": PER_ROW["prob"], "top_k": TOP_THREE}.items():
+            cold = first_call(bench, f"SELECT {call} FROM small WHERE id = 1")
+            bench.costs(f"first {name} on a connection", cold, "first empty call", empty, 2.5)
+        add_models(db, "eleven", 20_000, 11)
+        floor = bench.time(db, "SELECT count(empty(ranking, phi)) FROM eleven")
+        for name, call, target in (("top_k", TOP_THREE, 20), ("given a pair", GIVEN_A_PAIR, 6)):
+            seconds = bench.time(db, f"SELECT count({call}) FROM eleven")
+            bench.costs(f"{name}, 20,000 models of 11 items", seconds, "empty calls", floor, target)
         floor = bench.time(db, "SELECT count(empty(ranking, phi)) FROM many")
         warm = bench.time(db, f"SELECT count({PER_ROW['prob']}) FROM many")
         bench.costs(f"prob, {ROWS:,} models of 10 items", warm, "empty calls", floor)

@@ -19,19 +19,22 @@ MODELS = {
     "Mallows given two pairs": f"pref.given({MALLOWS}, pref.pairs(other[1:2], other[3:4]))",
     "Plackett-Luce given two pairs": f"pref.given({LUCE}, pref.pairs(other[1:2], other[3:4]))",
     "a mixture of both": f"pref.mixture(ARRAY[{MALLOWS}, {LUCE}], ARRAY[phi, 1])",
+    "normal scores": """(SELECT pref.model_agg(item, pref.normal(3 * random(), 0.5 + random()))
+        FROM unnest(ranking) AS item)""",
 }
 # The model, its items, the rows, and the target.
 LINES = [
     ("Mallows", 10, 50_000, None),
     *[("Mallows", size, 20_000, 7) for size in (12, 16, 20)],
-    ("Mallows", 50, 3_000, 40),
+    ("Mallows", 50, 3_000, 30),
     ("generalized Mallows", 10, 20_000, 7),
     ("Plackett-Luce", 10, 20_000, 10),
-    ("Plackett-Luce", 20, 5_000, 150),
+    ("Plackett-Luce", 20, 5_000, 30),
     ("Mallows given a top three", 10, 10_000, 10),
-    ("Mallows given two pairs", 10, 5_000, 20),
+    ("Mallows given two pairs", 10, 5_000, 10),
     ("Plackett-Luce given two pairs", 10, 2_000, None),
     ("a mixture of both", 10, 5_000, None),
+    ("normal scores", 9, 1_000, 100),
 ]
 ELECTIONS = {"Dublin West": "preflib/00001-00000002.soi", "Dublin North": "preflib/00001-00000001.soi"}
 PARTY_QUERY = """Q() :- opinions(v),
