@@ -85,6 +85,10 @@ class Law:
     def sampler(self) -> Sampler:
         raise NotImplementedError
 
+    def allows_every_ranking(self) -> bool:
+        """False also where that is not plain to see."""
+        return bool(self.phi or self.worths)
+
     def insertion(self) -> Insertion | None:
         """For the templates."""
         return None

@@ -34,7 +34,7 @@ _RANK = Operand("first", _ONE)
 
 
 def rank_chances(component: Component, limit: int, most_seconds: float) -> ChanceTable:
-    return _run(_rank_offers(component, limit), component, most_seconds)
+    return _run(rank_offers(component, limit), component, most_seconds)
 
 
 def pair_chances(component: Component, most_seconds: float) -> ChanceTable:
@@ -52,7 +52,7 @@ def _run(offers: Offers[T], component: Component, most_seconds: float) -> T:
     return choose(sorted(offers, key=attrgetter("planning")), most_seconds, component.law).run()
 
 
-def _rank_offers(component: Component, limit: int) -> Iterator[Offer[ChanceTable]]:
+def rank_offers(component: Component, limit: int) -> Iterator[Offer[ChanceTable]]:
     law = component.law
     if not component.evidence and (own := law.rank_chances(limit) or sweep.rank_chances(law, limit)):
         yield ready(own)
@@ -101,7 +101,7 @@ def _point_offers(component: Component, points: Sequence[float]) -> Iterator[Off
         for offer in _pair_offers(component, with_lattice=False):
             yield offer.then(lambda table: [least + extra[-1] * math.fsum(wins) for wins in table])
     if size * limit <= _MAX_PAIRED_ITEMS**2:
-        yield from [offer.then(from_ranks) for offer in _rank_offers(component, limit)]
+        yield from [offer.then(from_ranks) for offer in rank_offers(component, limit)]
 
 
 def _has_rank(item: str, rank: Operand) -> Condition:

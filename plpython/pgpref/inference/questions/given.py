@@ -8,10 +8,11 @@ from pgpref import costs
 from pgpref.caches import memoized
 from pgpref.errors import OverBudget
 from pgpref.inference import conditioning
-from pgpref.inference.evidence import read_evidence
+from pgpref.inference.evidence import checked_ballot, read_evidence
 from pgpref.inference.questions.draws import require_evidence_met
 from pgpref.inference.rows._posterior import PosteriorRow
-from pgpref.models import conditioned, stored
+from pgpref.models import ballots, conditioned, stored
+from pgpref.models.among import Among
 from pgpref.models.protocol import Model
 
 _row = PosteriorRow()
@@ -32,7 +33,7 @@ def _without_reports(text: str) -> str:
 
 def _allows_all(model: Model) -> bool:
     if law := model.law:
-        return bool(law.phi or law.worths)
+        return law.allows_every_ranking()
     return not model.evidence and any(weight and _allows_all(part) for weight, part in model.parts)
 
 

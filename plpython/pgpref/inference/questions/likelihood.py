@@ -46,9 +46,8 @@ def _within(text: str, ballot: ballots.Ballot, tolerance: float, seed: int) -> f
 
 @without_tolerance()
 def likelihood(model: str, ranking: list[Any]) -> float:
-    components = conditioning.stored_components(model)
-    if missing := set(components[0].items).difference(checked_items(ranking)):
+    if missing := stored.item_set(model).difference(checked_items(ranking)):
         raise BadValue(
             f'the ranking lacks "{min(missing)}"', hint="Use pref.log_likelihood for a partial ballot."
         )
-    return math.exp(conditioning.log_likelihood(components, ballots.from_ranking(ranking, "last")))
+    return math.exp(log_likelihood(model, stored.encode({"ranking": ranking, "unranked": "last"})))

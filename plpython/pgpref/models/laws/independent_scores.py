@@ -43,6 +43,10 @@ class IndependentScores(Law, Model):
     def scores(self) -> Scores:
         return self._scores
 
+    def allows_every_ranking(self) -> bool:
+        normals = [score for score in self._scores.stored if score.startswith(_NORMAL)]
+        return sum([struct.unpack_from(">d", score, 16)[0] > 0 for score in normals]) == len(self.items)
+
     def sampler(self) -> Sampler:
         if len(self.items) <= _FEW_NORMALS and (normals := self.normals()):
             return normals.sampler()
