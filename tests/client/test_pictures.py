@@ -146,6 +146,18 @@ def test_chances_claim_no_certainty_and_need_no_shares(server, db, tmp_path):
     assert set(drawn_names(server, db, tmp_path, "chances", compared, texts)) == set(texts[:3])
 
 
+def test_rank_sets_are_drawn_as_estimates(server, db, tmp_path):
+    query = """SELECT s.* FROM pref.rank_sets(
+        (SELECT pref.model_agg('n' || n, pref.normal(n, 1)) FROM generate_series(1, 3) AS n)) AS s"""
+    names = ["n3", "n2", "n1"]
+    assert drawn_names(server, db, tmp_path, "intervals", query, names) == names
+    assert "estimated rank" in (tmp_path / "out.svg").read_text("utf-8")
+    refused = pgpref(
+        server, db, "plot", "intervals", query.replace("s.*", "item, rank_low, rank_high"), "-ox.svg"
+    )
+    assert "needs expected_rank or rank" in refused.stderr
+
+
 def test_a_history_shows_those_who_end_highest_and_counts_the_rest(server, db, tmp_path):
     query = """SELECT 'team ' || n, make_timestamptz(year, 1, 1, 0, 0, 0) AS at,
             n * (year - 2000) / 100.0 AS rating, 0.5 AS se
