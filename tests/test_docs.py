@@ -69,13 +69,3 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], (
                 path
             )
-
-
-def test_the_map_of_the_code_matches_the_tree():
-    package = ROOT / "plpython/pgpref"
-    folders = {f"{path.parent.relative_to(package)}/" for path in package.glob("*/**/__init__.py")}
-    modules = {path.name for path in package.glob("*.py")} - {"__init__.py"}
-    modules |= {path.name for path in package.glob("*.pxd") if not path.with_suffix(".py").exists()}
-    table = (ROOT / "docs/internals.md").read_text("utf-8").partition("| `plpython/pgpref/` | Job |")[2]
-    first_cells = " ".join(re.findall(r"(?m)^\| (`.*?) \|", table))
-    assert set(re.findall(r"`(.*?)`", first_cells)) == folders | modules

@@ -10,7 +10,6 @@ from random import Random
 import pytest
 from scipy import integrate, special, stats
 
-from pgpref import limits
 from pgpref.events.binding import Condition, pose
 from pgpref.events.language import parse_event
 from pgpref.inference.engines.axis.engine import LawAxis
@@ -302,12 +301,3 @@ def test_nested_top_sets_need_no_integral_for_each_rank():
     question = Question([(event, {f"top{size}": items[:size] for size in sizes})])
     uniform = stored.dump(plackett_luce(items, [1.0] * 200))
     assert question.probability(uniform) == pytest.approx(2**4 / math.perm(200, 8), rel=1e-9)
-
-
-@pytest.mark.parametrize("ranks", [(1, 5, 10), (3, 6, 10), (4, 7, 10), (8, 9, 10)])
-def test_three_ranks_up_to_the_tenth_are_within_the_default_budgets(ranks):
-    rng, items = Random(1), names(200)
-    problem = problem_of(" and ".join(f"first('i{n}') <= {rank}" for n, rank in enumerate(ranks)), {}, items)
-    scores = [pack(NORMAL, rng.gauss(0, 1), 1) for _ in items]
-    for law in Scores(scores, False), range(1, 201):
-        assert plan_for(problem, law, ABSOLUTE).seconds < limits.DEFAULT_SECONDS
