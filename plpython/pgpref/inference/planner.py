@@ -16,6 +16,12 @@ _NEGLIGIBLE_BYTES = 1 << 18
 _seconds_of = attrgetter("seconds")
 
 
+class _TooDear(OverBudget):
+    def __init__(self, cheapest: Plan[Any], message: str, **fields: Any) -> None:
+        super().__init__(message, **fields)
+        self.cheapest = cheapest
+
+
 def choose(
     offers: Offers[T], most_seconds: float = math.inf, law: Law | None = None, has_budgets: bool = True
 ) -> Plan[T]:
@@ -45,6 +51,9 @@ def _compare(
             continue
         try:
             plan = make(min(best, most_seconds))
+        except _TooDear as error:  # the offer made a choice of its own
+            plan = None
+            others.append(error.cheapest)
         except OverBudget as error:
             plan, refusal = None, refusal or error.with_traceback(None)
         if plan is None:
@@ -85,15 +94,19 @@ def _too_dear(plans: list[Plan[Any]], most_seconds: float) -> OverBudget:
     in_time = [plan for plan in plans if _is_in_time(plan, most_seconds)]
     plan, seconds = min(in_time or plans, key=_seconds_of), limits.Host.max_seconds()
     if plan.tolerance:
-        return OverBudget(
+        return _TooDear(
+            plan,
             f"sampling to a tolerance of {plan.tolerance:g} would take about {plan.seconds:.3g} s,"
             f" and pref.max_seconds is {seconds:g}",
             hint="Give a larger tolerance, or raise pref.max_seconds.",
         )
     memory = limits.format_bytes(limits.Host.max_memory())
     setting = f"pref.max_memory ({memory})" if in_time else f"pref.max_seconds ({seconds:g})"
-    return OverBudget(
-        f"exact inference would exceed {setting}", detail=f"The cheapest method is {plan}.", hint=WAYS_OUT
+    return _TooDear(
+        plan,
+        f"exact inference would exceed {setting}",
+        detail=f"The cheapest method is {plan}.",
+        hint=WAYS_OUT,
     )
 
 

@@ -84,4 +84,4 @@ def downsets_of(betters: tuple[int, ...], max_edges: int = _MAX_EDGES) -> Downse
         downsets.add(betters, max_edges)
         _lattices.keep((betters, max_edges), downsets, 1000 + 20 * len(downsets.edge_item))
     # A cycle keeps its items from being taken.
-    return downsets if downsets.left and not downsets.left[-1] else None
+    return downsets if downsets.left and not downsets.left[len(downsets.left) - 1] else None
