@@ -112,6 +112,19 @@ def test_arena_ratings_and_errors_are_those_of_a_plain_regression(shared):
     assert errors == pytest.approx(covariance.diagonal() ** 0.5, rel=0.01)
 
 
+def test_the_football_board_is_one_that_a_fan_would_believe(server, db, shared):
+    psql(server, db, input=blocks("examples/leaderboard.md", "psql")[0], cwd=shared / "data/games")
+    top = db.execute("SELECT item, p_first FROM world, pref.ratings(model) LIMIT 4").fetchall()
+    assert {item for item, _ in top} == {"Argentina", "Brazil", "France", "Spain"}
+    assert sum(chance for _, chance in top) > 0.8
+
+
+def test_maxdiff_loads_as_the_manual_says(server, db, shared):
+    psql(server, db, input=blocks("docs/surveys.md", "psql")[0], cwd=shared / "data/surveys")
+    weights = value(db, "SELECT array_agg(weight) FROM issues, pref.segments(model)")
+    assert weights == pytest.approx([0.655, 0.345], abs=0.03)
+
+
 def test_a_driver_with_one_race_has_a_wide_interval(server, db, shared):
     load(server, db, shared, "00052-00000071.soi", "races")
     rows = db.execute("""SELECT item, se, rank_low, rank_high

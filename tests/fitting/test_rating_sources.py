@@ -144,6 +144,14 @@ def test_replicates_have_the_errors_of_the_fit(db):
     assert value(db, first) == value(db, "SELECT model FROM worlds WHERE replicate = 3")
 
 
+def test_groups_that_were_fitted_apart_have_independent_replicates(db):
+    db.execute("""CREATE TABLE chances AS
+        SELECT grp, replicate, pref.prob(r.model, pref.above('1', '2')) AS chance
+        FROM pref.fit_ratings('SELECT a, b, outcome, grp FROM games'), pref.replicates(model, 500) AS r""")
+    pairs = "chances AS x JOIN chances AS y ON x.replicate = y.replicate AND x.grp < y.grp"
+    assert abs(value(db, f"SELECT corr(x.chance, y.chance) FROM {pairs}")) < 0.15
+
+
 def test_segments_keep_their_identity_in_replicates_and_after_evidence(db):
     db.execute("""
         CREATE TABLE votes AS SELECT pref.ballot(ranking, 'last') AS ballot

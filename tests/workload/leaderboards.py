@@ -9,7 +9,7 @@ SETUP = """
 """
 BOARD = "(SELECT model FROM boards)"
 
-DATED = "SELECT a, b, outcome, ceil(games) AS games, date '2020-01-01' + (99 * games)::int AS at FROM games"
+DATED = "SELECT a, b, outcome, games, pg_catalog.to_timestamp(pg_catalog.exp(games)) AS at FROM games"
 HISTORY = f"(SELECT model FROM pref.fit_ratings({text(DATED)}))"
 
 CALLS = [

@@ -1,5 +1,6 @@
 """Models that could be the true one: draws from the normal distribution that a fit's covariance describes."""
 
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,7 +19,12 @@ _NUMBER = "%.7g"  # as many digits as the covariance has
 def replicates(fit: StoredFit, count: int, seed: int) -> Iterator[str]:
     """Their stored texts. The first few are the same for any count."""
     fit.require_covariance()
-    factor, template, chance = fit.factor(), _template(fit), np.random.default_rng(seed % 2**64)
+    factor, template = fit.factor(), _template(fit)
+    # Groups that were fitted apart must not share their errors, which would cancel in a difference.
+    mark = zlib.crc32(
+        np.round(1_000 * np.concatenate([rated.ratings for rated in fit.components])).astype("<i8").tobytes()
+    )
+    chance = np.random.default_rng([seed % 2**64, mark])
     limits.require_seconds(count * (1e-6 * fit.height + 1e-10 * factor.size), f"drawing {count:,} replicates")
     for start in range(0, count, step := max(_CELLS_AT_ONCE // fit.height, 16)):
         limits.checkpoint()
