@@ -42,9 +42,21 @@ def test_every_spelling_gives_the_same_election(text):
 
 @pytest.mark.parametrize("line", ['{} "{}"', '"{} ""{}"""', '"{}" "{}"'])
 def test_parties_are_told_from_names(line):
-    profile = read("\n".join(["2 1", "0", line.format("Al", "Red"), line.format("Bo", ""), "Ward"]))
-    assert (profile.names, profile.parties) == ({1: "Al", 2: "Bo"}, {1: "Red"})
-    assert read('2 1\n0\nAlbert "Al"\nBo\nWard').names == {1: 'Albert "Al"', 2: "Bo"}
+    profile = read("\n".join(["2 1", "0", line.format("Al Li", "Red"), line.format("Bo Wu", ""), "Ward"]))
+    assert (profile.names, profile.parties) == ({1: "Al Li", 2: "Bo Wu"}, {1: "Red"})
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ['Albert Li "Al"', "Bo Wu"],
+        ['Lab "Al Li"', 'Lab "Bo Wu"'],
+        ['Lab "Al Li"', 'Lib Dem "Bo Wu"'],
+    ],
+)
+def test_a_nickname_or_a_party_in_front_stays_in_the_name(names):
+    profile = read("\n".join(["2 1", "0", *names, "Ward"]))
+    assert ([*profile.names.values()], profile.parties) == (names, {})
 
 
 @pytest.mark.parametrize("text", [QUOTED, WITH_PARTIES])

@@ -27,7 +27,7 @@ from pgpref.client.ballot_files import (
 _PAPER_ID = re.compile(r"^\([^)]*\)")
 _LABEL = re.compile(r"^# ALTERNATIVE NAME [0-9]+:")  # in files that were made from PrefLib's
 _QUOTED_FIELDS = re.compile(r'((?:"(?:[^"]|"")*+"[\s,]*+)++)(?:#.*)?')
-_BARE_NAME_AND_PARTY = re.compile(r'([^"]+)"([^"]*)"')
+_FULL_NAME_AND_PARTY = re.compile(r'([^" ]+ +[^" ][^"]*)"([^"]*)"')
 
 
 def starts_blt(first: Line) -> bool:
@@ -127,7 +127,8 @@ def _candidates(end: Line, lines: Iterator[Line], size: int) -> tuple[dict[int, 
         )
     del entries[-1]
     # One name that ends in quotes has a nickname. If all do, those are their parties.
-    split = [(line, _BARE_NAME_AND_PARTY.fullmatch(" ".join(fields))) for line, fields in entries]
+    # A single word before the quotes may itself be the party, as in Lab "Al Bell", so that line stays whole.
+    split = [(line, _FULL_NAME_AND_PARTY.fullmatch(" ".join(fields))) for line, fields in entries]
     if all(found for _, found in split):
         entries = [(line, [*found.groups()]) for line, found in split if found]
     names, parties = Names("candidate"), {}
