@@ -5,6 +5,7 @@ import math
 import statistics
 import subprocess
 import tempfile
+from itertools import combinations
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -13,15 +14,8 @@ from bench.harness import best_time, format_seconds, geometric_mean
 from tests.oracles import enumeration, top_prob
 
 PEER_TIMEOUT = 20
-EMPTY_CACHES = """DO LANGUAGE plpython3u $$
-import sys
-from pgpref import caches
-caches.clear()
-for module in [module for name, module in sys.modules.items() if name.startswith("pgpref.")]:
-    for value in vars(module).values():
-        if hasattr(value, "cache_clear") and not isinstance(value, type):
-            value.cache_clear()
-$$"""
+EMPTY_CACHES = "DO LANGUAGE plpython3u $$from pgpref import caches; caches.clear()$$"
+RANDOM_CASES = 16
 
 
 class Case(NamedTuple):
@@ -111,9 +105,12 @@ def published_cases(path):
 def run(bench):
     rng = Random(bench.seed)
     with bench.connect() as db:
+        db.execute("SELECT pref.mallows('{a}', 1)")  # puts the package on the path
         against_the_paper(bench, db, rng)
         first_sight(bench, db)
         floor = against_ltm(bench, db, rng) if bench.ltm else None
+        if bench.ltm:
+            at_random(bench, db, rng)
         reach(bench, db, rng, floor)
         if bench.rimppd and bench.peer_python:
             unions(bench, db, rng)
@@ -161,6 +158,31 @@ def against_ltm(bench, db, rng):
     timings = [(name, peers[name][0], results[name][0]) for name in finished]
     plot(timings, Path("build/patterns.png"))
     return peers["chain5-20"] and peers["chain5-20"][0]
+
+
+def random_case(rng):
+    """A connected pattern of any form."""
+    names, size, label_size = "abcde"[: rng.randint(2, 5)], rng.randint(10, 40), rng.randint(2, 5)
+    edges = {rng.choice(names[:n]) + names[n] for n in range(1, len(names))}
+    edges |= {a + b for a, b in combinations(names, 2) if rng.random() < 0.2}
+    name = f"{' '.join(sorted(edges))} over {size}, labels of {label_size}"
+    return generated(rng, name, size, [sorted(edges)], label_size)
+
+
+def at_random(bench, db, rng):
+    """The range of the gain, on cases that nobody chose."""
+    times = []
+    for case in [random_case(rng) for _ in range(RANDOM_CASES)]:
+        peer = time_ltm(bench, case)
+        seconds, _ = compare(bench, db, case, "Lifted Top Matching", peer, None)
+        times += [(seconds, peer[0])] if peer and 0.3 <= peer[0] <= 10 else []
+    if times:
+        ratios = [theirs / ours for ours, theirs in times]
+        work = (
+            f"the {len(times)} random cases of 0.3 to 10 s, from {min(ratios):,.0f}x to {max(ratios):,.0f}x"
+        )
+        ours, theirs = map(geometric_mean, zip(*times, strict=True))
+        bench.faster(work, ours, "Lifted Top Matching", theirs, 3000)
 
 
 def plot(timings, path):
