@@ -60,7 +60,6 @@ class Union:
     def __init__(self, events: tuple[Event, ...]) -> None:
         self.events = events
         self.parts = sum(map(parts_of, events))
-        self.has_counts = any(map(_has_counts, events))
         self.serial_number = next(_serial_numbers)  # for keys that must not keep it alive
         self.bits: list[dict[Label, int]] = []
         self.label_count = 0
@@ -70,14 +69,6 @@ class Union:
             self.bits.append(dict(zip(own, count(self.label_count))))
             self.label_count += len(own)
             limits.require_at_most(self.label_count, MAX_LABELS, "labels")
-
-
-def _has_counts(event: Event) -> bool:
-    if isinstance(event, Junction):
-        return any(map(_has_counts, event.parts))
-    if isinstance(event, Not):
-        return _has_counts(event.part)
-    return isinstance(event, RankComparison) and event.left.base == "count"
 
 
 # Conditions with the same events share one Union, and through it their bound formulas.
@@ -147,25 +138,18 @@ def pose(conditions: Sequence[Condition], items: Sequence[str], prefix: Sequence
         counts[signature] += 1
     alphabet = alphabet_of(counts, signatures[: len(prefix)])
     letter_of = dict(zip(alphabet.signatures, count()))
-    formula = formula_of(tuple([condition.union for condition in conditions]), alphabet, counts)
+    formula = bind(tuple([condition.union for condition in conditions]), alphabet)
     return Problem(formula, alphabet, list(map(letter_of.__getitem__, uncertain)))
 
 
-def formula_of(unions: tuple[Union, ...], alphabet: Alphabet, counts: Mapping[int, int]) -> Formula:
-    """Models share a formula whatever their counts of each letter, unless the event asks about those."""
-    for union in unions:
-        if union.has_counts:
-            return bind(unions, alphabet, *[counts[signature] for signature in alphabet.signatures])
-    return bind(unions, alphabet)
-
-
-def _formula_bytes(unions: tuple[Union, ...], alphabet: Alphabet, *_: int) -> int:
+def _formula_bytes(unions: tuple[Union, ...], alphabet: Alphabet) -> int:
     return 1000 + 200 * sum([union.parts for union in unions]) + 50 * len(alphabet.signatures)
 
 
 @memoized(_formula_bytes)
-def bind(unions: tuple[Union, ...], alphabet: Alphabet, *counts: int) -> Formula:
-    binder = Binder(alphabet, counts)
+def bind(unions: tuple[Union, ...], alphabet: Alphabet) -> Formula:
+    """Models share a formula whatever their counts of each letter."""
+    binder = Binder(alphabet)
     parts = []
     shift = 0
     for union in unions:
@@ -180,9 +164,8 @@ def bind(unions: tuple[Union, ...], alphabet: Alphabet, *counts: int) -> Formula
 
 
 class Binder:
-    def __init__(self, alphabet: Alphabet, counts: Sequence[int] = ()) -> None:
+    def __init__(self, alphabet: Alphabet) -> None:
         self._alphabet = alphabet
-        self._counts = counts
         self._letters: dict[int, int] = {}
         for letter, signature in enumerate(alphabet.signatures):
             limits.checkpoint()
@@ -207,8 +190,6 @@ class Binder:
         bit, is_last = self._bit(operand.label, bit_of), operand.base == "last"
         letters = self._letters.get(bit, 0)
         known = [rank for rank, signature in enumerate(prefix, 1) if signature >> bit & 1]
-        if operand.base == "count":
-            return ORIGIN, operand.offset + len(known) + sum([self._counts[n] for n in bits(letters)])
         if letters and (is_last or not known):
             term = RankTerm(letters, is_last and not algebra.is_sole(letters, sole))
             return term, operand.offset + len(prefix)

@@ -33,10 +33,7 @@ class Pattern(NamedTuple):
 
 
 class Operand(NamedTuple):
-    """`base + offset`, where base is "first" or "last" of the label, "size" or "zero".
-
-    Event values also use "count": how many of the label's items are ranked.
-    """
+    """`base + offset`, where base is "first" or "last" of the label, "size" or "zero"."""
 
     base: str
     label: Label | None = None

@@ -97,7 +97,7 @@ def load(text: str) -> Model:
 def item_list(text: str) -> Sequence[str]:
     """Of a valid model, without building it. This is quick enough for every row, as is `item_set`."""
     if _last_read.read(text):
-        return _last_read.items()  # type: ignore[no-any-return]
+        return _last_read.items()
     if model := _large_models.get(text) if len(text) >= LARGE else None:
         return model.items
     data = json.loads(picked(text, _LEADING_TO_ITEMS))

@@ -14,7 +14,7 @@ from pgpref import costs
 from pgpref._memory import for_cache
 from pgpref.caches import Shelf
 from pgpref.errors import OverBudget
-from pgpref.events.binding import Union, alphabet_of, formula_of
+from pgpref.events.binding import Union, alphabet_of, bind
 from pgpref.events.formula import Match, is_sole, negate, size_of
 from pgpref.inference.engines.shared._kernel import ConstantKernel, OppositeKernel, RowKernel
 from pgpref.inference.engines.shared.rows import RowEvent
@@ -46,7 +46,7 @@ class Outline(NamedTuple):
 def kernel_for(union: Union, outline: Outline) -> RowKernel:
     """Its seconds are infinite if the rows need plans of their own."""
     alphabet = alphabet_of(outline.entrants, outline.leaders)
-    formula = formula_of((union,), alphabet, outline.entrants)
+    formula = bind((union,), alphabet)
     if size_of(formula) > _MOST_PARTS:
         return _NO_KERNEL
     event = RowEvent(formula, tuple(outline.entrants.values()), alphabet.sole)
