@@ -178,6 +178,14 @@ def leaves(value: EventValue) -> Iterator[Fact | Written]:
         yield value
 
 
+def named_items(value: EventValue) -> set[str]:
+    """The items of its facts, and the members of its labels."""
+    named: set[str] = set()
+    for leaf in leaves(value):
+        named.update(*(map(items_of, leaf.places) if isinstance(leaf, Fact) else dict(leaf.labels).values()))
+    return named
+
+
 def fact_count(value: EventValue) -> int:
     return sum(1 for _ in leaves(value))
 

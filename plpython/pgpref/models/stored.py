@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pgpref import limits
+from pgpref._interner import Interner
 from pgpref.caches import Shelf
 from pgpref.errors import BadValue
 from pgpref.models import among
@@ -108,6 +109,11 @@ def item_list(text: str) -> Sequence[str]:
 
 def item_set(text: str) -> frozenset[str]:
     return _last_read.item_set() if _last_read.read(text) else frozenset(item_list(text))
+
+
+def is_seen_to_rank(text: str, names: Interner) -> bool:
+    """Whether the compiled reader finds all of them in the model. It is far quicker than `item_set`."""
+    return bool(_last_read.read(text) and _last_read.ranks_all(names))
 
 
 def keep(text: str, model: Model) -> Model:

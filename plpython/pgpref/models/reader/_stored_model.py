@@ -78,6 +78,12 @@ class StoredModel:
             self.known_items = frozenset(self.items())
         return self.known_items
 
+    def ranks_all(self, names: Interner) -> bool:
+        found: cython.Py_ssize_t = 0
+        for item in range(self.size):
+            found += names.find(self.names[item].text, self.names[item].length) >= 0
+        return found == names.count
+
     def _conditioned(self) -> cython.bint:
         """It gives False, and the cursor has not failed, at the first sign of another kind."""
         cursor = self.cursor

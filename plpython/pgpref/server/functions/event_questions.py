@@ -5,6 +5,8 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
+from pgpref import limits
+from pgpref._interner import Interner
 from pgpref.caches import Shelf
 from pgpref.events import values
 from pgpref.events.binding import require_ranked
@@ -43,8 +45,20 @@ class _ReadEvent:
     def _narrower(self) -> Narrower:
         return Narrower(self._value)
 
+    @cached_property
+    def _named(self) -> tuple[frozenset[str], Interner] | None:
+        """Its items, unless no model could rank them all."""
+        if len(named := values.named_items(self._value)) > limits.MAX_ITEMS:
+            return None
+        names = Interner(0, len(named), "items", True)
+        for item in named:
+            names.number_of(item)
+        return frozenset(named), names
+
     def for_model(self, model: str) -> Question:
-        items = stored.item_set(model)
+        """Models that rank all its items share one question, whatever else they rank."""
+        named = self._named
+        items = named[0] if named and stored.is_seen_to_rank(model, named[1]) else stored.item_set(model)
         key = self._serial_number, items
         if (question := _narrowed_questions.get(key)) is None:
             value = self._narrower.within(items, may_share=True)
