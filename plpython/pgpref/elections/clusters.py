@@ -1,7 +1,8 @@
 """The sampling error of a poll whose voters came in clusters, such as whole precincts.
 
 The scatter of the clusters about their mean gives the error, by the jackknife. Few clusters say little about
-that scatter, so the error follows Student's t. It is never taken for less than that of independent voters.
+that scatter, so the error follows Student's t. For first preferences, it is never taken for less than that of
+independent voters.
 """
 
 import math
