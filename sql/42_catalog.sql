@@ -5,7 +5,7 @@
 --   listed sessions, session N               on the model, that the session columns are listed; the Nth of them
 --   voters, weight                           the columns of counts and of weights
 --   unweighted, no weight                    on the model, that there are no counts; that there are no weights
---   weighted                                 on the model of a view, to show if a new comment erases voters or weight
+--   has voters, has weight                   on the model, to show if that column is dropped or its comment replaced
 -- Tables that 0.2.0 copied, and its dumps, may also have:
 --   inherited voters, inherited unweighted   the marks of the original
 --   unknown weights                          on the model of a copy that left the counts behind
@@ -42,7 +42,7 @@ CREATE VIEW pref._marks AS
         WHERE classoid = 'pg_class'::regclass AND objoid >= 16384 AND objsubid > 0 AND description LIKE '%[pgpref: %'
     ) AS marks (relation, place, mark, constraint_name)
     JOIN pg_attribute ON (attrelid, attnum) = (relation, place)
-    WHERE mark ~ '^(model|listed sessions|session [0-9]+|(inherited )?(voters|unweighted)|(no )?weight|weighted|unknown weights)$';
+    WHERE mark ~ '^(model|listed sessions|session [0-9]+|(inherited )?(voters|unweighted)|(no )?weight|has (voters|weight)|unknown weights)$';
 COMMENT ON VIEW pref._marks IS 'Internal: the marks of columns, from constraints and from comments.';
 
 CREATE VIEW pref.preference_tables AS
@@ -55,7 +55,7 @@ CREATE VIEW pref.preference_tables AS
         min(CASE mark WHEN 'voters' THEN name WHEN 'unweighted' THEN '' END) AS voters,
         min(CASE mark WHEN 'weight' THEN name WHEN 'no weight' THEN '' END) AS weight
     FROM (SELECT DISTINCT tbl, name, mark FROM pref._marks) AS marks
-    WHERE mark NOT LIKE 'inherited %' AND mark NOT IN ('weighted', 'unknown weights') GROUP BY tbl;
+    WHERE mark !~ '^(inherited|has|unknown) ' GROUP BY tbl;
 COMMENT ON VIEW pref.preference_tables IS 'What pref.register has recorded. NULL means the default.';
 GRANT SELECT ON TABLE pref._columns, pref._marks, pref.preference_tables TO PUBLIC;
 GRANT INSERT ON TABLE pref.preference_tables TO PUBLIC;
@@ -79,10 +79,15 @@ CREATE FUNCTION pref._marking_statements(relation regclass, names text[], marks 
 DECLARE
     is_view boolean := (SELECT relkind IN ('v', 'm') FROM pg_class WHERE oid = relation);
     family oid[] := ARRAY(SELECT pref._descendants(relation));
+    model text := coalesce(
+        names[array_position(marks, 'model')], (SELECT min(name) FROM pref._columns WHERE tbl = relation AND is_model)
+    );
     changes text[] := '{}';
     missing record;
     free text;
 BEGIN
+    SELECT names || array_agg(model), marks || array_agg('has ' || mark) INTO names, marks
+    FROM unnest(marks) AS mark WHERE mark IN ('voters', 'weight') AND model IS NOT NULL;
     RETURN QUERY
         SELECT format('COMMENT ON COLUMN %s.%I IS %L', relation, attname, wanted)
         FROM pg_attribute, col_description(relation, attnum) AS note, nullif(concat_ws(
@@ -165,7 +170,6 @@ CREATE FUNCTION pref._registering_statements(relation regclass, session text[], 
     SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     chosen text := coalesce(model, (SELECT min(name) FROM pref._columns WHERE tbl = relation AND is_model));
-    is_view boolean := (SELECT relkind IN ('v', 'm') FROM pg_class WHERE oid = relation);
 BEGIN
     PERFORM pref._check_registration(relation, session, model, voters, weight);
     RETURN QUERY
@@ -176,7 +180,6 @@ BEGIN
                 (nullif(weight, ''), 'weight'),
                 (chosen, CASE WHEN voters = '' THEN 'unweighted' END),
                 (chosen, CASE WHEN weight = '' THEN 'no weight' END),
-                (chosen, CASE WHEN is_view AND (voters <> '' OR weight <> '') THEN 'weighted' END),
                 (chosen, CASE WHEN session IS NOT NULL THEN 'listed sessions' END)
             UNION ALL
             SELECT name, 'session ' || place FROM unnest(session) WITH ORDINALITY AS listed (name, place)
@@ -259,6 +262,9 @@ BEGIN ATOMIC
         ARRAY(SELECT (a.xmin, a.ctid) FROM pg_attribute AS a WHERE a.attrelid = relation AND a.attnum > 0),
         ARRAY(SELECT (r.xmin, r.ctid) FROM pg_rewrite AS r WHERE r.ev_class = relation),
         ARRAY(SELECT i.inhrelid FROM pg_inherits AS i WHERE i.inhparent = relation)
-    ), ';') FROM unnest(relations) AS relation;
+    ), ';') || ARRAY(
+        -- Any table that is registered later may be the original of one of these.
+        SELECT k.oid FROM pg_constraint AS k WHERE k.conname LIKE 'pgpref\_has\_%' AND k.conislocal
+    )::text FROM unnest(relations) AS relation;
 END;
 COMMENT ON FUNCTION pref._lineage_version IS 'Internal: a text that changes with the marks, columns, definitions and relatives of these relations.';

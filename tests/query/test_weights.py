@@ -277,6 +277,30 @@ def test_a_view_keeps_its_registration_in_its_comments(blocs):
     assert voters_of(blocs, "made") == 1
 
 
+@pytest.mark.parametrize("column", ["n", "w"])
+@pytest.mark.parametrize(
+    ("kind", "loss"),
+    [("VIEW", "COMMENT ON COLUMN made.{} IS 'Mine'"), ("TABLE", "ALTER TABLE made DROP {}")],
+)
+def test_the_loss_of_either_registered_column_is_noticed(db, kind, loss, column):
+    db.execute(f"""
+        CREATE {kind} made AS SELECT 3 AS n, 2 AS w, {MODEL} AS model;
+        SELECT pref.register('made', voters => 'n', weight => 'w')
+    """)
+    assert voters_of(db, "made") == 6
+    db.execute(loss.format(column))
+    assert voters_of(db, "made") is REFUSED
+    db.execute("SELECT pref.register('made')")
+    assert voters_of(db, "made") == 1
+
+
+def test_a_copy_is_suspect_once_its_original_is_registered(db):
+    db.execute(f"CREATE TABLE original AS SELECT 3 AS n, {MODEL}; CREATE TABLE copied AS TABLE original")
+    assert voters_of(db, "copied") == 1
+    db.execute("SELECT pref.register('original', voters => 'n')")
+    assert voters_of(db, "copied") is REFUSED
+
+
 WEIGHTED = """
     CREATE TABLE s (id, voters, weight, model) AS SELECT id, voters, weight, pref.mallows('{a,b}', phi)
     FROM (VALUES (1, 2, 0.5, 0.25), (2, 1, 3, 1), (3, 1, 0, 1), (4, 1, NULL, 1), (5, 0, 9, 1))
@@ -467,3 +491,5 @@ def test_the_marks_of_0_2_0_keep_working(released, way):  # noqa: F811
         assert {table: voters_of(db, table) for table in totals} == totals
         for atom in ("parts(2;", "part(2, 10;", "copied(2, 10;"):
             assert value(db, "SELECT pref.confidence(%s)", [f"Q() :- {atom} 'a'; 'b')"]) == 1
+        db.execute("COMMENT ON COLUMN seen.id IS NULL")
+        assert voters_of(db, "seen") is REFUSED

@@ -50,14 +50,18 @@ class RoleColumns:
             {name if mark == pair[0] else None for name, mark in relation.marks if mark in pair}
             for pair in _MARKS[self.role]
         )
+        marks = {mark for _, mark in relation.marks}
+        if f"has {self.role}" in marks and not own:
+            raise Untraced(
+                f'The column that "{relation.name}" registered was dropped, or its comment was replaced.'
+            )
         parents = (
             name for parent in self._relations.among(relation.parents) for name in self._marked(parent)
         )
         for chosen in (own, set() if own else set(parents), *copied):
             if chosen:
                 return chosen
-        marks = {mark for _, mark in relation.marks}
-        if not self._voters and marks & {"weighted", "unknown weights"} and "weight" not in marks:
+        if not self._voters and "unknown weights" in marks:
             raise Untraced(f'"{relation.name}" had weights, and their column is no longer marked.')
         return set()
 

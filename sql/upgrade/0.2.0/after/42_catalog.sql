@@ -1,4 +1,5 @@
 -- Tables move their marks from comments to constraints. Parents go first, since their children then need none.
+-- Views keep their comments, and gain the marks that show if one is replaced.
 DO $$
 DECLARE
     marked record;
@@ -13,7 +14,7 @@ BEGIN
                 WHERE inhrelid = m.tbl AND above.mark ~ '(voters|unweighted)$'
             )
         ) AS own (is_kept)
-        WHERE relkind IN ('r', 'p', 'f') AND NOT pg_is_other_temp_schema(relnamespace)
+        WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND NOT pg_is_other_temp_schema(relnamespace)
         GROUP BY tbl ORDER BY (SELECT count(*) FROM pref._descendants(tbl)) DESC
     LOOP
         FOR statement IN SELECT * FROM pref._marking_statements(marked.tbl, marked.names, marked.marks) LOOP
