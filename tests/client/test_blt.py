@@ -93,11 +93,11 @@ def test_loading_reports_the_seats_and_puts_the_unranked_last(server, db, tmp_pa
     assert pgpref(server, db, "load", path, "--table", "t").returncode == 1
     assert value(db, "SELECT to_regclass('t')") is None
     path.write_text(WITH_PARTIES, "utf-8-sig", newline=line_end)
-    printed = pgpref(server, db, "load", path, "--table", "t").stdout
-    assert "2 seats" in printed
-    assert "left off the ballots: Bo" in printed
+    loaded = pgpref(server, db, "load", path, "--table", "t")
+    assert "2 seats" in loaded.stdout
+    assert "left off the ballots: Bo" in loaded.stderr
     assert db.execute("TABLE t_items").fetchall() == [(n, NAMES[n - 1], f"Party, {n}") for n in (1, 3, 4)]
-    elected = {row[1] for row in db.execute(printed.splitlines()[3]) if row[3] == "elected"}
+    elected = {row[1] for row in db.execute(loaded.stdout.splitlines()[2]) if row[3] == "elected"}
     assert elected == {NAMES[0], NAMES[3]}
 
 

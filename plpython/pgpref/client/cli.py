@@ -141,7 +141,7 @@ def _load(options: Options) -> None:
     voters = sum(order.voters for order in orders)
     print(f"Loaded {len(orders):,} ballots ({voters:,} voters, {items:,} items) into {options.table}")
     if profile.withdrawn:
-        print(f"Withdrawn, and left off the ballots: {', '.join(profile.withdrawn)}")
+        print(f"Withdrawn, and left off the ballots: {', '.join(profile.withdrawn)}", file=sys.stderr)
     if profile.seats:
         source = f"TABLE {options.table}".replace("'", "''")
         print(f"The file gives {profile.seats} seat{'s' * (profile.seats > 1)}. To count them:")
