@@ -7,6 +7,9 @@ import psycopg
 import pytest
 from scipy import stats
 
+from pgpref import limits
+from pgpref.models import stored
+from tests.query.test_query_sizes import needs_proc, peak_megabytes
 from tests.support import pgpref, value
 
 LEAGUE = "('a', 'b', 1, 60), ('a', 'b', 0, 40), ('b', 'c', 1, 70), ('b', 'c', 0, 30), ('c', 'a', 0.5, 50)"
@@ -184,14 +187,37 @@ def test_ranks_are_drawn_only_if_they_are_read(db):
         db.execute(sql.format("p_first"))
 
 
-def test_a_large_board_is_refused_before_its_memory_is_taken(db):
+@needs_proc
+def test_a_large_board_is_refused_before_its_memory_is_taken(server, db):
     db.execute("""CREATE TABLE fits AS
         SELECT pref.fit_bradley_terry(n % 1500, n * 7 % 1499, n % 3 > 0) AS model
         FROM generate_series(1, 9000) AS n""")
-    db.execute("SET pref.max_memory = '32MB'")
-    for call in "ratings", "strengths", "rank_sets":
-        with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="max_memory"):
-            db.execute(f"SELECT pref.{call}(model) FROM fits")
+    with server.connect(db.info.dbname) as fresh:
+        fresh.execute(f"SELECT pref.strengths({fit(LEAGUE)}); SET pref.max_memory = '32MB'")
+        before = peak_megabytes(fresh)
+        for call in "ratings", "strengths", "rank_sets":
+            with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="max_memory"):
+                fresh.execute(f"SELECT pref.{call}(model) FROM fits")
+        assert peak_megabytes(fresh) - before < 2 * 32
+
+
+def test_writing_a_covariance_looks_for_a_cancel_at_each_row(monkeypatch):
+    rows, polls = [[1.0], [0.5, 1.0], [0.0, 0.0, 2.0]], []
+    model = stored.build("joint_normal", ["a", "b", "c"], [0, 0, 0], rows)
+    monkeypatch.setattr(limits.Host, "poll", lambda: polls.append(1))
+    assert json.loads(stored.dump(model))["covariance"] == rows
+    assert len(polls) == 3
+
+
+@pytest.mark.parametrize("aggregate", ["fit_mallows", "fit_plackett_luce"])
+def test_a_composite_likelihood_is_announced(db, aggregate):
+    notices = []
+    db.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+    db.execute(f"""SELECT pref.{aggregate}(ballot) FROM (
+        SELECT pref.pairs(array_agg((n % 25)::text), array_agg((30 + 2 * n % 31)::text)) AS ballot
+        FROM generate_series(1, 75) AS n
+    ) AS tangled""")
+    assert any("pairs were fitted as separate ballots" in notice for notice in notices)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from array import array
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -57,7 +58,14 @@ _ESSENTIAL: dict[str, Any] = {
 }
 _LEADING_TO_ITEMS = dict.fromkeys(["kind", "items", "prior", "components"])
 
-encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+def _listed(row: "array[float]") -> list[float]:
+    """A large matrix comes as arrays, so that encoding it holds one row as a list, and can be cancelled."""
+    limits.checkpoint()
+    return row.tolist()
+
+
+encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_listed).encode
 
 
 def build(kind: str, *arguments: Any) -> Model:

@@ -16,7 +16,7 @@ from pgpref.fitting.ratings.matrices import Numbers, product
 from pgpref.fitting.ratings.scatter import widening
 from pgpref.fitting.ratings.stored import StoredFit
 from pgpref.models.checks import checked_items
-from pgpref.models.laws.joint_normal import MAX_CORRELATED_ITEMS
+from pgpref.models.laws.joint_normal import MAX_CORRELATED_ITEMS, JointNormal, joint_normal
 
 # A share of draws misses its chance by this many standard errors once in a million times.
 _SURE = 4.9
@@ -53,23 +53,17 @@ def gaps_of(fit: StoredFit) -> NormalGaps:
     return NormalGaps(ratings - ratings.mean(), factor, fit.degrees)
 
 
-def strengths(fit: StoredFit) -> dict[str, Any]:
-    """The JSON of a model of the true order."""
+def strengths(fit: StoredFit) -> JointNormal:
+    """A model of the true order."""
     items = fit.single().items
     fit.require_covariance()
     limits.require_at_most(
         len(items), MAX_CORRELATED_ITEMS, "correlated items", "Choose some with pref.among."
     )
-    limits.require_memory(80 * len(items) ** 2, f"the strengths of {len(items):,} items")
+    limits.require_memory(100 * len(items) ** 2, f"the strengths of {len(items):,} items")
     gaps = gaps_of(fit)
     rows = [row[: number + 1].tolist() for number, row in enumerate(product(gaps.spread, gaps.spread.T))]
-    return {
-        "kind": "joint_normal",
-        "items": items,
-        "means": gaps.means.tolist(),
-        "covariance": rows,
-        "ascending": False,
-    }
+    return joint_normal(items, gaps.means.tolist(), rows)
 
 
 def ranks(fit: StoredFit, level: float, tolerance: float, seed: int) -> tuple[Floats, Numbers, Numbers]:

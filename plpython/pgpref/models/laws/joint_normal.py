@@ -128,7 +128,7 @@ class JointNormal(Normals, Model):
             "kind": "joint_normal",
             "items": self.items,
             "means": self.means,
-            "covariance": [list(self._covariance[row * size : row * size + row + 1]) for row in range(size)],
+            "covariance": [self._covariance[row * size : row * size + row + 1] for row in range(size)],
             "ascending": self.ascending,
         }
 

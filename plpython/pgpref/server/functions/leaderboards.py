@@ -15,6 +15,7 @@ from pgpref.fitting.reports import Notice
 from pgpref.models import stored
 from pgpref.models.checks import checked_items
 from pgpref.server.functions.fitting import notify
+from pgpref.server.functions.models import built
 
 MAX_REPLICATES = 1_000_000
 
@@ -47,7 +48,7 @@ def coefficients(model: str) -> list[tuple[int, float | None, float | None, str]
 
 
 def strengths(model: str) -> str:
-    return stored.encode(board.strengths(load(model)))
+    return built(board.strengths(load(model)))
 
 
 def forecast(
