@@ -96,6 +96,9 @@ def arena(bench, db):
         db, "SELECT item, rating, se FROM pref.ratings((SELECT model FROM fitted))", repeats=20
     )
     bench.costs("Arena: ratings of a subquery, without ranks", nested, "the join form", joined, 3)
+    fresh = "SELECT item, rating, se FROM pref.ratings((SELECT model FROM fitted), seed => {})"
+    first = min(bench.time(db, fresh.format(seed), repeats=1) for seed in range(1, 20))
+    bench.costs("The same, at the first reading of a model", first, "the join form", joined, 3)
     floor = bench.time(db, "SELECT sum(empty(model, a, b)) FROM fitted, (TABLE battles LIMIT 2000) AS games")
     asked = "SELECT sum(win) FROM fitted, (TABLE battles LIMIT 2000) AS games, pref.forecast(model, a, b)"
     bench.costs("Arena: 2,000 forecasts", bench.time(db, asked), "an empty call per row", floor)

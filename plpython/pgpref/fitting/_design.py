@@ -90,11 +90,35 @@ class Design(Paced):  # type: ignore[misc]
         scratch: cython.double[::1] = np.empty(count)
         along: cython.p_double = cython.address(scratch[0])
         for row in range(self.height):
+            first: cython.longlong = self.start[row]
+            if self.start[row + 1] == first + 2:  # a game or a step of a walk, in one pass
+                self._add_pair_times(
+                    first, weights[row], cython.address(block[0, 0]), cython.address(out[0, 0]), count
+                )
+                continue
             for k in range(count):
                 along[k] = 0
             for entry in range(self.start[row], self.start[row + 1]):
                 add_multiple(along, self.value[entry], cython.address(block[self.column[entry], 0]), count)
             self._spread(row, weights[row], along, out)
+
+    @cython.cfunc
+    @cython.inline
+    def _add_pair_times(
+        self,
+        entry: cython.longlong,
+        weight: cython.double,
+        block: cython.p_double,
+        out: cython.p_double,
+        count: cython.Py_ssize_t,
+    ) -> cython.int:
+        a, b = self.column[entry] * count, self.column[entry + 1] * count
+        of_a, of_b = self.value[entry], self.value[entry + 1]
+        for k in range(count):
+            along: cython.double = weight * (of_a * block[a + k] + of_b * block[b + k])
+            out[a + k] += of_a * along
+            out[b + k] += of_b * along
+        return self.spend(count)
 
     def add_noise(self, weights: cython.double[::1], stream: Stream, out: cython.double[:, ::1]) -> None:
         """Add random columns whose covariance is that sum. Rows of negative weight are left out."""
@@ -103,7 +127,7 @@ class Design(Paced):  # type: ignore[misc]
         for row in range(self.height):
             if weights[row] > 0:
                 for k in range(out.shape[1]):
-                    bits = bits >> 1 if k % 64 else stream.bits()
+                    bits = bits >> 1 if k & 63 else stream.bits()
                     scratch[k] = 2.0 * cython.cast(cython.int, bits & 1) - 1
                 self._spread(row, sqrt(weights[row]), cython.address(scratch[0]), out)
 

@@ -156,6 +156,8 @@ class LuceRankings(Paced):  # type: ignore[misc]
     scratch: cython.p_double
 
     # The second derivative for each two items: in a square if that is small or full, else in a table.
+    # Where no pair can come twice, they are just listed.
+    listed: cython.pointer[uint64_t]
     square: cython.p_double
     table: HashTable
 
@@ -274,6 +276,9 @@ class LuceRankings(Paced):  # type: ignore[misc]
         cell: uint64_t = min(a, b) * self.worths.shape[0] + max(a, b)
         if self.square:
             self.square[cell] += value
+        elif self.listed:
+            self.listed[0], cython.cast(cython.p_double, self.listed)[1] = cell, value
+            self.listed += 2
         else:
             known: cython.Py_ssize_t = self.table.count
             number: cython.Py_ssize_t = self.table.add(cython.address(cell))
@@ -313,13 +318,18 @@ class LuceRankings(Paced):  # type: ignore[misc]
             start_of[row + 1] = end
         return logs, starts, np.asarray(columns)[:end], np.asarray(values)[:end]
 
-    def pair_curvatures(self, masses: cython.double[::1], in_square: cython.bint) -> tuple[Any, Any, Any]:
+    def pair_curvatures(
+        self, masses: cython.double[::1], in_square: cython.bint, most_listed: cython.Py_ssize_t
+    ) -> tuple[Any, Any, Any]:
         """The curvature as weighted differences: of the pairs a * size + b, and of each item and the pool."""
         size: cython.Py_ssize_t = self.worths.shape[0]
         square = np.zeros(size * size if in_square else 1)
         cells: cython.double[::1] = square
         self.square = cython.address(cells[0]) if in_square else cython.NULL
-        self.table = HashTable(1, 1)
+        self.table, records = HashTable(1, 1), np.empty((most_listed + 1, 2), np.int64)
+        copied: cython.longlong[:, ::1] = records
+        first: cython.pointer[uint64_t] = cython.cast(cython.pointer[uint64_t], cython.address(copied[0, 0]))
+        self.listed = first if most_listed else cython.NULL
         # Unlisted items would make each ballot cost the whole square. They add to the second derivative of
         # a and b the sum leans[a] * worths[b] + leans[b] * worths[a].
         leans: cython.double[::1] = np.zeros(size)
@@ -357,8 +367,8 @@ class LuceRankings(Paced):  # type: ignore[misc]
         if in_square:
             pairs = np.flatnonzero(square)
             return pairs, square[pairs], with_pool
-        records = np.empty((self.table.count + 1, 2), np.int64)
-        copied: cython.longlong[:, ::1] = records
+        count: cython.Py_ssize_t = (self.listed - first) // 2 if most_listed else self.table.count
         if self.table.count:
-            memcpy(cython.address(copied[0, 0]), self.table.records, 16 * self.table.count)
-        return records[: self.table.count, 0], records[: self.table.count, 1].view(float), with_pool
+            copied = records = np.empty((count, 2), np.int64)
+            memcpy(cython.address(copied[0, 0]), self.table.records, 16 * count)
+        return records[:count, 0], records[:count, 1].view(float), with_pool

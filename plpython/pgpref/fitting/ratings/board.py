@@ -18,8 +18,8 @@ from pgpref.fitting.ratings.stored import StoredFit
 from pgpref.models.checks import checked_items
 from pgpref.models.laws.joint_normal import MAX_CORRELATED_ITEMS, JointNormal, joint_normal
 
-# A share of draws misses its chance by this many standard errors once in a million times.
-_SURE = 4.9
+# A share of draws misses its chance by this many standard errors once in a thousand times.
+_SURE = 3.3
 _FEWEST_DRAWS = 256
 
 
@@ -68,6 +68,13 @@ def strengths(fit: StoredFit) -> JointNormal:
 
 def ranks(fit: StoredFit, level: float, tolerance: float, seed: int) -> tuple[Floats, Numbers, Numbers]:
     """Each item's chance to be the strongest, and the ends of its interval of ranks."""
+    if fit.latest_ranks[:3] != (level, tolerance, seed):
+        fit.latest_ranks = level, tolerance, seed, _ranks(fit, level, tolerance, seed)
+    drawn: tuple[Floats, Numbers, Numbers] = fit.latest_ranks[3]
+    return drawn
+
+
+def _ranks(fit: StoredFit, level: float, tolerance: float, seed: int) -> tuple[Floats, Numbers, Numbers]:
     tail = (1 - checked_level(level)) / 2
     if not checked_tolerance(tolerance):
         raise NotExact("the ranks of a fitted model are drawn at random", hint="Give a tolerance above 0.")
@@ -85,7 +92,7 @@ def _draws_for(share: float, tolerance: float, gaps: NormalGaps) -> int:
         share * (1 - share) * (_SURE / max(tolerance, 1e-9)) ** 2, 1 / max(tolerance, 1e-18), _FEWEST_DRAWS
     )
     limits.require_seconds(count * gaps.seconds_per_draw, f"drawing the ranks of {len(gaps.means):,} items")
-    return math.ceil(count)
+    return 2 * math.ceil(count / 2)
 
 
 def _rank_intervals(

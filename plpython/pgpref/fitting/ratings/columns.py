@@ -108,7 +108,7 @@ class SourceTable:
         )
         contests = np.unique(contests, return_inverse=True)[1]
         cells = np.sort(contests * len(items) + members)
-        for repeated in chain(members[self._repeats > 1], cells[1:][cells[1:] == cells[:-1]] % len(items)):
+        for repeated in cells[1:][cells[1:] == cells[:-1]] % len(items):
             hint = (
                 "If contests are numbered within each respondent or season, write (person, task) AS contest."
             )

@@ -66,9 +66,9 @@ class Sandwich:
             if size == len(wanted):
                 inverse = self._centred(self._bread)
         per_subject = 1 + (posterior.measured[DRIFT] if prior.is_open[DRIFT] else 0) / len(wanted)
-        # A coefficient counts in units of its feature's typical size.
-        diagonal = matrices.diagonal(curvature) / np.where(prior.groups == WEAK, prior.own, 1) ** 2
-        self.scatter = scatter(likelihood, point, diagonal, subjects, per_subject, inverse)
+        units = np.ones(subjects[-1] + 1)
+        units[subjects[prior.groups == WEAK]] = prior.own[prior.groups == WEAK]
+        self.scatter = scatter(likelihood, point, curvature, units, subjects, per_subject, inverse)
         self._terms = [*self.scatter.terms, prior.penalty()]
         if prior.is_open.any():
             self._terms.append(_doubt_of_widths(prior, posterior))

@@ -60,6 +60,9 @@ class Games(NamedTuple):
         sample = sample.select(rows)._replace(counts=counts)
         pairings = sides.times(np.floor(2.0**40 * np.sin(np.arange(sides.width) + 1.0)))
         order = in_canonical_order(pairings[rows], outcomes, *self.features[rows].T, *sample[:4])
+        if sample.times is not None:  # a team's games then touch ratings that lie together in memory
+            firsts = sides.greatest_by_row(np.arange(sides.width, dtype=float), 0)[rows[order]]
+            order = order[firsts.astype(np.uint16).argsort(kind="stable")]
         order = order[(counts * sample.weights)[order] > 0]
         rows = rows[order]
         sides = matrices.picking(rows, sides.height).of(sides)  # in which a player on both sides cancels

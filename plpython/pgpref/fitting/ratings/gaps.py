@@ -70,7 +70,10 @@ class NormalGaps:
             yield noise * spread if spread.ndim == 1 else noise @ spread
 
     def draws(self, count: int, chance: np.random.Generator) -> Iterator[Floats]:
-        return (self.means + errors for errors in self.errors(count, chance, np.float32))
+        """An even number of them, since each error serves both ways."""
+        for errors in self.errors(count // 2, chance, np.float32):
+            yield self.means + errors
+            yield self.means - errors
 
 
 class DrawnGaps:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pgpref.fitting.profile import Floats
-from pgpref.fitting.ratings import stored
+from pgpref.fitting.ratings import matrices, stored
 from pgpref.fitting.ratings.covariance import Sandwich
 from pgpref.fitting.ratings.layout import PointLayout
 from pgpref.fitting.ratings.matrices import Numbers
@@ -32,9 +32,13 @@ def _less_the_mean(layout: PointLayout, points: Floats) -> Floats:
     nodes = points[: layout.nodes]
     changes = np.diff(nodes, axis=0, prepend=0)
     changes[layout.first_nodes] = 0
-    by_date = np.argsort(layout.stages, kind="stable")
-    sums = changes[by_date].cumsum(axis=0)[
-        np.searchsorted(layout.stages[by_date], layout.stages, "right") - 1
-    ]
-    centred: Floats = nodes - (nodes[layout.first_nodes].sum(axis=0) + sums) / layout.size
+    by_date = matrices.summing(layout.stages, np.ones(layout.nodes), len(layout.dates))
+    sums = np.array(
+        [
+            changes[nodes_of_date].sum(axis=0)
+            for nodes_of_date in np.split(by_date.columns, by_date.starts[1:-1])
+        ]
+    )
+    means = (nodes[layout.first_nodes].sum(axis=0) + sums.cumsum(axis=0)) / layout.size
+    centred: Floats = nodes - means[layout.stages]
     return centred

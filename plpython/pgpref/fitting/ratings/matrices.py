@@ -37,7 +37,7 @@ def differences(first: Numbers, second: Numbers, width: int) -> Design:
 
 def summing(groups: Numbers, weights: Floats, count: int) -> Design:
     """Row g holds the weights of the members of group g."""
-    members = np.argsort(groups, kind="stable")
+    members = groups.astype(np.min_scalar_type(count)).argsort(kind="stable")  # small types sort by radix
     return Design(
         np.searchsorted(groups[members], np.arange(count + 1)), members, weights[members], len(groups)
     )
@@ -115,12 +115,13 @@ class Squares(NamedTuple):
                 matrix += cells.T * self.weights[first : first + step] @ cells
         return self._folded(self._folded(matrix).T) if self.pool is not None else matrix
 
-    def times(self, block: Floats) -> Floats:
-        if self.pool is not None:
-            block = np.vstack([block, self.pool @ block])
-        product = np.zeros(block.shape)
-        self.rows.add_squares_times(self.weights, block, product)
-        return self._folded(product)
+    def add_times(self, block: Floats, product: Floats) -> None:
+        if self.pool is None:
+            self.rows.add_squares_times(self.weights, block, product)
+            return
+        unfolded = np.zeros((len(block) + 1, block.shape[1]))
+        self.rows.add_squares_times(self.weights, np.vstack([block, self.pool @ block]), unfolded)
+        product += self._folded(unfolded)
 
     def noise(self, count: int, stream: Stream) -> Floats:
         """Random columns with this covariance."""
@@ -158,9 +159,9 @@ def noise(terms: Sequence[Squares], count: int, stream: Stream) -> Floats:
 
 
 def times(terms: Sequence[Squares], block: Floats) -> Floats:
-    product = terms[0].times(block)
-    for term in terms[1:]:
-        product += term.times(block)
+    product = np.zeros(block.shape)
+    for term in terms:
+        term.add_times(block, product)
     return product
 
 

@@ -107,6 +107,10 @@ class RankingLikelihood:
         self._has_rest, self._slots, self.sample = has_rest.view(np.uint8), slots, sample
         self._has_pool, self._size = bool(has_rest.any()), width if slots is None else slots.height
         self.split_ballots = self._pairs.split_ballots
+        self._contrasts = (
+            np.array([-1]),
+            matrices.picking(np.empty(0, np.int64), width),
+        )  # of the latest pairs
 
     def _log_worths(self, point: Floats) -> Floats:
         if self._slots is None:
@@ -141,9 +145,13 @@ class RankingLikelihood:
     def curvature(self, point: Floats, masses: Floats) -> list[Squares]:
         size, ranked, log_worths = self._size, len(self._rows.pairwise), self._log_worths(point)
         worths, in_square = np.exp(log_worths), size**2 < max(20 * self._rows.pair_count(), 1e4)
-        pairs, weights, with_pool = self._kernel(worths).pair_curvatures(masses[:ranked], in_square)
-        contrasts = self._of_point(matrices.differences(pairs // size, pairs % size, size))
-        terms = [Squares(contrasts, np.ascontiguousarray(weights))]
+        most_listed = 0 if self._slots is None else 2 * int(self._rows.pair_count())
+        pairs, weights, with_pool = self._kernel(worths).pair_curvatures(
+            masses[:ranked], in_square, most_listed
+        )
+        if not np.array_equal(pairs, self._contrasts[0]):
+            self._contrasts = pairs, self._of_point(matrices.differences(pairs // size, pairs % size, size))
+        terms = [Squares(self._contrasts[1], np.ascontiguousarray(weights))]
         if with_pool.any():
             star = matrices.differences(np.arange(size), np.full(size, size), size + 1)
             terms.append(Squares(star, with_pool, worths / worths.sum()))

@@ -39,12 +39,13 @@ def widening(degrees: Floats | float, level: float = 0.95) -> Floats:
 def scatter(
     likelihood: Likelihood,
     point: Floats,
-    curvature: Floats,
+    curvature: list[Squares],
+    units: Floats,
     subjects: Numbers,
     per_subject: float,
     inverse: Floats | None,
 ) -> Scatter:
-    """`curvature` is its diagonal, and `inverse` the posterior's, if at hand.
+    """`units` are the subjects' typical sizes. `inverse` is that of the posterior's curvature, if at hand.
 
     A *subject* is an item or a feature, of which the data have measured `per_subject` variables.
     """
@@ -53,13 +54,14 @@ def scatter(
     observed = Squares(slopes.rows, counts * (weights * slopes.weights) ** 2, slopes.pool)
     if not dispersion:
         return Scatter([observed])
-    by_model = [term.scaled(dispersion) for term in likelihood.curvature(point, counts * weights**2)]
+    squared = curvature if (weights == 1).all() else likelihood.curvature(point, counts * weights**2)
+    by_model = [term.scaled(dispersion) for term in squared]
 
     def by_subject(*terms: Squares) -> Floats:
         return matrices.sums_by(subjects, matrices.diagonal(terms))
 
     expected = by_subject(*by_model).clip(1e-300)
-    evidence = dispersion * np.bincount(subjects, curvature) ** 2 / expected / per_subject
+    evidence = dispersion * by_subject(*curvature) ** 2 / expected / per_subject / units**2
     floors = expected * _TRUSTED_CURVATURE / (_TRUSTED_CURVATURE + evidence)
     found = Scatter([observed])
     if clusters is not None:
@@ -77,7 +79,9 @@ def scatter(
         if inverse is not None and term.pool is None:
             # A result that alone decides some difference, such as the gap of two leagues, is fitted exactly.
             shares = np.maximum(shares, 1 - 1 / (1 + term.rows.variances(inverse).clip(0) / 4))
-        if shares.any():
+        if term.rows is found.terms[0].rows:
+            found.terms[0] = term._replace(weights=found.terms[0].weights + shares * term.weights)
+        elif shares.any():
             found.terms.append(term.scaled(shares))
     return found
 

@@ -78,6 +78,7 @@ class StoredFit:
         self.shares = np.array([weight for weight, _ in model.parts] or [1.0])
         self.shares /= self.shares.sum()
         self.is_replicate = "replicate" in data
+        self.latest_ranks: tuple[Any, ...] = ()  # a published board is read again and again
         self.report = data.get("fit", data.get("replicate", {}))
         try:
             self.terms = self.report.get("components", [{}] * len(laws)) if self.is_mixture else [self.report]

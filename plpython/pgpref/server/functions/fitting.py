@@ -16,6 +16,7 @@ from pgpref.fitting.ratings._games import DistinctGames
 from pgpref.fitting.reports import Fitted, Notice, Progress, notices_of, of_null_rows
 from pgpref.models import ballots
 from pgpref.models.distinct_ballots import DistinctBallots
+from pgpref.server.functions.models import trusted
 from pgpref.server.postgres import backend, bridge
 from pgpref.server.postgres.aggregate_states import AggregateStates, handle_of
 
@@ -145,7 +146,7 @@ def announced(fitted: Fitted | None, rows_with_null: int, function: str) -> str 
         notify(notice._replace(message=f"{function}: {notice.message}"))
     if fitted and rows_with_null:
         fitted.report["rows_with_null"] = rows_with_null
-    return fitted and fitted.dump()
+    return trusted(fitted.dump()) if fitted else None
 
 
 _sent: dict[int, set[Notice]] = {}

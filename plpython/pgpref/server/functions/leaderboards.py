@@ -15,7 +15,7 @@ from pgpref.fitting.reports import Notice
 from pgpref.models import stored
 from pgpref.models.checks import checked_items
 from pgpref.server.functions.fitting import notify
-from pgpref.server.functions.models import built
+from pgpref.server.functions.models import built, trusted
 
 MAX_REPLICATES = 1_000_000
 
@@ -83,4 +83,4 @@ def replicates(model: str, count: int, seed: int) -> Iterator[tuple[int, str]]:
     plain = stored.load(model)
     if any(part.law and part.law.phi is not None for _, part in plain.parts or [(1, plain)]):
         raise BadValue("a Mallows model has no covariance to draw replicates from", hint=_RESAMPLE_RECIPE)
-    yield from enumerate(draw_replicates(load(model), count, seed), 1)
+    yield from enumerate(map(trusted, draw_replicates(load(model), count, seed)), 1)

@@ -144,6 +144,8 @@ class _SourceQuery:
         columns, names = self._columns, self._names
         grouped = ", ".join(f"{self._grouped(name)} AS {columns[name]}" for name in columns.types)
         places = ", ".join(str(place + 1) for place in range(len(columns.types)))
+        # Equal entries are a mistake, so there is nothing to gain by counting them.
+        count, by_all = ("1", "") if "rank" in columns else ("pg_catalog.count(*)", f"GROUP BY {places}")
         values = [f"{self._value(name)} AS {columns[name]}" for name in names]
         gathered = {columns[name]: self._gathered(name) for name in names}
         gathered["repeats"] = "pg_catalog.string_agg(pg_catalog.float8send(repeats), '')"
@@ -161,8 +163,8 @@ class _SourceQuery:
                 SELECT {", ".join(values)}, {grp} AS grp, repeats,
                     pg_catalog.num_nulls({needed}) OPERATOR(pg_catalog.=) 0 AS is_whole
                 FROM (
-                    SELECT {grouped}, pg_catalog.count(*) AS repeats FROM {columns.relation}
-                    GROUP BY {places} LIMIT {limit}
+                    SELECT {grouped}, {count} AS repeats FROM {columns.relation}
+                    {by_all} LIMIT {limit}
                 ) AS counted
             ) AS encoded {by_group}"""
 
