@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import permutations
 
 import psycopg
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from pgpref.errors import PrefError
 from pgpref.models import ballots
+from tests.inference import random_cases
 from tests.support import value
 
 AGG = "SELECT pref.ballot_agg(i, r, {}) FROM (VALUES {}) v(i, r)"
@@ -249,3 +251,14 @@ def test_a_fit_can_report_its_progress(votes):
     votes.execute("SET pref.progress_seconds = 0.001")
     votes.execute(sql)
     assert any(notice.startswith("fit_mallows: iteration") for notice in notices)
+
+
+def test_ballots_can_all_hold_just_if_a_ranking_agrees_with_them():
+    rng, verdicts = random.Random(0), set()
+    for _ in range(300):
+        items = random_cases.some_items(rng, 2, 5)
+        cast, tests = zip(*[random_cases.some_ballot(rng, items) for _ in range(3)], strict=True)
+        expected = any(all(agrees(ranking) for agrees in tests) for ranking in permutations(items))
+        assert ballots.can_all_hold(cast, items) == expected, cast
+        verdicts.add(expected)
+    assert verdicts == {True, False}

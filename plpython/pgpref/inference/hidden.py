@@ -37,7 +37,7 @@ class ShownOrder(Law):
     def in_whole(self, problem: Problem) -> Problem:
         """The same event, together with the evidence of the whole."""
         writer = _EventWriter()
-        event = writer.event(algebra.replace_metric_gaps(problem.formula, _Ranks(problem).as_order))
+        event = writer.event(algebra.replace_metric_gaps(problem.formula, _RankPatterns(problem).as_order))
         members = [*zip(self.items, problem.word, strict=True)]
         labels = {
             label.name: [item for item, letter in members if letters >> letter & 1]
@@ -73,7 +73,7 @@ def _evidence_bears_on(component: Component, shown: Set[str]) -> bool:
     return not shown.isdisjoint(chain(*chain(*component.links)))
 
 
-class _Ranks:
+class _RankPatterns:
     """Writes comparisons of the ranks among a problem's items as patterns."""
 
     def __init__(self, problem: Problem) -> None:

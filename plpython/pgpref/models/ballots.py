@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence, Set
 from graphlib import CycleError, TopologicalSorter
-from itertools import chain
+from itertools import chain, pairwise
 from json.encoder import encode_basestring as quoted
 from typing import Any, Literal, NamedTuple
 
@@ -87,6 +87,25 @@ def _refuse_cycle(pairs: Sequence[tuple[str, str]]) -> None:
             f"the pairs form a cycle: {cycle}",
             hint="No ranking agrees with them all. To fit a model to such choices, make each pair a ballot.",
         ) from None
+
+
+def can_all_hold(ballots: Iterable[Ballot], items: Items) -> bool:
+    """Whether some ranking of the items agrees with them all."""
+    sorter: TopologicalSorter[object] = TopologicalSorter()
+    for ballot in ballots:
+        limits.checkpoint()
+        for better, worse in ballot.pairs:
+            sorter.add(worse, better)
+        rest = set(items).difference(*ballot.tiers) if ballot.unranked == "last" else ()
+        for above, below in pairwise([*ballot.tiers, rest]):
+            sorter.add(border := object(), *above)
+            for worse in below:
+                sorter.add(worse, border)
+    try:
+        sorter.prepare()
+    except CycleError:
+        return False
+    return True
 
 
 def among(ballot: Ballot, wanted: Set[str]) -> Ballot:

@@ -37,6 +37,15 @@ def _allows_all(model: Model) -> bool:
     return not model.evidence and any(weight and _allows_all(part) for weight, part in model.parts)
 
 
+def _is_plainly_possible(model: Model) -> bool:
+    """Where the prior allows every ranking, ballots need only agree with each other."""
+    are_ballots = model.evidence and all("ballot" in data for data in model.evidence)
+    if not (are_ballots and _allows_all(model.parts[0][1])):
+        return False
+    cast = (ballots.from_json(data["ballot"]) for data in model.evidence)
+    return len(model.evidence) == 1 or ballots.can_all_hold(cast, model.items)
+
+
 def given(text: str, data: dict[str, Any]) -> Model:
     """`data` is evidence in its stored form. Labels keep only the model's items."""
     model = stored.load(text)
@@ -46,7 +55,7 @@ def given(text: str, data: dict[str, Any]) -> Model:
         known = set(model.items)
         data["labels"] = {name: sorted(known.intersection(items)) for name, items in data["labels"].items()}
     result, read = conditioned.given(model, data), read_evidence(data, model.items)
-    if "ballot" in data and _allows_all(model):
+    if _is_plainly_possible(result):
         return result
     try:
         components = conditioning.stored_components(
@@ -71,9 +80,7 @@ def _given_in_whole(model: Among, ballot: ballots.Ballot) -> Among:
 def check(model: Model) -> None:
     """Evidence that is too hard to judge passes, so that no budget can stop a restore."""
     conditioning.check_evidence(model)
-    is_one_ballot = len(model.evidence) == 1 and "ballot" in model.evidence[0]
-    prior = model.parts[0][1] if is_one_ballot else model
-    if conditioning.has_evidence(prior) or (is_one_ballot and not _allows_all(prior)):
+    if conditioning.has_evidence(model) and not _is_plainly_possible(model):
         try:
             conditioning.components_of(model, costs.QUICK_EVIDENCE)
         except OverBudget:
