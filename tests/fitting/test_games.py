@@ -143,6 +143,14 @@ def test_unrelated_items_move_no_rating(ours, theirs):
         assert together[item][1] > 0.2
 
 
+def test_a_stray_who_won_everything_is_not_the_favourite():
+    columns, _ = League(60, 1.5, 40).season(np.random.default_rng(0))
+    rows = zip(columns["a"][:, 0], columns["b"][:, 0], columns["outcome"], strict=True)
+    strays = [("stray", other, 1, 2, ()) for other in "xyz"]
+    fit = opened(fit_games([(a, b, outcome, 1, ()) for a, b, outcome in rows] + strays))
+    assert board.ranks(fit, 0.95, 0.01, 0)[0][fit.numbers_of(["stray"])] < 0.1
+
+
 def test_features_that_add_nothing_are_left_out():
     games = random_games(random.Random(1), "abcde", 2)
     padded = [

@@ -13,8 +13,10 @@ _MAX_EXACTLY_TRACED = 600
 _PROBES = 12
 # Added to a sum of squares, so that no data can show that ratings are all the same, or never move.
 _LEAST_SQUARES = cython.declare(cython.double, 0.2)
-# A league with fewer measured ratings is taken to be like the main one, if that has several times as many.
+# A league with fewer measured ratings takes its width from the main one, if that has more.
 _ENOUGH_MEASURED = cython.declare(cython.double, 8)
+# Items that meet only each other are more alike than all items are: they get this many times the precision.
+_CIRCLE = cython.declare(cython.double, 2)
 # The mode of a rating that few games have measured lies nearer 0 than its mean. bench/coverage.py sets this.
 _SKEW = cython.declare(cython.double, 0.8)
 _PATIENCE = cython.declare(cython.int, 40)
@@ -84,13 +86,14 @@ class Widths:
         doubt: cython.double = (1 - (measured + 1) / self.groups[number].size) / self.precisions[number]
         squares *= 1 + _SKEW * min(max(doubt, 0.0), 1.0)
         weakest: cython.double = 1 / (squares + _WEAK_VARIANCE)
-        if number > _MAIN and measured < _ENOUGH_MEASURED < self.counts[_MAIN]:
-            borrowed: cython.double = (_ENOUGH_MEASURED - measured) * min(
-                self.counts[_MAIN] / _ENOUGH_MEASURED - 1, 1.0
-            )
-            squares += borrowed * (1 - 2 / _ENOUGH_MEASURED) / self.precisions[_MAIN]
-            measured += borrowed
-        return max((measured - 2) / (squares + _LEAST_SQUARES), weakest)
+        own: cython.double = max((measured - 2) / (squares + _LEAST_SQUARES), weakest)
+        # A few lucky results must not make a handful of strays look more widely spread than the main league.
+        trust: cython.double = min(self.counts[_MAIN] / _ENOUGH_MEASURED - 1, 1.0)
+        if number > _MAIN and trust > 0 and measured < _ENOUGH_MEASURED:
+            share: cython.double = trust * min(2 - 2 * measured / _ENOUGH_MEASURED, 1.0)
+            self.counts[number] += share * _ENOUGH_MEASURED
+            return exp((1 - share) * log(own) + share * log(_CIRCLE * self.precisions[_MAIN]))
+        return own
 
     @cython.cfunc
     def _measure(self, point: cython.double[::1], solved: cython.double[:, :]) -> cython.int:
