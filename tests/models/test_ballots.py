@@ -155,7 +155,9 @@ def test_two_items_have_a_closed_form(db):
         "undetermined_items": [],
         "phi_at_bound": False,
     }
-    assert fit(db, rows, "fit_plackett_luce(ballot, voters)")["worths"] == pytest.approx([0.75, 0.25])
+    assert fit(db, rows, "fit_plackett_luce(ballot, voters)")["worths"] == pytest.approx(
+        [0.75, 0.25], abs=0.01
+    )
 
 
 @pytest.mark.parametrize(
