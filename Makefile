@@ -31,13 +31,18 @@ KERNEL_TESTS = $(addprefix tests/,scores models events inference fitting electio
 build: .venv/ready build/kernels
 	@:
 
-.venv/ready: pyproject.toml
+# Enough to compile the kernels and to run the command, which is all that the demo needs.
+.venv/minimal: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
-	PGPREF_SKIP_KERNELS=1 .venv/bin/pip install --quiet --editable '.[dev]'
+	PGPREF_SKIP_KERNELS=1 .venv/bin/pip install --quiet --no-compile --editable '.[compile]'
 	@touch $@
 
-build/kernels: setup.py $(KERNELS) $(shell find plpython -name '*.pxd') | .venv/ready
-	@rm -f $(filter-out $(KERNELS:.py=.abi3.so),$(shell find plpython -name '*.so'))
+.venv/ready: .venv/minimal
+	PGPREF_SKIP_KERNELS=1 .venv/bin/pip install --quiet --no-compile --editable '.[dev]'
+	@touch $@
+
+build/kernels: setup.py $(KERNELS) $(shell find plpython -name '*.pxd') | .venv/minimal
+	@rm -f $(filter-out $(KERNELS:.py=.abi3.so) %/_runtime.abi3.so,$(shell find plpython -name '*.so'))
 	.venv/bin/python setup.py --quiet build_ext --inplace
 	@touch $@
 
@@ -49,7 +54,7 @@ build/release-%: | .venv/ready
 	cd $@.new && sed -i s/-O3/-O0/ setup.py && python setup.py --quiet build_ext --inplace >/dev/null
 	@mv $@.new $@
 
-postgres: .venv/ready
+postgres: .venv/minimal
 	@tools/get-postgres
 
 test: build postgres
@@ -74,7 +79,7 @@ lint: .venv/ready
 docs: build postgres
 	.venv/bin/pytest tests/test_docs.py tests/server/test_reference.py --rewrite-docs $(ARGS)
 
-demo: build postgres
+demo: build/kernels postgres
 	@.venv/bin/pgpref demo
 
 psql: build postgres
@@ -104,5 +109,5 @@ release: build postgres
 	mv build/stored.sql tests/fixtures/stored-$(VERSION).sql
 	.venv/bin/python tools/install_script.py
 
-install: build
+install: build/kernels
 	.venv/bin/pgpref install

@@ -135,7 +135,7 @@ def _link(source: str, destination: str) -> None:
 def _compile(target: Installation, folder: Path) -> None:
     """The server cannot write bytecode here, and would compile the sources anew in every connection."""
     if python := target.python():
-        subprocess.run([python, "-I", "-m", "compileall", "-q", "-x", "/tests/", folder], check=True)
+        subprocess.run([python, "-I", "-m", "compileall", "-qj0", "-x/tests/", folder], check=True)
     else:
         version = "{}.{}".format(*target.python_version)
         raise CommandError(f"python{version} is needed to compile for this server. Install it and try again.")

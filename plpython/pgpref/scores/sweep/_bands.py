@@ -90,12 +90,14 @@ def set_binomial(table: ScoreTable, band: BandRef, chances: Doubles, trials: cyt
     for lane in range(LANES):
         p = min(max(chances[lane], 0.0), 1.0)
         reach = 10 * sqrt(trials * p * (1 - p)) + 30
-        low = min(low, cython.cast(cython.int, max(trials * p - reach, 0.0)))
-        high = max(high, min(cython.cast(cython.int, trials * p + reach), trials))
+        least: cython.int = cython.cast(cython.int, max(trials * p - reach, 0.0))
+        most: cython.int = cython.cast(cython.int, trials * p + reach)
+        low, high = min(low, least), max(high, min(most, trials))
     reset(table, band, low, high - low + 1)
     for lane in range(LANES):
         p = min(max(chances[lane], 0.0), 1.0)
-        terms, mode = band.terms + lane, min(cython.cast(cython.int, (trials + 1) * p), trials)
+        peak: cython.int = cython.cast(cython.int, (trials + 1) * p)
+        terms, mode = band.terms + lane, min(peak, trials)
         terms[LANES * (mode - low)] = total = 1.0
         for upwards in range(2):
             k, term = mode, 1.0
