@@ -29,7 +29,7 @@ class OrderLine(NamedTuple):
     categories: dict[str, list[str]] | None
 
 
-class Profile(NamedTuple):
+class BallotFile(NamedTuple):
     """`names` and `parties` go by the items' numbers. Only a BLT file has the fields from `seats` on."""
 
     names: dict[int, str]

@@ -14,11 +14,11 @@ from itertools import chain
 
 from pgpref import limits
 from pgpref.client.ballot_files import (
+    BallotFile,
     FormatError,
     Line,
     Names,
     OrderLine,
-    Profile,
     excerpt,
     integer,
     voters_in,
@@ -34,7 +34,7 @@ def starts_blt(first: Line) -> bool:
     return re.fullmatch(r"[0-9]+ [0-9]+", " ".join(_words(first))) is not None
 
 
-def read_blt(first: Line, lines: Iterator[Line]) -> Profile:
+def read_blt(first: Line, lines: Iterator[Line]) -> BallotFile:
     size, seats, withdrawn = 0, 0, set[int]()
     papers: list[tuple[Line, int, list[str]]] = []
     for line in chain([first], lines):
@@ -56,7 +56,7 @@ def read_blt(first: Line, lines: Iterator[Line]) -> Profile:
     standing = {number: name for number, name in names.items() if number not in withdrawn}
     name_of = {str(number): name for number, name in standing.items()}
     orders = [_order(*paper, size, name_of) for paper in papers]
-    return Profile(standing, orders, (), seats, parties, [names[number] for number in sorted(withdrawn)])
+    return BallotFile(standing, orders, (), seats, parties, [names[number] for number in sorted(withdrawn)])
 
 
 def _words(line: Line) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import psycopg
 from psycopg.sql import SQL, Identifier
 
-from pgpref.client.ballot_files import FormatError, OrderLine, Profile, significant_lines
+from pgpref.client.ballot_files import BallotFile, FormatError, OrderLine, significant_lines
 from pgpref.client.blt import read_blt, starts_blt
 from pgpref.client.database import Connection, require_extension, transaction
 from pgpref.client.errors import CommandError
@@ -17,7 +17,7 @@ from pgpref.models import ballots
 _MAX_IDENTIFIER_BYTES = 63
 
 
-def load(path: Path, table: str, unranked: ballots.Unranked | None, dsn: str, replace: bool) -> Profile:
+def load(path: Path, table: str, unranked: ballots.Unranked | None, dsn: str, replace: bool) -> BallotFile:
     try:
         with (
             open(path, encoding="utf-8-sig", errors="surrogateescape") as file,
@@ -46,7 +46,7 @@ def load(path: Path, table: str, unranked: ballots.Unranked | None, dsn: str, re
     return profile
 
 
-def read_profile(file: Iterable[str], suffix: str = "") -> Profile:
+def read_profile(file: Iterable[str], suffix: str = "") -> BallotFile:
     lines = significant_lines(file)
     first = next(lines, None)
     if first is None:
@@ -54,7 +54,7 @@ def read_profile(file: Iterable[str], suffix: str = "") -> Profile:
     return (read_blt if suffix.lower() == ".blt" or starts_blt(first) else read_preflib)(first, lines)
 
 
-def _require_complete(profile: Profile) -> None:
+def _require_complete(profile: BallotFile) -> None:
     for order in profile.orders:
         if len(order.items) < len(profile.names):
             raise FormatError(
@@ -93,7 +93,7 @@ def _create_tables(db: Connection, orders: Identifier, items: Identifier, replac
         ) from None
 
 
-def _copy_orders(db: Connection, table: Identifier, profile: Profile, unranked: ballots.Unranked) -> None:
+def _copy_orders(db: Connection, table: Identifier, profile: BallotFile, unranked: ballots.Unranked) -> None:
     # A candidate whom nobody ranks still stood, and a fit can learn that only from the ballots.
     ranked = {item for order in profile.orders for item in order.items}
     ignored = sorted(set(profile.names.values()) - ranked) if unranked == "last" else []

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import chain
 
 from pgpref.client.ballot_files import (
+    BallotFile,
     FormatError,
     Line,
     Names,
     OrderLine,
-    Profile,
     excerpt,
     integer,
     voters_in,
@@ -52,7 +52,7 @@ class _Header:
             )
 
 
-def read_preflib(first: Line, lines: Iterator[Line]) -> Profile:
+def read_preflib(first: Line, lines: Iterator[Line]) -> BallotFile:
     if first.text.startswith("#"):
         separator = ":"
         header, lines = _current_header(chain([first], lines))
@@ -69,7 +69,7 @@ def read_preflib(first: Line, lines: Iterator[Line]) -> Profile:
         _order(line, separator, name_of, header.categories) for line in lines if not line.text.startswith("#")
     ]
     header.check("NUMBER VOTERS", sum(order.voters for order in orders), "voters")
-    return Profile(header.names.by_number, orders, header.categories)
+    return BallotFile(header.names.by_number, orders, header.categories)
 
 
 def _current_header(lines: Iterator[Line]) -> tuple[_Header, Iterator[Line]]:

@@ -13,7 +13,7 @@ from matplotlib import font_manager
 from pgpref.client.database import transaction
 from pgpref.client.errors import CommandError
 from pgpref.client.plot.canvas import Canvas, label
-from pgpref.client.plot.picture import Panel, Picture, Row
+from pgpref.client.plot.picture import Picture, Row, Subplot
 
 MAX_GROUPS = 20
 
@@ -44,19 +44,19 @@ def plot(kind: str, query: str, output: Path, dsn: str, title: str | None = None
     with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always")
         canvas = Canvas()
-        for group, panel in zip(groups, _panels(picture, [*groups.values()]), strict=True):
+        for group, subplot in zip(groups, _subplots(picture, [*groups.values()]), strict=True):
             heading = [title]
             if group is not None or len(groups) > 1:
                 heading.append(label("NULL" if group is None else group))
-            axes = picture.draw(canvas, panel)
+            axes = picture.draw(canvas, subplot)
             axes.set_title(": ".join(filter(None, heading)), loc="left", fontsize=12, pad=12)
         canvas.save(output)
     if output.suffix.lower() == ".png" and any("missing from" in str(c.message) for c in complaints):
         print("pgpref: no font here has every letter of the names; an .svg keeps them", file=sys.stderr)
 
 
-def _panels(picture: Picture, groups: list[list[Row]]) -> list[Panel]:
-    """Names go by their mean place in the groups that have them, so that panels can be compared."""
+def _subplots(picture: Picture, groups: list[list[Row]]) -> list[Subplot]:
+    """Names go by their mean place in the groups that have them, so that subplots can be compared."""
     orders = [picture.best_first(rows) for rows in groups]
     places: dict[Any, list[float]] = {}
     for names in orders:
@@ -66,13 +66,13 @@ def _panels(picture: Picture, groups: list[list[Row]]) -> list[Panel]:
     shared = sorted(places, key=lambda name: (name is None, fmean(places[name])))
     all_rows = [row for rows in groups for row in rows]
     return [
-        Panel(rows, [*filter(set(names).__contains__, shared)], all_rows, shared)
+        Subplot(rows, [*filter(set(names).__contains__, shared)], all_rows, shared)
         for rows, names in zip(groups, orders, strict=True)
     ]
 
 
 def _fetch(kind: str, picture: Picture, query: str, dsn: str) -> dict[str | None, list[Row]]:
-    """The rows of each group. Groups were ranked apart, so they never share a panel."""
+    """The rows of each group. Groups were ranked apart, so they never share a subplot."""
     with transaction(dsn) as db:
         db.read_only = True
         cursor = db.execute(query.encode())

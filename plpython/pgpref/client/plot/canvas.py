@@ -1,4 +1,4 @@
-"""Panels, and the parts that several pictures draw on them."""
+"""Subplots, and the parts that several pictures draw on them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,34 +15,34 @@ INK = "#1f5fa8"
 MOST_ANNOTATED = 12
 
 _LONGEST_LABEL = 48
-_INCHES_BETWEEN_PANELS = 0.7
+_INCHES_BETWEEN_SUBPLOTS = 0.7
 
 Cells = NDArray[np.float64]
 
 
 class Canvas:
-    """Panels, one below another. The figure is one inch square, and grows around them on saving."""
+    """Subplots, one below another. The figure is one inch square, and grows around them on saving."""
 
     def __init__(self) -> None:
         self._figure = Figure(figsize=(1, 1))
         self._colours: dict[str, str] = {}
 
-    def blank_panel(self, width: float, height: float) -> Axes:
+    def blank_subplot(self, width: float, height: float) -> Axes:
         """Sizes are in inches."""
         top = 0.0
         if self._figure.axes and (above := self._figure.axes[-1].get_tightbbox()):
-            top = above.y0 / self._figure.dpi - _INCHES_BETWEEN_PANELS
+            top = above.y0 / self._figure.dpi - _INCHES_BETWEEN_SUBPLOTS
         return self._figure.add_axes((0, top - height, width, height))
 
-    def panel(self, names: Sequence[str], width: float, row_height: float | None = None) -> Axes:
+    def subplot(self, names: Sequence[str], width: float, row_height: float | None = None) -> Axes:
         """With a row for each name."""
-        axes = self.blank_panel(width, max(len(names), 2) * (row_height or cell_inches(len(names))))
+        axes = self.blank_subplot(width, max(len(names), 2) * (row_height or cell_inches(len(names))))
         axes.set_yticks(range(len(names)), map(label, names))
         axes.set_ylim(len(names) - 0.5, -0.5)
         return axes
 
     def colour(self, name: str) -> str:
-        """The same in every panel."""
+        """The same in every subplot."""
         return self._colours.setdefault(name, f"C{len(self._colours)}")
 
     def save(self, output: Path) -> None:
@@ -61,7 +61,7 @@ def label(name: str) -> str:
 
 
 def notes_at_right(axes: Axes, notes: Sequence[str], places: Sequence[float] | None = None) -> list[Text]:
-    """Outside the panel, where nothing runs through them. By default there is one for each row."""
+    """Outside the subplot, where nothing runs through them. By default there is one for each row."""
     side = axes.secondary_yaxis("right")
     side.set_yticks(range(len(notes)) if places is None else places, notes, color="0.25")
     side.spines[:].set_visible(False)

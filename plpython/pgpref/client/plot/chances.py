@@ -4,12 +4,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from pgpref.client.plot.canvas import INK, Canvas, cell_inches, notes_at_right, span
-from pgpref.client.plot.picture import Panel, Picture, names_by, number, or_null
+from pgpref.client.plot.picture import Picture, Subplot, names_by, number, or_null
 
 
-def _draw(canvas: Canvas, panel: Panel) -> Axes:
-    names, chances, lows, highs = panel.columns()
-    axes = canvas.panel(names, 3.2, min(cell_inches(len(names)), 0.3))
+def _draw(canvas: Canvas, subplot: Subplot) -> Axes:
+    names, chances, lows, highs = subplot.columns()
+    axes = canvas.subplot(names, 3.2, min(cell_inches(len(names)), 0.3))
     axes.barh(range(len(names)), chances, 0.7, color=INK)
     axes.set_xlim(0, 1)
     _percent_axis(axes, "chance of election")
@@ -25,7 +25,7 @@ def _draw(canvas: Canvas, panel: Panel) -> Axes:
             alpha=0.45,
             edgecolor=INK,
         )
-        shares.set_xlim(0, span(0, max(row[3] or 0 for row in panel.all_rows))[1])
+        shares.set_xlim(0, span(0, max(row[3] or 0 for row in subplot.all_rows))[1])
         _percent_axis(shares, "share of first preferences (95% interval)")
         notes_at_right(shares, [f"{100 * a:.1f} to {b:.1%}" for a, b in zip(lows, highs, strict=True)])
     return axes

@@ -11,13 +11,13 @@ from matplotlib.axes import Axes
 
 from pgpref.client.errors import CommandError
 from pgpref.client.plot.canvas import Canvas, label, notes_at_right, span
-from pgpref.client.plot.picture import Panel, Picture, Row, number, or_null, require_distinct
+from pgpref.client.plot.picture import Picture, Row, Subplot, number, or_null, require_distinct
 
 _MOST_LINES = 8  # if there are more items, only the `_LEADERS` are drawn
 _LEADERS = 5
 _RECENT_PART = 0.1  # of the whole time; an item whose line ends before it has retired
 _ERRORS_IN_BAND = NormalDist().inv_cdf(0.975)
-_NAMES_THAT_FIT = 26  # in the height of a panel
+_NAMES_THAT_FIT = 26  # in the height of a subplot
 
 
 def _time(value: Any, column: str) -> float:
@@ -36,17 +36,17 @@ def _best_first(rows: Sequence[Row]) -> list[str]:
     return sorted(ends, key=ends.__getitem__)[: _LEADERS if len(ends) > _MOST_LINES else None]
 
 
-def _draw(canvas: Canvas, panel: Panel) -> Axes:
-    axes = canvas.blank_panel(8, 4.2)
+def _draw(canvas: Canvas, subplot: Subplot) -> Axes:
+    axes = canvas.blank_subplot(8, 4.2)
     ends = {}
-    for name in panel.names:
-        own = sorted((at, rating, se or 0) for item, at, rating, se in panel.rows if item == name)
+    for name in subplot.names:
+        own = sorted((at, rating, se or 0) for item, at, rating, se in subplot.rows if item == name)
         times, ratings, errors = np.transpose(own)
         colour, reach = canvas.colour(name), _ERRORS_IN_BAND * errors
         axes.fill_between(times, ratings - reach, ratings + reach, color=colour, alpha=0.1, linewidth=0)
         axes.plot(times, ratings, color=colour, marker="o", markersize=3, markevery=[-1])
         ends[name] = ratings[-1]
-    shown = [row for row in panel.all_rows if row[0] in panel.all_names]
+    shown = [row for row in subplot.all_rows if row[0] in subplot.all_names]
     edges = [rating + side * _ERRORS_IN_BAND * (se or 0) for _, _, rating, se in shown for side in (-1, 1)]
     axes.set_ylim(span(min(edges), max(edges)))
     axes.set_xlim(span(min(row[1] for row in shown), max(row[1] for row in shown)))
@@ -55,7 +55,7 @@ def _draw(canvas: Canvas, panel: Panel) -> Axes:
     axes.grid(color="0.92")
     axes.set_ylabel("rating, with its 95% interval" if any(row[3] for row in shown) else "rating")
     _name_the_lines(canvas, axes, ends)
-    if left_out := len({row[0] for row in panel.rows}) - len(ends):
+    if left_out := len({row[0] for row in subplot.rows}) - len(ends):
         axes.set_xlabel(
             f"These {len(ends)} lead at the end, and {left_out:,} others are left out. "
             f"To choose, select up to {_MOST_LINES} items."

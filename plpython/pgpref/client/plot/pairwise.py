@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from pgpref.client.plot.canvas import Canvas, cell_inches, heat_map, label
-from pgpref.client.plot.picture import Panel, Picture, Row, number, numbered, require_distinct, text
+from pgpref.client.plot.picture import Picture, Row, Subplot, number, numbered, require_distinct, text
 
 
 def _best_first(rows: Sequence[Row]) -> list[str]:
@@ -18,13 +18,13 @@ def _best_first(rows: Sequence[Row]) -> list[str]:
     return sorted(leads, key=lambda name: -leads[name])
 
 
-def _draw(canvas: Canvas, panel: Panel) -> Axes:
-    names, index = panel.names, numbered(panel.names)
+def _draw(canvas: Canvas, subplot: Subplot) -> Axes:
+    names, index = subplot.names, numbered(subplot.names)
     table = np.full((len(names), len(names)), np.nan)
-    for better, worse, probability in panel.rows:
+    for better, worse, probability in subplot.rows:
         table[index[better], index[worse]] = probability
     cell = cell_inches(len(names))
-    axes = canvas.panel(names, len(names) * cell)
+    axes = canvas.subplot(names, len(names) * cell)
     heat_map(axes, table, "RdBu", Normalize(0, 1), "probability that the row\nis above the column", cell)
     axes.set_xticks(range(1, len(names) + 1), map(label, names), rotation=90)
     return axes

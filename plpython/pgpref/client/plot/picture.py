@@ -16,7 +16,7 @@ Row = tuple[Any, ...]
 CellReader = Callable[[Any, str], Any]  # takes the value and its column's name
 
 
-class Panel(NamedTuple):
+class Subplot(NamedTuple):
     """One group's rows, and its names in the order that all groups share. Scales come from all groups."""
 
     rows: Sequence[Row]
@@ -40,7 +40,7 @@ class Picture(NamedTuple):
     source: str
     columns: dict[str, CellReader]
     best_first: Callable[[Sequence[Row]], list[Any]]
-    draw: Callable[[Canvas, Panel], Axes]
+    draw: Callable[[Canvas, Subplot], Axes]
     starts_with_name: bool = True
     optional: tuple[str, ...] = ()
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
 from pgpref.client.plot.canvas import Canvas, Cells, cell_inches, heat_map, rank_axis
-from pgpref.client.plot.picture import Panel, Picture, Row, number, numbered, require_distinct
+from pgpref.client.plot.picture import Picture, Row, Subplot, number, numbered, require_distinct
 
 MAX_RANK = 10_000
 
@@ -30,12 +30,12 @@ def _best_first(rows: Sequence[Row]) -> list[str]:
     return sorted(index, key=lambda name: (medians[name], -within[name][: medians[name] + 1][-1]))
 
 
-def _draw(canvas: Canvas, panel: Panel) -> Axes:
-    _, ranks, probabilities = zip(*panel.all_rows, strict=True)
-    cell = cell_inches(len(panel.all_names))
-    axes = canvas.panel(panel.names, min(max(*ranks, 4) * cell, 10), cell)
+def _draw(canvas: Canvas, subplot: Subplot) -> Axes:
+    _, ranks, probabilities = zip(*subplot.all_rows, strict=True)
+    cell = cell_inches(len(subplot.all_names))
+    axes = canvas.subplot(subplot.names, min(max(*ranks, 4) * cell, 10), cell)
     scale = PowerNorm(0.5, 0, max(probabilities) or 1)
-    heat_map(axes, _table(panel.rows, numbered(panel.names)), "Blues", scale, "probability", cell)
+    heat_map(axes, _table(subplot.rows, numbered(subplot.names)), "Blues", scale, "probability", cell)
     rank_axis(axes, 1, max(ranks))
     return axes
 

@@ -8,24 +8,24 @@ from matplotlib.axes import Axes
 
 from pgpref.client.errors import CommandError
 from pgpref.client.plot.canvas import INK, Canvas, cell_inches, notes_at_right, span
-from pgpref.client.plot.picture import Panel, Picture, names_by, number, or_null
+from pgpref.client.plot.picture import Picture, Subplot, names_by, number, or_null
 
 _ROWS_WITH_ONE_SCALE = 25
 
 
-def _draw(canvas: Canvas, panel: Panel) -> Axes:
-    for name, rating, low, high, *_ in panel.rows:
+def _draw(canvas: Canvas, subplot: Subplot) -> Axes:
+    for name, rating, low, high, *_ in subplot.rows:
         if not low <= rating <= high:
             raise CommandError(f'the rating of "{name}" is not between low and high. Scale all three alike.')
-    names, ratings, lows, highs, errors, best, worst = panel.columns()
+    names, ratings, lows, highs, errors, best, worst = subplot.columns()
     places = range(len(names))
-    axes = canvas.panel(names, 7, min(cell_inches(len(names)), 0.3))
+    axes = canvas.subplot(names, 7, min(cell_inches(len(names)), 0.3))
     for place in places[1::2]:
         axes.axhspan(place - 0.5, place + 0.5, color="0.96", lw=0, zorder=0)
     reaches = np.array([np.subtract(ratings, lows), np.subtract(highs, ratings)])
     axes.errorbar(ratings, places, xerr=reaches, fmt="o", color=INK, markersize=2.5, lw=1, capsize=2.5)
     axes.grid(axis="x", color="0.88")
-    axes.set_xlim(span(min(row[2] for row in panel.all_rows), max(row[3] for row in panel.all_rows)))
+    axes.set_xlim(span(min(row[2] for row in subplot.all_rows), max(row[3] for row in subplot.all_rows)))
     caption = f"rating, with its {_level(reaches, errors)}interval"
     axes.set_xlabel(caption)
     if len(names) > _ROWS_WITH_ONE_SCALE:

@@ -11,7 +11,16 @@ from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.ticker import MaxNLocator
 
 from pgpref.client.plot.canvas import MOST_ANNOTATED, Canvas, notes_at_right, span
-from pgpref.client.plot.picture import Panel, Picture, Row, number, numbered, or_null, require_distinct, text
+from pgpref.client.plot.picture import (
+    Picture,
+    Row,
+    Subplot,
+    number,
+    numbered,
+    or_null,
+    require_distinct,
+    text,
+)
 
 _MAX_ROUND = 1_000
 
@@ -42,11 +51,11 @@ def _best_first(rows: Sequence[Row]) -> list[str | None]:
     return sorted(bars, key=lambda item: _place(bars[item][-1]))
 
 
-def _draw(canvas: Canvas, panel: Panel) -> Axes:
-    bars = [*map(_bars(panel.rows).__getitem__, panel.names)]
-    names = ["blank and exhausted" if name is None else name for name in panel.names]
-    axes = canvas.panel(names, 5, 0.34 if len(names) <= MOST_ANNOTATED else 0.2)
-    rounds, _, votes, _, _, quotas = zip(*panel.all_rows, strict=True)
+def _draw(canvas: Canvas, subplot: Subplot) -> Axes:
+    bars = [*map(_bars(subplot.rows).__getitem__, subplot.names)]
+    names = ["blank and exhausted" if name is None else name for name in subplot.names]
+    axes = canvas.subplot(names, 5, 0.34 if len(names) <= MOST_ANNOTATED else 0.2)
+    rounds, _, votes, _, _, quotas = zip(*subplot.all_rows, strict=True)
     first, last = int(min(rounds)), int(max(rounds))
     colours = ListedColormap(matplotlib.colormaps["viridis"](np.linspace(0.2, 0.95, last - first + 1)))
     for place, own in enumerate(bars):
