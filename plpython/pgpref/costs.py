@@ -23,6 +23,7 @@ LUCE_ORDER_STEP = 1e-9  # Plackett-Luce given a partial order
 SWEEP_START = 1e-4
 SWEEP_ITEM = 1e-5
 SWEEP_CELL = 1e-7
+SWEPT_CHANCE = 3e-8  # of one rank for one row, where rows overlap
 TIE_STEP = 3e-8  # one item of one way to break the ties of a draw
 
 # The closed forms of the laws.
@@ -37,9 +38,11 @@ DRAW_BYTE = 2e-9  # of a list of draws
 # Sampling.
 DRAWN_ITEM = 25e-9
 DRAWN_SCORE = 4e-8
+RANKED_DRAW = 5e-8  # of one row of scores, with its place in the sample
 DRAWN_NORMAL = 5e-9
 NORMAL_PRODUCT = 7e-11
 DRAWN_COMPONENT = 1e-8
+RETURNED_ITEM = 1e-6  # draws that are quicker than returning them are not held to the budget
 JUDGED_ITEM = 2e-9  # for each label of the event
 TALLIED_PAIR = 1e-10
 ATTEMPTED_ITEM = 5e-9

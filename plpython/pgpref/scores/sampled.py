@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgpref import limits
+from pgpref import costs, limits
 from pgpref.scores._draws import ScoreDraws
 from pgpref.scores._score_table import ScoreTable
 from pgpref.scores.sweep._rank_results import RankChances, RankSummaries
 
 DRAWS_PER_BATCH = 1 << 17
-SECONDS_PER_DRAW = 5e-8
 
 Integers = NDArray[np.int64]
 
@@ -22,7 +21,7 @@ class Sampled:
     """Estimates of what `ExactRanking` computes."""
 
     def __init__(self, table: ScoreTable, samples: int, seed: int) -> None:
-        limits.require_seconds(SECONDS_PER_DRAW * samples * table.rows, f"drawing {samples:,} samples")
+        limits.require_seconds(costs.RANKED_DRAW * samples * table.rows, f"drawing {samples:,} samples")
         limits.require_memory(200.0 * table.count + 600.0 * table.rows, "this ranking")
         self.table, self.samples, self.seed = table, samples, seed % 2**64
         self.presence = np.array(table.presences())

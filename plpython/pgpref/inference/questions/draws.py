@@ -37,7 +37,7 @@ _PILOT_SEED, _PILOT_SUCCESSES = 0x9110, 10
 def sample(model: Model, count: int, seed: int) -> Iterator[list[str]]:
     """A larger count with the same seed extends the same sequence."""
     sampler, stream, items = sampler_of(model), Stream(seed), model.items
-    if sampler.seconds > 1e-6 * len(items):
+    if sampler.seconds > costs.RETURNED_ITEM * len(items):
         limits.require_seconds(count * sampler.seconds, f"drawing {count:,} rankings")
     for _ in range(count):
         yield [items[number] for number in sampler.draw(stream, 1)]

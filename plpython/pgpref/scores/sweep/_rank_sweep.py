@@ -35,9 +35,8 @@ from cython.cimports.pgpref.scores.sweep._bands import (
 from cython.cimports.pgpref.scores.sweep._panels import ends_within, narrowed
 from cython.cimports.pgpref.scores.sweep._sweep import Sweep
 
-from pgpref import limits
+from pgpref import costs, limits
 
-SECONDS_PER_CHANCE = 3e-8
 # With no more ranks than this, looking for equal rows costs more than it can save.
 FEW_RANKS = 64
 # A chance this small is as good as none.
@@ -106,7 +105,7 @@ class RankSweep(Sweep):  # type: ignore[misc]
         swing = (level.drift + drift) / sqrt(level.variance + variance + 1) / (3 if is_leaf else 1)
         feasible: cython.bint = swing <= 11 * pow(self.tolerance, 1 / 22.0)
         if feasible and moving * variance > 1e6:
-            seconds = SECONDS_PER_CHANCE * moving * min(ranks, self.limit)
+            seconds = costs.SWEPT_CHANCE * moving * min(ranks, self.limit)
             limits.require_seconds(seconds, f"ranking {ranks:,} rows that overlap")
             self.require_room(moving, 16 * sqrt(variance))
         nodes = max(nodes, self.nodes_for(swing, False)) if feasible else 0
