@@ -263,8 +263,10 @@ BEGIN ATOMIC
         ARRAY(SELECT (r.xmin, r.ctid) FROM pg_rewrite AS r WHERE r.ev_class = relation),
         ARRAY(SELECT i.inhrelid FROM pg_inherits AS i WHERE i.inhparent = relation)
     ), ';') || ARRAY(
-        -- Any table that is registered later may be the original of one of these.
-        SELECT k.oid FROM pg_constraint AS k WHERE k.conname LIKE 'pgpref\_has\_%' AND k.conislocal
+        -- Any registered table may be the original of one of these. Views are left out: their marks have no index.
+        SELECT (k.oid, (SELECT a.attname FROM pg_attribute AS a WHERE (a.attrelid, a.attnum) = (k.conrelid, k.conkey[1])))
+        FROM pg_constraint AS k
+        WHERE k.conname LIKE 'pgpref\_%' AND k.conislocal AND k.conname ~ '^pgpref_(inherited_)?(voters|weight)'
     )::text FROM unnest(relations) AS relation;
 END;
 COMMENT ON FUNCTION pref._lineage_version IS 'Internal: a text that changes with the marks, columns, definitions and relatives of these relations.';

@@ -294,10 +294,26 @@ def test_the_loss_of_either_registered_column_is_noticed(db, kind, loss, column)
     assert voters_of(db, "made") == 1
 
 
-def test_a_copy_is_suspect_once_its_original_is_registered(db):
-    db.execute(f"CREATE TABLE original AS SELECT 3 AS n, {MODEL}; CREATE TABLE copied AS TABLE original")
+@pytest.mark.parametrize("role", ["voters", "weight"])
+@pytest.mark.parametrize(
+    ("before", "change"),
+    [
+        ("SELECT", "SELECT pref.register('original', {} => 'n')"),
+        ("SELECT pref.register('original', {} => 'other')", "SELECT pref.register('original', {} => 'n')"),
+        (
+            "SELECT pref.register('original', {} => 'other')",
+            "ALTER TABLE original DROP n; ALTER TABLE original RENAME other TO n",
+        ),
+    ],
+    ids=["first", "again", "renamed"],
+)
+def test_a_copy_is_suspect_once_its_original_is_registered(db, role, before, change):
+    db.execute(f"""
+        CREATE TABLE original AS SELECT 3 AS n, 2 AS other, {MODEL} AS model;
+        CREATE TABLE copied AS SELECT n, model FROM original; {before.format(role)}
+    """)
     assert voters_of(db, "copied") == 1
-    db.execute("SELECT pref.register('original', voters => 'n')")
+    db.execute(change.format(role))
     assert voters_of(db, "copied") is REFUSED
 
 
