@@ -40,7 +40,8 @@ class UnrankedItem(BadValue):
     def __init__(self, item: str, items: Sequence[str] = ()) -> None:
         super().__init__(
             f'the event names "{item}", which is not an item of the model',
-            detail="Only the members of a label, and the items within any_of or all_of, need not be ranked.",
+            detail="Only the members of a label, and the items of above and in_top within any_of or all_of, "
+            "need not be ranked.",
             hint=nearest_hint(item, items),
         )
         self.item = item
