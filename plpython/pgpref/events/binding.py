@@ -15,7 +15,6 @@ from pgpref.events.formula import ORIGIN, Formula, RankTerm, bits
 from pgpref.events.labels import members_of
 from pgpref.events.language import (
     Event,
-    Junction,
     Label,
     Not,
     Operand,
