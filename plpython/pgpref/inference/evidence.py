@@ -46,12 +46,15 @@ def checked_ballot(ballot: Ballot, items: Items) -> Ballot:
     return ballot
 
 
-def ballot_of(event: Event, labels: Labels, items: Collection[str]) -> Ballot | None:
-    """The same evidence, if the event only orders particular items or says which of them lead."""
-    ranked, item_of = frozenset(items), {}
+def ballot_of(event: Event, labels: Labels, items: Collection[str] | None = None) -> Ballot | None:
+    """The same evidence, if the event only orders particular items or says which of them lead.
+
+    Without a model's `items`, it is the same for every model that ranks the items of the ballot.
+    """
+    ranked, item_of = frozenset(items or ()), {}
     for label in dict.fromkeys(labels_of(event)):
         members = (label.name,) if label.is_item else members_of(labels, label.name)
-        own = ranked if members is None else ranked.intersection(members)
+        own = ranked if members is None else {item for item in members if items is None or item in ranked}
         if len(own) != 1:
             return None
         (item_of[label],) = own

@@ -15,15 +15,19 @@ from pgpref.models import ballots, conditioned, stored
 from pgpref.models.among import Among
 from pgpref.models.protocol import Model
 
+_OPENING = '{"kind":"conditioned","prior":'
+
 _row = PosteriorRow()
 
 
 def given_ballot(text: str, ballot: str) -> str | None:
     """The stored result, if it needs no inference to see that the ballot is possible."""
     prior = _without_reports(stored.essence(text)) if '"fit"' in text else text
-    if not _row.allows(prior, ballot):
-        return None
-    return f'{{"kind":"conditioned","prior":{prior},"evidence":[{{"ballot":{ballot}}}]}}'
+    if prior.startswith(_OPENING) and prior.endswith("]}"):
+        result = f'{prior[:-2]},{{"ballot":{ballot}}}]}}'
+    else:
+        result = f'{_OPENING}{prior},"evidence":[{{"ballot":{ballot}}}]}}'
+    return result if _row.is_surely_possible(result) else None
 
 
 @memoized(lambda text: 2 * len(text))

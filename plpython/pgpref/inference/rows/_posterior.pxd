@@ -11,6 +11,7 @@ cdef class PosteriorRow(StoredRow):
     cdef Buffer scratch
     cdef readonly dict samplers
 
+    cdef bint _finds_ranking(self) except -1
     cdef double* expected_points(self, const double* points) except? NULL
     cdef double answer_part(self, int part, double* values) except? 1
     cdef double _given_order(self, int part, double* values) except? 1

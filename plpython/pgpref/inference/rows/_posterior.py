@@ -25,6 +25,7 @@ from pgpref.models.samplers._sampler import InsertionSampler, RaceSampler
 
 # Past these, the evidence deserves plans of its own.
 _MOST_STEPS = cython.declare(cython.double, costs.PLAN_EVIDENCE / costs.RUN_STEP)
+_MOST_PASSES = cython.declare(cython.int, 64)  # over its pairs
 
 _known_points: Shelf[object, bytes] = Shelf()
 
@@ -57,14 +58,32 @@ class PosteriorRow(StoredRow):  # type: ignore[misc]
         except UnsuitedRow:
             return None
 
-    def allows(self, text: str, ballot: str) -> bool:
-        """Whether the ballot is surely possible: it names the model's items, and no ranking has chance 0."""
+    def is_surely_possible(self, text: str) -> bool:
+        """Whether the model's ballots name its items and agree, and no ranking has chance 0 before them."""
         model = self.model
-        if model.read(text) and model.add_ballot(ballot):
+        if model.read(text) and self._finds_ranking():
             for part in range(model.part_count):
                 law = model.parts[part]
                 if law.weight and (law.kind == PLACKETT_LUCE or (law.kind == MALLOWS and law.numbers[0])):
                     return True
+        return False
+
+    def _finds_ranking(self) -> cython.bint:
+        """Push the worse item of each pair below the better, until none moves or one leaves its tier."""
+        model = self.model
+        depths = cython.cast(cython.p_longlong, self.scratch.reserve(8 * model.size))
+        for item in range(model.size):
+            depths[item] = cython.cast(cython.longlong, max(model.tiers[item], 0)) << 32
+        for _ in range(_MOST_PASSES):
+            has_moved: cython.bint = False
+            for pair in range(model.pair_count):
+                better, worse = model.pairs[2 * pair], model.pairs[2 * pair + 1]
+                if depths[worse] <= depths[better]:
+                    depths[worse], has_moved = depths[better] + 1, True
+                    if 0 <= model.tiers[worse] < depths[worse] >> 32:
+                        return False
+            if not has_moved:
+                return True
         return False
 
     def expected_points(self, points: cython.p_const_double) -> cython.p_double:

@@ -34,6 +34,7 @@ class _ReadEvent:
     def __init__(self, text: str) -> None:
         self._serial_number = next(_serial_numbers)
         self._value = values.load(text)
+        self._ballot: str | None = None
 
     @cached_property
     def shared(self) -> Question | None:
@@ -55,10 +56,22 @@ class _ReadEvent:
             names.number_of(item)
         return frozenset(named), names
 
-    def for_model(self, model: str) -> Question:
-        """Models that rank all its items share one question, whatever else they rank."""
+    def _ranked_by(self, model: str) -> frozenset[str] | None:
+        """Its items, if the model ranks them all. It then means the same, whatever else the model ranks."""
         named = self._named
-        items = named[0] if named and stored.is_seen_to_rank(model, named[1]) else stored.item_set(model)
+        return named[0] if named and stored.is_seen_to_rank(model, named[1]) else None
+
+    def as_ballot(self, model: str) -> str:
+        """The stored ballot that such models share, or else empty."""
+        if (items := self._ranked_by(model)) is None:
+            return ""
+        if self._ballot is None:
+            self._ballot = evidence.common_ballot(*translated(self._narrower.within(items, may_share=True)))
+        return self._ballot
+
+    def for_model(self, model: str) -> Question:
+        if (items := self._ranked_by(model)) is None:
+            items = stored.item_set(model)
         key = self._serial_number, items
         if (question := _narrowed_questions.get(key)) is None:
             value = self._narrower.within(items, may_share=True)
@@ -104,6 +117,8 @@ def _as_json(labels: Mapping[str, Any]) -> str:
 def given(model: str, text_or_head: str | bytes) -> str | None:
     if not (asked := _find(text_or_head)):
         return None
+    if text := evidence.plainly_given(model, asked.as_ballot(model)):
+        return text
     event, labels = asked.spelled(items := stored.item_list(model))
     if ballot := ballot_of(event, labels, items):
         return evidence.given_ballot(model, ballots.dump(ballot))
