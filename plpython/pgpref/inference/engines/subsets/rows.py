@@ -6,7 +6,7 @@ from functools import partial
 
 from pgpref import costs
 from pgpref.events.automata import automaton_of, labels_in
-from pgpref.events.formula import Gate, Negation, metric_gaps, size_of
+from pgpref.events.formula import Gate, Match, Negation, metric_gaps, size_of
 from pgpref.inference.engines.shared._kernel import RowKernel
 from pgpref.inference.engines.shared.rows import MOST_KEPT_BYTES, RowEvent
 from pgpref.plans import Offer, Plan
@@ -40,12 +40,17 @@ def polynomial_offers(event: RowEvent) -> Iterator[Offer[RowKernel]]:
 
 
 def offers(event: RowEvent) -> Iterator[Offer[RowKernel]]:
-    """Most events leave nearly all the sets undecided. One that forbids several patterns leaves few."""
+    """Most events leave nearly all the sets undecided. One that forbids several patterns leaves few.
+
+    An order of particular items forbids the reversal of each of its pairs.
+    """
     formula, size = event.formula, event.size
     if size > MOST_ITEMS_IN_SETS:
         return
     doublings = size
-    if isinstance(formula, Gate) and formula.is_and:
+    if isinstance(formula, Match):
+        forbids = formula.is_item_order
+    elif isinstance(formula, Gate) and formula.is_and:
         forbids = any(isinstance(part, Negation) for part in formula.parts)
     else:
         forbids = isinstance(formula, Negation) and isinstance(formula.part, Gate)
