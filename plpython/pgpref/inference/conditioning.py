@@ -14,6 +14,7 @@ from pgpref.inference.evidence import Evidence, as_condition, checked_ballot, or
 from pgpref.inference.hidden import showing
 from pgpref.inference.masses import log_sum
 from pgpref.inference.methods.events import plan_evidence
+from pgpref.inference.planner import allowance
 from pgpref.models import stored
 from pgpref.models.among import Among
 from pgpref.models.ballots import Ballot
@@ -58,14 +59,6 @@ def stored_components(model: str, most_seconds: float = math.inf) -> list[Compon
     return _components.get(key) or _components.keep(
         key, components_of(stored.load(model), most_seconds), 12 * len(model)
     )
-
-
-def allowance(seconds: float) -> tuple[float, ...]:
-    """All that decides whether exact work gives way to sampling.
-
-    It is part of the key of what such work keeps, so that no answer is exact only because it was cached.
-    """
-    return () if seconds == math.inf else (seconds, limits.Host.max_seconds(), limits.Host.max_memory())
 
 
 def require_possible(survivors: Sequence[Component]) -> None:

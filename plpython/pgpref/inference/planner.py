@@ -39,6 +39,14 @@ def choose(
     )
 
 
+def allowance(seconds: float) -> tuple[float, ...]:
+    """All that decides whether exact work gives way to sampling.
+
+    It is part of the key of what such work keeps, so that no answer is exact only because it was cached.
+    """
+    return () if seconds == math.inf else (seconds, limits.Host.max_seconds(), limits.Host.max_memory())
+
+
 def _compare(
     offers: Offers[T], most_seconds: float, has_budgets: bool
 ) -> tuple[list[Plan[T]], list[Plan[T]], OverBudget | None]:

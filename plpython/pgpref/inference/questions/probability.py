@@ -15,7 +15,7 @@ from pgpref.caches import Shelf
 from pgpref.errors import OverBudget
 from pgpref.events.binding import Condition, Labels
 from pgpref.events.language import Event
-from pgpref.inference.planner import choose
+from pgpref.inference.planner import allowance, choose
 from pgpref.inference.refusals import UnsuitedRow
 from pgpref.inference.rows._events import EventRow
 from pgpref.models import stored
@@ -105,8 +105,6 @@ class _Solver:
         self._serial_number = next(_serial_numbers)
 
     def exact(self, row: EventRow, model: str, most_seconds: float = math.inf) -> float:
-        from pgpref.inference.conditioning import allowance
-
         essence = stored.essence(model)
         key = self._serial_number, essence, allowance(most_seconds)
         if (chance := _answers.get(key)) is not None:
@@ -129,7 +127,6 @@ class _Solver:
 
     def _of_component(self, component: Component, most_seconds: float) -> float:
         """Sessions that differ only in items with the same labels have the same answer."""
-        from pgpref.inference.conditioning import allowance
         from pgpref.inference.methods.events import probability
 
         phi, condition = component.law.phi, self._condition
