@@ -1,0 +1,34 @@
+"""Replicates of fits that are alike, or that left a feature out."""
+
+import pytest
+
+from tests.support import value
+
+
+def test_groups_with_like_results_do_not_share_their_errors(db):
+    db.execute("""CREATE TABLE chances AS
+        SELECT grp, replicate, pref.prob(r.model, pref.above('x', 'y')) AS chance
+        FROM pref.fit_ratings($$SELECT 'x' AS a, 'y' AS b, * FROM (VALUES
+            (1, 60, 40), (2, 40, 60), (3, 50, 50), (4, 60, 60), (5, 120, 80)) AS v (grp, wins, losses)
+        $$, prior_sd => 'Infinity'), pref.replicates(model, 500) AS r""")
+    correlations = """SELECT corr(x.chance, y.chance) FROM chances AS x JOIN chances AS y USING (replicate)
+        WHERE x.grp < y.grp GROUP BY x.grp, y.grp"""
+    assert value(db, f"SELECT max(abs(corr)) FROM ({correlations}) AS pairs") < 0.2
+
+
+@pytest.mark.parametrize("components", [1, 2])
+def test_a_feature_that_was_left_out_has_no_coefficient(db, components):
+    db.execute("""CREATE TABLE entries AS
+        SELECT n AS contest, item, place AS rank, 20 + n % 50 AS age, sin(n * ascii(item)) AS price
+        FROM (VALUES ('{9,3,1,1}'::float8[], 0), ('{1,1,3,9}', 300)) AS camps (worths, first),
+             pref.sample(pref.plackett_luce('{a,b,c,d}', worths), 300, first)
+                 WITH ORDINALITY AS s (ranking, id),
+             LATERAL (SELECT first + id AS n) AS person,
+             unnest(ranking) WITH ORDINALITY AS r (item, place)""")
+    fit = f"pref.fit_ratings('TABLE entries', '{{age,price}}', components => {components})"
+    db.execute(f"CREATE TABLE fit AS SELECT model FROM {fit}")
+    coefficients = "pref.segments({}.model) AS s, pref.coefficients(s.model) WHERE segment = 1"
+    se = value(db, f"SELECT se FROM fit, {coefficients.format('fit')} AND name = 'price'")
+    spreads = f"""SELECT name, stddev(coefficient)
+        FROM fit, pref.replicates(fit.model, 400) AS r, {coefficients.format("r")} GROUP BY name"""
+    assert dict(db.execute(spreads).fetchall()) == {"age": None, "price": pytest.approx(se, rel=0.15)}
