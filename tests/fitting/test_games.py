@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from pgpref.errors import BadValue
 from pgpref.fitting.ratings import board, covariance, solver
+from pgpref.fitting.ratings.forecast import forecast
 from pgpref.models.ballots import from_pairs
 from tests.fitting.fits import estimates, fit_ballots, fit_columns, fit_games, opened
 from tests.fitting.simulated_games import YEAR, League
@@ -166,6 +167,8 @@ def test_features_that_add_nothing_are_left_out():
         (None, None),
         pytest.approx(second / 1e9, rel=1e-4),
     ]
+    with_ignored = forecast(opened(fitted), ["a"], ["b"], {"1": 30, "3": 2})
+    assert with_ignored == pytest.approx(forecast(opened(plain), ["a"], ["b"], {}), abs=1e-4)
 
 
 def test_a_feature_that_never_fails_gets_a_wide_error():

@@ -44,6 +44,7 @@ class RatingEstimate:
     def __init__(self, data: Games | Rankings, options: FitOptions, progress: Progress) -> None:
         self.data, self.options, self._progress = data, options, progress
         self.units = np.abs(data.features).max(axis=0, initial=1e-100)
+        self.units[~data.features.any(axis=0)] = 1
         scaled = data._replace(features=data.features / self.units)
         self.single, self.layout = scaled.likelihood(options.drift)
         layout = self.layout
