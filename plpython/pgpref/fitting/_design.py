@@ -68,19 +68,22 @@ class Design(Paced):  # type: ignore[misc]
     def add_squares(
         self,
         weights: cython.double[::1],
-        rows: cython.longlong[::1],
-        place: cython.longlong[::1],
         out: cython.double[:, ::1],
+        rows: cython.longlong[::1] = None,
+        place: cython.longlong[::1] = None,
     ) -> None:
-        """Add each of these rows times its transpose to `out`, in which column c stands at `place[c]`."""
-        for number in range(rows.shape[0]):
-            row = rows[number]
+        """Add each row times its transpose to `out`, or only these `rows`, with column c at `place[c]`."""
+        is_whole: cython.bint = rows is None
+        for number in range(self.height if is_whole else rows.shape[0]):
+            row: cython.Py_ssize_t = number if is_whole else rows[number]
             for first in range(self.start[row], self.start[row + 1]):
                 self.spend(self.start[row + 1] - self.start[row])
-                line: cython.p_double = cython.address(out[place[self.column[first]], 0])
+                at: cython.Py_ssize_t = self.column[first]
+                line: cython.p_double = cython.address(out[at if is_whole else place[at], 0])
                 scaled: cython.double = weights[row] * self.value[first]
                 for second in range(self.start[row], self.start[row + 1]):
-                    line[place[self.column[second]]] += scaled * self.value[second]
+                    at = self.column[second]
+                    line[at if is_whole else place[at]] += scaled * self.value[second]
 
     def add_squares_times(
         self, weights: cython.double[::1], block: cython.double[:, ::1], out: cython.double[:, ::1]

@@ -100,20 +100,23 @@ class Squares(NamedTuple):
         return folded
 
     def dense(self) -> Floats:
+        return dense([self])
+
+    def add_to(self, total: Floats) -> None:
         rows = self.rows
-        matrix = np.zeros((rows.width, rows.width))
+        matrix = total if self.pool is None else np.zeros((rows.width, rows.width))
         if len(rows.columns) < rows.height * max(rows.width / 6, 8):
-            rows.add_squares(self.weights, np.arange(rows.height), np.arange(rows.width), matrix)
+            rows.add_squares(self.weights, matrix)
         else:
             for first in range(0, rows.height, step := _CELLS_AT_ONCE // rows.width + 1):
                 limits.checkpoint()
                 starts = rows.starts[first : first + step + 1]
                 cells, entries = np.zeros((len(starts) - 1, rows.width)), slice(starts[0], starts[-1])
-                cells[np.repeat(np.arange(len(cells)), np.diff(starts)), rows.columns[entries]] = rows.values[
-                    entries
-                ]
+                lines = np.repeat(np.arange(len(cells)), np.diff(starts))
+                cells[lines, rows.columns[entries]] = rows.values[entries]
                 matrix += cells.T * self.weights[first : first + step] @ cells
-        return self._folded(self._folded(matrix).T) if self.pool is not None else matrix
+        if self.pool is not None:
+            total += self._folded(self._folded(matrix).T)
 
     def add_times(self, block: Floats, product: Floats) -> None:
         if self.pool is None:
@@ -144,9 +147,10 @@ class Squares(NamedTuple):
 
 
 def dense(terms: Sequence[Squares]) -> Floats:
-    matrix = terms[0].dense()
-    for term in terms[1:]:
-        matrix += term.dense()
+    size = terms[0].rows.width - (terms[0].pool is not None)
+    matrix = np.zeros((size, size))
+    for term in terms:
+        term.add_to(matrix)
     return matrix
 
 

@@ -166,7 +166,7 @@ class CurvatureSolver:
                 matrix[np.ix_(place[rest], place[rest])] = carried
             for term, by_block in added:
                 rows = by_block.columns[by_block.starts[number] : by_block.starts[number + 1]]
-                term.rows.add_squares(term.weights, rows, place, matrix)
+                term.rows.add_squares(term.weights, matrix, rows, place)
             pivots, rest = front[:_BLOCK], front[_BLOCK:]
             inverse = inverse_root(matrix, ridge[pivots])
             coupling = inverse @ matrix[:_BLOCK, _BLOCK:]
