@@ -19,6 +19,7 @@ NEW_POLYNOMIAL = 1.5e-7
 AXIS_STEP = 1e-9
 AXIS_START = 2e-5
 RUN_STEP = 1.5e-9  # Mallows given a partial order
+RUN_STEP_IN_LOGS = 6e-9
 LUCE_ORDER_STEP = 1e-9  # Plackett-Luce given a partial order
 SWEEP_START = 1e-4
 SWEEP_ITEM = 1e-5

@@ -20,6 +20,7 @@ from pgpref.plans import Plan, T, finished
 
 _NAME = "the sets that a partial order can leave"
 _MAX_ANCHOR_STEPS = 3_000_000
+_RAREST_IN_DOUBLES = 1e-150  # below this, `MallowsGiven` does its sums again in logarithms
 
 
 class PartialOrder(NamedTuple):
@@ -113,8 +114,19 @@ def _by_runs(
     )
     cuts = [-1, *(sorted(order.places) if order.law.phi < 1 else ()), len(order.law.items)]
     mixing = width * sum([(end - start) ** 2 for start, end in pairwise(cuts)]) / 2
-    seconds = costs.RUN_STEP * (steps * (2 + columns / 3 if columns else 1) + mixing)
+    step = costs.RUN_STEP_IN_LOGS if _may_need_logs(order, order.law.phi) else costs.RUN_STEP
+    seconds = step * steps * (2 + columns / 3 if columns else 1) + costs.RUN_STEP * mixing
     return Plan(_NAME, seconds, lambda: read(given, given.log_mass()), 8 * cells)
+
+
+def _may_need_logs(order: PartialOrder, phi: float) -> bool:
+    """Whether the order can be too rare for doubles. It holds once each item falls below all its betters."""
+    places = order.places
+    falls = [
+        max([places[better] - place for better in bits(above)], default=0)
+        for place, above in zip(places, order.betters, strict=True)
+    ]
+    return phi ** sum([fall for fall in falls if fall > 0]) < _RAREST_IN_DOUBLES
 
 
 def attempts(component: Component) -> MallowsAttempts | LuceDraws | None:
