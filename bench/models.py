@@ -12,6 +12,12 @@ BALLOT = "pref.ballot('{i3, i1, i2}', 'last')"
 SUBSET = "pref.ballot('{i3, i1, i2}', 'unknown')"
 TOP_THREE = "(SELECT count(*) FROM pref.top_k(model, 3))"
 GIVEN_A_PAIR = "pref.given(model, pref.pairs('{i3}', '{i1}'))"
+GIVEN_OTHERWISE = {
+    "given above": "pref.given(model, pref.above('i3', 'i1'))",
+    "given in_top": "pref.given(model, pref.in_top('i3', 1))",
+    "given a pair, and then another": f"pref.given({GIVEN_A_PAIR}, pref.pairs('{{i4}}', '{{i5}}'))",
+}
+ALL_OF = "(SELECT pref.all_of(pref.above('i' || n, 'i' || n + 1)) FROM generate_series(1, 4) AS n)"
 # Each takes a row of a table that `add_models` made.
 PER_ROW = {
     "mallows": "pref.mallows(ranking, phi)",
@@ -27,6 +33,7 @@ PER_ROW = {
     "log_likelihood": f"pref.log_likelihood(model, {BALLOT})",
     "prob": f"pref.prob(model, {CHAIN})",
     "prob of a rank": """pref.prob(model, $$first('i1') <= 3$$)""",
+    "prob of all_of": f"pref.prob(model, {ALL_OF})",
     "positions": "(SELECT count(*) FROM pref.positions(model))",
     "pairwise": "(SELECT count(*) FROM pref.pairwise(model))",
     "sample of 100": "(SELECT count(*) FROM pref.sample(model, 100, id))",
@@ -75,6 +82,10 @@ def run(bench):
         for name, call, target in (("top_k", TOP_THREE, 20), ("given a pair", GIVEN_A_PAIR, 6)):
             seconds = bench.time(db, f"SELECT count({call}) FROM eleven")
             bench.costs(f"{name}, 20,000 models of 11 items", seconds, "empty calls", floor, target)
+        as_ballot = bench.time(db, f"SELECT count({GIVEN_A_PAIR}) FROM eleven")
+        for name, call in GIVEN_OTHERWISE.items():
+            seconds = bench.time(db, f"SELECT count({call}) FROM eleven")
+            bench.costs(f"{name}, on the same", seconds, "given a pair", as_ballot, 3)
         floor = bench.time(db, "SELECT count(empty(ranking, phi)) FROM many")
         warm = bench.time(db, f"SELECT count({PER_ROW['prob']}) FROM many")
         bench.costs(f"prob, {ROWS:,} models of 10 items", warm, "empty calls", floor)
