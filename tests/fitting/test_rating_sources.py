@@ -121,6 +121,27 @@ def test_a_forecast_averages_over_the_doubt_of_the_ratings(db):
     assert found == pytest.approx((expected, 0, 1 - expected), abs=1e-7)
 
 
+@pytest.mark.parametrize("home", [300, 1e50])
+def test_a_forecast_is_right_where_the_doubt_is_vast(db, home):
+    model = fit("SELECT a, b, outcome, home FROM games", ", '{home}'")
+    effect, se = db.execute(f"SELECT coefficient, se FROM pref.coefficients({model})").fetchone()
+    expected, _ = integrate.quad(
+        lambda luck: stats.logistic.pdf(luck) * stats.norm.sf(luck, home * effect, home * se), -40, 40
+    )
+    found = value(
+        db, f"""SELECT win + draw / 2 FROM pref.forecast({model}, '1', '1', '{{"home": {home}}}')"""
+    )
+    assert found == pytest.approx(expected, abs=2e-5)
+
+
+def test_a_feature_may_have_the_name_of_an_inner_column(db):
+    source = "SELECT contest, item, rank, sin(contest * ascii(item)) AS {} FROM entries"
+    plain, *others = (
+        board(db, fit(source.format(name), f", '{{{name}}}'")) for name in ("x", "is_unranked", "repeats")
+    )
+    assert all((other == plain).all() for other in others)
+
+
 def test_replicates_have_the_errors_of_the_fit(db):
     model = fit("SELECT a, b, outcome, home, weight, cluster FROM games", ", '{home}'")
     db.execute(f"CREATE TABLE worlds AS SELECT * FROM pref.replicates({model}, 2000, 5)")

@@ -2,19 +2,29 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from pgpref.errors import BadValue
+from pgpref.fitting.profile import Floats
 from pgpref.fitting.ratings.games import draw_chances
 from pgpref.fitting.ratings.sample import MAX_FEATURE
 from pgpref.fitting.ratings.stored import FIT_AGAIN, Rated, StoredFit
 from pgpref.models.checks import nearest_hint
 
-# The trapezoid rule over a normal density, which is within 1e-8 for a deviation of up to 7.
-_NODES = np.linspace(-6.5, 6.5, 101)
-_MASSES = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
+# A hundred steps of the trapezoid rule are within 1e-8 for this deviation of the log-odds.
+_DEVIATION_PER_HUNDRED = 7
+_MOST_HUNDREDS = 2_000  # which are within 2e-5 for any deviation
+
+
+@lru_cache(maxsize=4)
+def _normal_nodes(hundreds: int) -> tuple[Floats, Floats]:
+    """Points of a standard normal, and their masses."""
+    nodes = np.linspace(-6.5, 6.5, 100 * hundreds + 1)
+    densities = np.exp(-(nodes**2) / 2)
+    return nodes, densities / densities.sum()
 
 
 def forecast(fit: StoredFit, a: Sequence[str], b: Sequence[str], features: Any) -> tuple[float, float, float]:
@@ -32,12 +42,13 @@ def forecast(fit: StoredFit, a: Sequence[str], b: Sequence[str], features: Any) 
                 [fit.starts[number] + line for line in (*players, *range(len(rated.items), rated.width))]
             )
             deviation = math.sqrt(errors @ errors)
-        odds = np.exp((mean + deviation * _NODES).clip(-700, 700))
+        nodes, masses = _normal_nodes(int(min(1 + deviation / _DEVIATION_PER_HUNDRED, _MOST_HUNDREDS)))
+        odds = np.exp((mean + deviation * nodes).clip(-700, 700))
         behind = 1 / (1 + odds)
         ahead = odds * behind
-        drawn = float(_MASSES @ draw_chances(ahead * behind, rated.draw_rate)) if rated.draw_rate else 0.0
-        win += share * max(float(_MASSES @ ahead) - drawn / 2, 0)
-        loss += share * max(float(_MASSES @ behind) - drawn / 2, 0)
+        drawn = float(masses @ draw_chances(ahead * behind, rated.draw_rate)) if rated.draw_rate else 0.0
+        win += share * max(float(masses @ ahead) - drawn / 2, 0)
+        loss += share * max(float(masses @ behind) - drawn / 2, 0)
         draw += share * drawn
     return min(win, 1.0), draw, min(loss, 1.0)
 

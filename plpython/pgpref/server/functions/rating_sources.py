@@ -180,7 +180,7 @@ class _SourceQuery:
             {name: column(name) for name in self._names},
             np.frombuffer(group["repeats"], ">f8"),
         )
+        features = np.array([columns.pop(name) for name in self._features]).reshape(-1, len(repeats)).T
         if "rank" in columns:
             columns["is_unranked"] = np.frombuffer(group["is_unranked"], np.uint8)
-        features = np.array([columns.pop(name) for name in self._features]).reshape(-1, len(repeats)).T
         return SourceTable(columns, features, self._features, repeats.astype(float))
