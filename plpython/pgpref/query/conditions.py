@@ -30,7 +30,7 @@ class RuleEvents(NamedTuple):
     distinct: list[tuple[str, str]]
     unjoined: bool
     compared: list[tuple[str, str, str]]  # comparisons of places
-    pinned: dict[str, AtomTerm]  # labels that hold one item, which SQL supplies
+    supplied: dict[str, AtomTerm]  # labels that hold one item, which SQL supplies
     hard: bool  # not itemwise
 
 
@@ -51,11 +51,11 @@ def conditions_of(plan: RulePlan) -> RuleEvents:
         events.append(text_of(junction_of("and", parts), in_chains=False) if parts else "")
     terms = [term for term in rule.item_terms if not _label(term).is_item]
     terms += [term for pair in plan.distinct for term in pair]
-    pinned = {written(term): term for term in terms if written(term) not in plan.free_items}
+    supplied = {written(term): term for term in terms if written(term) not in plan.free_items}
     each = [name for name, end in ends.items() if end is None]
     distinct = [(written(a), written(b)) for a, b in plan.distinct]
     compared = [(left.name, symbol, right.name) for left, symbol, right in plan.compared]
-    return RuleEvents(events, each, distinct, plan.unjoined, compared, pinned, bool(plan.links or each))
+    return RuleEvents(events, each, distinct, plan.unjoined, compared, supplied, bool(plan.links or each))
 
 
 def _best_ends(plan: RulePlan) -> dict[str, str | None]:

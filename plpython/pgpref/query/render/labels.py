@@ -123,7 +123,7 @@ class RuleSql:
         join.conditions += [f"EXISTS {nested(select([], self._join(block, join).sql))}" for block in lone]
 
     def pin_items(self, join: Join) -> None:
-        for name, term in self.conditions.pinned.items():
+        for name, term in self.conditions.supplied.items():
             if isinstance(term, Constant):
                 item = join.writer.item(term)
                 self.fixed[name] = f"pg_catalog.json_build_array({item})"

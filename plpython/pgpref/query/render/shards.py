@@ -45,7 +45,7 @@ def obstacle(plan: RulePlan) -> str | None:
     of_session = set(plan.session_variables)
     joined = {name for block in plan.blocks if block.kind != "set" for name in block.keys}
     in_sets = {name for each in rule.sets for name in each.variables}
-    if of_session & {*conditions_of(plan).pinned, *in_sets}:
+    if of_session & {*conditions_of(plan).supplied, *in_sets}:
         return "a session variable stands for an item, or is used inside first or last"
     head_items = set(rule.head) & set(items_of(plan, rule.sessions[0]))
     if head_items - joined or (head_items and rule.sessions[0].conditions):

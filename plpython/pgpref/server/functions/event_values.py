@@ -36,7 +36,9 @@ def _built(text: str) -> str:
 
 
 def check(text: str) -> bool:
-    if (text and text == _last_built) or _valid.get(text):
+    global _last_built
+    is_new, _last_built = text == _last_built, ""
+    if (text and is_new) or _valid.get(text):
         return True
     with pointing_into(text):
         values.load(text)
