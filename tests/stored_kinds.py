@@ -25,6 +25,30 @@ VIEWS = {
         Q(v) :- polls(v, d), first('Trump') = 1.""",
 }
 
+# What a fit stores beside its worths, a registered weight, and a model that hides some of its items.
+FITS = """
+    CREATE TABLE seasons AS SELECT model FROM pref.fit_ratings($$
+        SELECT a, b, outcome, games, features[1] AS home, n AS cluster, make_date(2020 + n, 1, 1) AS at
+        FROM games, generate_series(1, 6) AS n
+    $$, features => '{home}');
+    INSERT INTO seasons SELECT pref.among(model, '{a,b,c}') FROM seasons;
+    CREATE TABLE tastes AS SELECT model FROM pref.fit_ratings('TABLE responses', components => 2);
+    INSERT INTO tastes SELECT r.model FROM tastes, pref.replicates(model, 1) AS r;
+    CREATE TABLE panel AS SELECT id, voters / 2.0 AS importance, model FROM camps;
+    SELECT pref.register('panel', '{id}', weight => 'importance');
+    INSERT INTO models (value)
+        SELECT pref.among(pref.mallows('{a,x,b,c,y,d}', 0.6), '{a,b,c,d}');
+
+    CREATE VIEW reading_history AS SELECT item, at::date, rating, se FROM seasons, pref.history(model);
+    CREATE VIEW reading_coefficients AS SELECT name, coefficient, se FROM seasons, pref.coefficients(model);
+    CREATE VIEW reading_forecast AS
+        SELECT win, draw, loss FROM seasons, pref.forecast(model, 'a', 'b', '{"home": 1}');
+    CREATE VIEW reading_segments AS
+        SELECT segment, weight, item, rating, se
+        FROM tastes, pref.segments(model) AS s, pref.ratings(s.model);
+    CREATE VIEW reading_weight AS SELECT expected_sessions FROM pref.query($$Q() :- panel(_; 'a'; 'c')$$);
+"""
+
 
 def create(db):
     """Afterwards each view `reading_X` has its rows in the table `reading_X_then`."""
@@ -47,6 +71,7 @@ def create(db):
         SELECT id, item, rating, se FROM (
             SELECT * FROM models WHERE pref.describe(value) -> 'fit' ->> 'covariance' = 'full' OFFSET 0
         ) AS fitted, pref.ratings(value)""")
+    db.execute(FITS)
     for view in readings_of(db):
         db.execute(f"CREATE TABLE {view}_then AS TABLE {view}")
 
