@@ -19,6 +19,7 @@ _ENOUGH_MEASURED = cython.declare(cython.double, 8)
 _CIRCLE = cython.declare(cython.double, 2)
 # The mode of a rating that few games have measured lies nearer 0 than its mean. bench/coverage.py sets this.
 _SKEW = cython.declare(cython.double, 0.8)
+_SKEW_OF_STEPS = cython.declare(cython.double, 1.05)
 _PATIENCE = cython.declare(cython.int, 40)
 _DRIFT = cython.declare(cython.Py_ssize_t, DRIFT)
 _MAIN = cython.declare(cython.Py_ssize_t, MAIN_LEAGUE)
@@ -78,10 +79,12 @@ class Widths:
         self.probes[: size - 1] += prior.previous[1:, None] * signs[1:]
 
     @cython.cfunc
-    def _estimate(self, number: cython.Py_ssize_t) -> cython.double:
+    def _estimate(self, number: cython.Py_ssize_t, dispersion: cython.double) -> cython.double:
         """The measured deviations, less two, over their sum of squares (Morris, 1983), or a weak prior."""
         measured, squares = self.counts[number], self.groups[number].squares
         if number == _DRIFT:
+            # Draws scatter less than decided games, so the same steps are better evidence of a drift.
+            squares *= _SKEW_OF_STEPS / dispersion
             return max((measured - 1) / (squares + _LEAST_SQUARES), 1 / (squares + 1))
         doubt: cython.double = (1 - (measured + 1) / self.groups[number].size) / self.precisions[number]
         squares *= 1 + _SKEW * min(max(doubt, 0.0), 1.0)
@@ -112,7 +115,11 @@ class Widths:
         return 0
 
     def update(
-        self, point: cython.double[::1], solved_probes: cython.double[:, :], is_near: cython.bint
+        self,
+        point: cython.double[::1],
+        solved_probes: cython.double[:, :],
+        is_near: cython.bint,
+        dispersion: cython.double,
     ) -> None:
         """One step in the logs of the precisions. Near the top it is by the secant method."""
         self._measure(point, solved_probes)
@@ -122,7 +129,7 @@ class Widths:
             if not group.is_open:
                 continue
             miss: cython.double = log(
-                max(self._estimate(number), group.least_precision) / self.precisions[number]
+                max(self._estimate(number, dispersion), group.least_precision) / self.precisions[number]
             )
             gain: cython.double = 1
             if is_near and group.last_move * (group.last_miss - miss) > 0:

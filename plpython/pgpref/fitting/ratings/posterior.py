@@ -80,7 +80,8 @@ def climb(
             step /= 2
         point, last_size = moved, size if widths.are_settled else np.inf
         if not widths.are_settled and size < np.inf:
-            widths.update(point, solved[:, 1:], size < 0.5)
+            dispersion = likelihood.dispersion(point) if prior.is_open[DRIFT] else 1
+            widths.update(point, solved[:, 1:], size < 0.5, dispersion)
     if is_flat:
         raise NoSummit(step, False)
     return Posterior(Summit(point, value, done, False), widths.measured)
