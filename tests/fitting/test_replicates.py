@@ -1,7 +1,9 @@
 """Replicates of fits that are alike, or that left a feature out."""
 
+import numpy as np
 import pytest
 
+from tests.fitting.fits import fit_columns, opened
 from tests.support import value
 
 
@@ -9,7 +11,8 @@ def test_groups_with_like_results_do_not_share_their_errors(db):
     db.execute("""CREATE TABLE chances AS
         SELECT grp, replicate, pref.prob(r.model, pref.above('x', 'y')) AS chance
         FROM pref.fit_ratings($$SELECT 'x' AS a, 'y' AS b, * FROM (VALUES
-            (1, 60, 40), (2, 40, 60), (3, 50, 50), (4, 60, 60), (5, 120, 80)) AS v (grp, wins, losses)
+            (0, 60, 40), (1, 60, 40), (2, 40, 60), (3, 50, 50), (4, 60, 60), (5, 120, 80)
+        ) AS v (grp, wins, losses)
         $$, prior_sd => 'Infinity'), pref.replicates(model, 500) AS r""")
     correlations = """SELECT corr(x.chance, y.chance) FROM chances AS x JOIN chances AS y USING (replicate)
         WHERE x.grp < y.grp GROUP BY x.grp, y.grp"""
@@ -32,3 +35,19 @@ def test_a_feature_that_was_left_out_has_no_coefficient(db, components):
     spreads = f"""SELECT name, stddev(coefficient)
         FROM fit, pref.replicates(fit.model, 400) AS r, {coefficients.format("r")} GROUP BY name"""
     assert dict(db.execute(spreads).fetchall()) == {"age": None, "price": pytest.approx(se, rel=0.15)}
+
+
+def test_a_small_segment_has_the_errors_of_a_fit_to_its_people_alone():
+    """The tastes are so far apart that nobody's segment is in doubt."""
+    people = np.repeat(np.arange(100), 20)
+    liking = np.where(people < 6, -1, 1)[:, None] * np.arange(4)
+    liking = liking + np.random.default_rng(0).gumbel(size=liking.shape)
+    liking += np.random.default_rng(1).normal(0, 0.5, (100, 4))[people]
+    contests, items = np.divmod(np.arange(liking.size), 4)
+    ranks = (-liking).argsort().argsort().ravel() + 1
+    columns = {"contest": contests, "item": items, "rank": ranks, "cluster": people[contests]}
+    mixed = opened(fit_columns(columns, components=2))
+    alone = opened(fit_columns({name: cells[people[contests] < 6] for name, cells in columns.items()}))
+    gap = np.array([1, 0, 0, -1])
+    se = np.linalg.norm(gap @ mixed.factor(range(4, 8)))
+    assert se == pytest.approx(np.linalg.norm(gap @ alone.factor()), rel=0.15)

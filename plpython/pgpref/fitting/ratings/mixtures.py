@@ -13,6 +13,7 @@ from pgpref.fitting.ratings.ascent import Climber, Summit
 from pgpref.fitting.ratings.matrices import Squares
 from pgpref.fitting.ratings.prior import WEAK_SD, Prior
 from pgpref.fitting.ratings.sample import Likelihood, LogsAndSlopes, Sample
+from pgpref.fitting.ratings.scatter import ENOUGH_CLUSTERS, widening
 from pgpref.fitting.reports import Progress
 
 _FIRST_ITERATIONS = 25
@@ -106,6 +107,14 @@ class MixedLikelihood:
 
     def dispersion(self, point: Floats) -> float:
         return 0.0  # the curvature of a mixture is no variance, so only the observed scatter counts
+
+    def widenings(self, point: Floats) -> Floats:
+        """By variable: a component's scatter comes from its own members, who may be few."""
+        parts = np.vstack([self._by_member(point)[3], np.ones(len(self._masses))])
+        members = (parts @ self._masses) ** 2 / (parts @ (self._masses * self.sample.weights)).clip(1e-300)
+        degrees = members.clip(ENOUGH_CLUSTERS) - 1
+        factors = np.sqrt(1 + 1 / degrees) * widening(degrees)
+        return np.repeat(factors, [self._width] * self._count + [self._count])
 
     def search(self, pooled: Floats, scales: Floats, prior: Prior, progress: Progress) -> Summit:
         """The best of several seeded starts near the `pooled` fit. `scales` is its curvature's diagonal."""

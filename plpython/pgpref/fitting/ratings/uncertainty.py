@@ -8,6 +8,7 @@ from pgpref.fitting.ratings import history, matrices
 from pgpref.fitting.ratings.covariance import Sandwich
 from pgpref.fitting.ratings.estimate import RatingEstimate
 from pgpref.fitting.ratings.matrices import Numbers, Squares
+from pgpref.fitting.ratings.mixtures import MixedLikelihood
 from pgpref.fitting.ratings.posterior import NoSummit
 from pgpref.fitting.ratings.prior import DRIFT, WEAK_SD
 from pgpref.fitting.reports import FRACTIONS
@@ -29,6 +30,8 @@ def packed(estimate: RatingEstimate, places: Numbers) -> tuple[dict[str, Any], d
         units = np.concatenate(
             [*[np.ones(layout.size), estimate.units] * count, np.ones(count * (count > 1))]
         )
+        if isinstance(estimate.likelihood, MixedLikelihood):
+            units /= estimate.likelihood.widenings(estimate.found.summit.point)
         kept, report["covariance"] = sandwich.packed(_unmeasured(estimate) + _bias(estimate), units, places)
         if estimate.solver.is_damped and count > 1:
             kept, reason = {}, "the data cannot tell so many components apart"

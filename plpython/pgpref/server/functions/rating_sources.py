@@ -59,6 +59,8 @@ def fit_ratings(
     progress = progress_of("fit_ratings")
     for group in groups:
         fitted = fit(shape(statement.table(group)), options, progress) if group["repeats"] else None
+        if fitted and group["grp"] is not None:
+            fitted.report["grp"] = group["grp"]  # groups with equal results need replicates of their own
         if model := announced(fitted, int(group["rows_with_null"] or 0), "fit_ratings"):
             yield model, group["grp"]
 
