@@ -17,7 +17,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("topics", nargs="*", help="modules of bench/ (default: all)")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
-    parser.add_argument("--data", type=Path, help="a folder with preflib/, scores/, battles/ and records/")
+    parser.add_argument("--data", type=Path, help="the real files that docs/performance.md lists")
     parser.add_argument("--ltm", type=Path, help="Lifted Top Matching: inference/ltm/ltm.jar of rimppd")
     parser.add_argument("--rimppd", type=Path, help="a checkout of github.com/haoyueping/rimppd")
     parser.add_argument("--peer-python", help="a Python with the peers that docs/performance.md lists")

@@ -13,6 +13,11 @@ DESIGNS = {
     "drift": [League(40, 1, 20, drift=0.3), League(60, 1, 100, drift=0.3), League(60, 1, 300, drift=0.15)],
     "heavy tails": [League(40, has_heavy_tails=True), League(40, 1, 100, has_heavy_tails=True)],
     "races": [League(entrants=5), League(games_each=3, entrants=20)],
+    "only near equals meet": [
+        League(100, 1, 100, reach=10),
+        League(60, 1.5, 40, reach=10),
+        League(100, 1, 400, reach=5),
+    ],
     "all of these at once": [League(40, 1, 100, 0.3, 12, 0.7, True, 2, 0.3, True)],
     "items too close for their games to tell apart": [League(40, 0.3), League(20, 0.1, 30)],
 }

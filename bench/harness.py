@@ -39,7 +39,7 @@ class Bench:
 
     dsn: str
     seed: int
-    data: Path | None = None  # a folder with preflib/, scores/, battles/ and records/
+    data: Path | None = None  # the real files
     ltm: Path | None = None  # the jar of Lifted Top Matching
     rimppd: Path | None = None  # a checkout of github.com/haoyueping/rimppd
     peer_python: str | None = None  # an interpreter that can import the peer packages

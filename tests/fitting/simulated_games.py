@@ -25,6 +25,7 @@ class League(NamedTuple):
     drift: float = 0  # over each of five years
     has_heavy_tails: bool = False
     entrants: int = 0  # of each race, if there are races in place of games
+    reach: int = 0  # if not 0, items meet only those within so many places of their true rank
 
     def ratings(self, chance):
         if self.has_heavy_tails:
@@ -36,6 +37,10 @@ class League(NamedTuple):
         truth, width = self.ratings(chance), self.entrants or 2 * self.team_size
         count = self.games_each * self.size // width
         players = chance.random((count, self.size)).argsort(axis=1)[:, :width]
+        if self.reach:
+            truth, steps = np.sort(truth), chance.integers(1, self.reach + 1, count)
+            players[:, 0] = chance.integers(0, self.size - steps)
+            players[:, 1] = players[:, 0] + steps
         strengths, columns = truth[players], {}
         if self.drift:
             weeks = chance.integers(0, 260, count)
@@ -89,7 +94,7 @@ def coverage(league, seasons, seed, **options):
         truth = truth[items.astype(int)]
         truth, ranks = truth - truth.mean(), (-truth).argsort().argsort() + 1
         _, best, worst = board.ranks(fit, 0.95, 0.03, 0)
-        _, first, last = rank_sets.rank_sets(board.gaps_of(fit), 0.95, True, 0)
+        _, first, last = rank_sets.rank_sets(board.standings(fit), 0.95, True, 0)
         held.append(
             (
                 ((low <= truth) & (truth <= high)).mean(),

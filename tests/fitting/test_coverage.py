@@ -17,6 +17,7 @@ LEAGUES = {
     "teams": League(30, 0.7, 20, team_size=2),
     "heavy tails": League(40, has_heavy_tails=True),
     "races": League(entrants=5),
+    "only near equals meet": League(100, 1, 100, reach=10),
 }
 
 

@@ -263,3 +263,18 @@ def test_a_ladder_converges(size):
         steps, abs=1e-6
     )
     assert found["0"][1] == pytest.approx((size / 3) ** 0.5, rel=0.15)
+
+
+@pytest.mark.parametrize(("size", "mean_step", "sd"), [(100, 1, 0), (1_000, 0.1, 0.1), (3_000, 0, 1)])
+def test_the_estimated_prior_does_not_flatten_a_ladder(size, mean_step, sd):
+    steps = np.random.default_rng(0).normal(mean_step, sd, size - 1)
+    truth = np.append(0, -steps.cumsum())
+    games = [(str(i), str(i + 1), 1 / (1 + np.exp(-step)), 40, ()) for i, step in enumerate(steps)]
+    fitted = fit_games(games)
+    found = np.array([row for _, row in sorted(estimates(fitted).items(), key=lambda pair: int(pair[0]))])
+    assert fitted.report["matched_opponents"]
+    assert (np.abs(found[:, 0] - truth + truth.mean()) < 2.5 * found[:, 1]).all()
+
+
+def test_a_ladder_too_tall_to_store_says_that_it_was_compressed():
+    assert fit_games([(str(i), str(i + 1), 0.9, 100, ()) for i in range(400)]).report["compressed"]

@@ -111,6 +111,16 @@ def test_history_gives_back_the_dates_in_any_time_zone(db, notices):
     assert 'no result for years ("9")' in notices[0]
 
 
+def test_a_retired_champion_keeps_its_rating_but_takes_no_rank(db):
+    champion = "SELECT 9, 1, 1, date '2000-05-05' FROM generate_series(1, 200)"
+    model = fit(f"SELECT a, b, outcome, at FROM games UNION ALL {champion}", ", drift => 0.1")
+    for each in model, f"pref.among({model}, '{{1,2,9}}')":
+        *active, last = db.execute(f"SELECT item, rating, p_first, rank_low FROM pref.ratings({each})")
+        assert (last[0], *last[2:]) == ("9", 0, len(active) + 1)
+        assert last[1] > active[0][1]
+        assert value(db, f"SELECT rank_low FROM pref.rank_sets({each}) WHERE item = '9'") == len(active) + 1
+
+
 def test_a_forecast_averages_over_the_doubt_of_the_ratings(db):
     model = fit("SELECT 'a' AS a, 'b' AS b, 5 AS wins, 1 AS losses")
     lead, se = db.execute(

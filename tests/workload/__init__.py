@@ -6,6 +6,7 @@ name: `LONG` ones that must stop on request, and `TOO_MUCH`, which must be refus
 
 import importlib
 import pkgutil
+from datetime import datetime
 from importlib.resources import files
 
 import pytest
@@ -43,7 +44,8 @@ def answers(db, statements):
 
 
 def _without_reals(row):
-    return repr([cell for cell in row if not isinstance(cell, float)])
+    cells = [cell for cell in row if not isinstance(cell, float)]
+    return repr([cell.timestamp() if isinstance(cell, datetime) else cell for cell in cells])
 
 
 def nearly(value):

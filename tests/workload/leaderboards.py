@@ -54,9 +54,9 @@ LONG = {
 }
 
 TOO_MUCH = {
-    "replicates": f"SELECT pref.replicates({BOARD}, 2000000)",
+    "replicates": f"SELECT pref.replicates(({_ladder(3)}), 2000000)",
     "players": _ladder(20_000),
     "features": _ladder(2, "array_fill(1, '{1000}')"),
     "covariance": _ladder(2_000),
-    "rows of a source": _league(100, 200_000, ", i AS cluster"),
+    "rows of a source": _league(100, 500_000, ", i AS cluster"),
 }

@@ -59,10 +59,15 @@ def notices_of(report: Mapping[str, Any]) -> Iterator[Notice]:
             f"no chain of results joins some items to the rest ({named(items)})",
             "Their ratings can be compared only within their own league, so their intervals are wide.",
         )
-    if items := report.get("long_idle"):
+    if items := report.get("retired"):
         yield Notice(
             f"some items have had no result for years ({named(items)})",
-            "They stay on the board, ever less certain. Choose the active ones with pref.among.",
+            "They keep their ratings, ever less certain, but are ranked below all the others.",
+        )
+    if report.get("compressed"):
+        yield Notice(
+            "the ratings lie too far apart to be stored, so they were drawn together",
+            "Their intervals do not allow for that. Fit a part of the items at a time.",
         )
     if subjects := report.get("too_few_clusters"):
         yield Notice(

@@ -50,8 +50,9 @@ class Widths:
     are_settled = cython.declare(cython.bint, visibility="readonly")
     tolerance: cython.double
     updates: cython.int
-    own: cython.double[::1]
-    previous: cython.double[::1]
+    start: cython.longlong[::1]
+    column: cython.longlong[::1]
+    value: cython.double[::1]
     precisions: cython.double[::1]
     counts: cython.double[::1]
     group_of: cython.longlong[::1]
@@ -60,8 +61,8 @@ class Widths:
     groups: cython.pointer[Deviations]
 
     def __init__(self, prior: Any) -> None:
-        self.own, self.previous, self.group_of = prior.own, prior.previous, prior.groups
-        self.precisions = prior.precisions
+        self.start, self.column, self.value = prior.rows.starts, prior.rows.columns, prior.rows.values
+        self.group_of, self.precisions = prior.groups, prior.precisions
         self.counts = self.measured = prior.sizes.astype(float)
         cells = np.zeros((len(prior.sizes), 6))
         cells[:, 0], cells[:, 1] = prior.sizes, prior.is_open
@@ -75,8 +76,13 @@ class Widths:
                 np.random.default_rng(0).choice([-1, 1], (size, _PROBES)) / _PROBES**0.5,
                 3e-2,
             )
-        self.signs, self.probes = signs, prior.own[:, None] * signs
-        self.probes[: size - 1] += prior.previous[1:, None] * signs[1:]
+        self.signs, self.probes = signs, np.zeros(signs.shape)
+        probes: cython.double[:, ::1] = self.probes
+        for j in range(self.signs.shape[0]):
+            for k in range(self.signs.shape[1]):
+                if self.signs[j, k]:
+                    for entry in range(self.start[j], self.start[j + 1]):
+                        probes[self.column[entry], k] += self.value[entry] * self.signs[j, k]
 
     @cython.cfunc
     def _estimate(self, number: cython.Py_ssize_t, dispersion: cython.double) -> cython.double:
@@ -103,13 +109,14 @@ class Widths:
         for number in range(self.counts.shape[0]):
             self.counts[number], self.groups[number].squares = self.groups[number].size, 0
         for j in range(point.shape[0]):
-            before: cython.Py_ssize_t = max(j - 1, 0)
             variance: cython.double = 0
             for k in range(self.signs.shape[1]):
-                variance += self.signs[j, k] * (
-                    self.own[j] * solved[j, k] + self.previous[j] * solved[before, k]
-                )
-            deviation: cython.double = self.own[j] * point[j] + self.previous[j] * point[before]
+                if self.signs[j, k]:
+                    for entry in range(self.start[j], self.start[j + 1]):
+                        variance += self.signs[j, k] * self.value[entry] * solved[self.column[entry], k]
+            deviation: cython.double = 0
+            for entry in range(self.start[j], self.start[j + 1]):
+                deviation += self.value[entry] * point[self.column[entry]]
             self.counts[self.group_of[j]] -= self.precisions[self.group_of[j]] * variance
             self.groups[self.group_of[j]].squares += deviation * deviation
         return 0

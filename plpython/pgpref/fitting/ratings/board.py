@@ -21,6 +21,7 @@ from pgpref.models.laws.joint_normal import MAX_CORRELATED_ITEMS, JointNormal, j
 # A share of draws misses its chance by this many standard errors once in a thousand times.
 _SURE = 3.3
 _FEWEST_DRAWS = 256
+_NEVER = 20  # standard errors that no draw makes up
 
 
 def estimates(fit: StoredFit, level: float, reference: list[Any] | None) -> list[tuple[Any, ...]]:
@@ -53,6 +54,15 @@ def gaps_of(fit: StoredFit) -> NormalGaps:
     return NormalGaps(ratings - ratings.mean(), factor, fit.degrees)
 
 
+def standings(fit: StoredFit) -> NormalGaps:
+    """For ranks. An item that has retired is ever less certain, but stands below all that still play."""
+    gaps = gaps_of(fit)
+    if (are_retired := fit.are_retired()).any():
+        reach = np.ptp(gaps.means) + _NEVER * np.linalg.norm(gaps.spread, axis=1).max()
+        gaps.means -= reach * are_retired
+    return gaps
+
+
 def strengths(fit: StoredFit) -> JointNormal:
     """A model of the true order."""
     items = fit.single().items
@@ -78,7 +88,7 @@ def _ranks(fit: StoredFit, level: float, tolerance: float, seed: int) -> tuple[F
     tail = (1 - checked_level(level)) / 2
     if not checked_tolerance(tolerance):
         raise NotExact("the ranks of a fitted model are drawn at random", hint="Give a tolerance above 0.")
-    gaps, chance = gaps_of(fit), np.random.default_rng(seed % 2**64)
+    gaps, chance = standings(fit), np.random.default_rng(seed % 2**64)
     lows, highs = _rank_intervals(gaps, tail, _draws_for(tail, tolerance, gaps), chance)
     if not fit.report.get("prior_estimated"):
         # Nothing has shrunk the estimates, so their own errors spread them out, and draws part them too well.

@@ -11,6 +11,7 @@ from pgpref.fitting.ratings.ascent import MAX_LOG, Climber, Summit
 from pgpref.fitting.ratings.games import GameLikelihood, Games
 from pgpref.fitting.ratings.matrices import Numbers, Squares
 from pgpref.fitting.ratings.mixtures import MixedLikelihood
+from pgpref.fitting.ratings.pairings import Pairings
 from pgpref.fitting.ratings.posterior import NoSummit, Posterior
 from pgpref.fitting.ratings.prior import DRIFT, MAIN_LEAGUE, WEAK_SD
 from pgpref.fitting.ratings.rankings import RankingLikelihood, Rankings
@@ -20,6 +21,10 @@ from pgpref.fitting.reports import MAX_NAMED_IN_REPORT, Progress, named
 
 _MAX_CURVATURE_CELLS = 6e6
 _NEWTON_STEPS_OF_MIXTURES = 60
+# A shorter ladder does not mislead the prior, and nor does one on which the prior decides next to nothing.
+_FEWEST_RUNGS, _LEAST_UNMEASURED = 12, 0.3
+# Ratings spread this much further where opponents were matched, and the plain prior took them to be equal.
+_COLLAPSE = 1.6
 
 
 class FitOptions(NamedTuple):
@@ -58,10 +63,13 @@ class RatingEstimate:
         self.prior = prior.for_ratings(
             layout, self.leagues, contrasts, self.effects, options.prior_sd, options.drift
         )
+        self.is_matched = False
         try:
             self.found = self._climb(np.zeros(layout.width))
             if options.components > 1:
                 self.found = self._mixed(self.found.summit.point)
+            elif self.prior.is_open[MAIN_LEAGUE] and layout.size >= _FEWEST_RUNGS:
+                self._allow_for_matching()
         except NoSummit as runaway:
             raise self.refusal(runaway) from None
 
@@ -99,6 +107,27 @@ class RatingEstimate:
 
         climber = Climber(objective, self._scales(start) + precisions, self._progress)
         return Posterior(climber.climb(Summit(start), 5_000, 1e-8), np.zeros(0))
+
+    def _allow_for_matching(self) -> None:
+        """Where only near equals meet, close results look like a level field, and the prior gets too narrow.
+
+        A prior that centres each item on its opponents then spreads the ratings far wider, and takes over.
+        """
+        layout, masses, plain = self.layout, self.single.sample.masses(), self.found
+        if self.prior.sizes[MAIN_LEAGUE] - 1 - plain.measured[MAIN_LEAGUE] < _LEAST_UNMEASURED:
+            return
+        meetings = self.single.curvature(np.zeros(layout.width), masses)
+        if any(term.pool is not None for term in meetings):  # some ballots compare all the items
+            return
+        if not (pairings := Pairings(layout, meetings)).has_far_ends(self.leagues):
+            return
+        matched, solver = (
+            self.prior.about(pairings.expectations()),
+            CurvatureSolver(layout.elimination_stages()),
+        )
+        found = posterior.climb(self.single, matched, solver, Summit(plain.summit.point), self._progress)
+        if pairings.spread(found.summit.point) > _COLLAPSE * pairings.spread(plain.summit.point):
+            self.prior, self.solver, self.found, self.is_matched = matched, solver, found, True
 
     def _mixed(self, pooled: Floats) -> Posterior:
         """The spread of the pooled ratings says little of each component's, so their prior is weak."""

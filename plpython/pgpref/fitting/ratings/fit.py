@@ -33,7 +33,7 @@ def fit(data: Games | Rankings, options: FitOptions, progress: Progress = lambda
 
 
 def _model(estimate: RatingEstimate) -> Fitted:
-    """Components go largest first, and the items of each best first."""
+    """Components go largest first, and the items of each best first, with the retired ones last."""
     layout, items = estimate.layout, estimate.data.items
     points, shares = estimate.found.summit.point[None], np.ones(1)
     if isinstance(estimate.likelihood, MixedLikelihood):
@@ -42,7 +42,7 @@ def _model(estimate: RatingEstimate) -> Fitted:
     laws, places = [], []
     for number in by_share.tolist():
         ratings = points[number, layout.last_nodes]
-        order = (-ratings.round(9)).argsort(kind="stable")
+        order = np.lexsort((-ratings.round(9), layout.are_retired()))
         laws.append(stored.law_of(tuple([items[item] for item in order.tolist()]), ratings[order]))
         places += [number * width + order, number * width + np.arange(layout.size, width)]
     places += [points.size + by_share] if len(laws) > 1 else []
@@ -104,16 +104,17 @@ def _report(estimate: RatingEstimate) -> dict[str, Any]:
         report["clusters"] = int(clusters.max()) + 1
     findings = {
         **estimate.data.idle_counts(),
+        "matched_opponents": estimate.is_matched,
+        "compressed": estimate.found.is_narrowed,
         "not_connected": estimate.names(estimate.leagues.nonzero()[0]),
-        "long_idle": layout.span and estimate.names(_long_idle(estimate)),
+        "retired": layout.span and estimate.names(_retired(estimate)),
         "redundant_features": layout.features
         and estimate.names(layout.size + np.flatnonzero(estimate.effects == 0)),
     }
     return report | {key: found for key, found in findings.items() if found}
 
 
-def _long_idle(estimate: RatingEstimate) -> Numbers:
-    """Best first, the items that have been unseen for over two years and a quarter of the time."""
-    layout = estimate.layout
-    idle = np.flatnonzero(layout.idle_years() > max(2, layout.span / 4))
-    return idle[np.argsort(-estimate.found.summit.point[layout.last_nodes[idle]])]
+def _retired(estimate: RatingEstimate) -> Numbers:
+    """Best first."""
+    retired = np.flatnonzero(estimate.layout.are_retired())
+    return retired[np.argsort(-estimate.found.summit.point[estimate.layout.last_nodes[retired]])]

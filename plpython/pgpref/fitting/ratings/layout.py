@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pgpref.fitting.profile import Floats
+from pgpref.fitting.profile import Flags, Floats
 from pgpref.fitting.ratings.matrices import Numbers
 from pgpref.fitting.ratings.sample import Sample
 
@@ -55,8 +55,17 @@ class PointLayout:
         years: Floats = (self.dates[-1] - dates[self.stages[self.last_nodes]]) / SECONDS_PER_YEAR
         return years
 
+    def are_retired(self) -> Flags:
+        return are_retired(self.dates, self.stages[self.last_nodes])
+
     def elimination_stages(self) -> Floats:
         return np.append(self.stages, np.full(self.features, np.inf))
+
+
+def are_retired(dates: Floats, last_stages: Numbers) -> Flags:
+    """Which items have had no result for over two years, and for a quarter of the time that the data span."""
+    retired: Flags = dates[-1] - dates[last_stages] > max(2 * SECONDS_PER_YEAR, (dates[-1] - dates[0]) / 4)
+    return retired
 
 
 def _dates(times: Floats, busiest: float, size: int, drift: float | None) -> Floats:

@@ -31,6 +31,7 @@ class Posterior(NamedTuple):
 
     summit: Summit
     measured: Floats
+    is_narrowed: bool = False  # below its estimated width, so that the ratings can be stored
 
 
 def climb(
@@ -44,7 +45,7 @@ def climb(
     """The prior is left with its estimated precisions."""
     masses, is_flat = likelihood.sample.masses(), prior.precisions[MAIN_LEAGUE] == 0
     is_rating = 1.0 * (prior.groups >= DRIFT)
-    widths, point, last_size = Widths(prior), start.point, np.inf
+    widths, point, last_size, is_narrowed = Widths(prior), start.point, np.inf, False
     block = np.hstack([point[:, None], widths.probes])
     (logs, slopes), deviations = likelihood.evaluate(point), prior.rows.times(point)
     fit = float(masses @ logs)
@@ -62,10 +63,10 @@ def climb(
             raise NoSummit(point, True)
         if farthest > MAX_LOG:
             widths.narrow()
-            step, value, size = -point / 2, -np.inf, np.inf
+            step, value, size, is_narrowed = -point / 2, -np.inf, np.inf, True
         is_stalled = 1e-3 > size > last_size / 2  # by rounding
         if widths.are_settled and (size < _LAST_STEP or is_stalled):
-            return Posterior(Summit(point + step, value, done, True), widths.measured)
+            return Posterior(Summit(point + step, value, done, True), widths.measured, is_narrowed)
         if is_flat and reach > 0.3 and slope @ step < 1e-7 * masses.min():
             raise NoSummit(step, False)
         if reach > max(_FIRST_REACH, farthest):
@@ -84,4 +85,4 @@ def climb(
             widths.update(point, solved[:, 1:], size < 0.5, dispersion)
     if is_flat:
         raise NoSummit(step, False)
-    return Posterior(Summit(point, value, done, False), widths.measured)
+    return Posterior(Summit(point, value, done, False), widths.measured, is_narrowed)

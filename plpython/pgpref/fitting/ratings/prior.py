@@ -1,5 +1,6 @@
 """The normal prior on ratings, their drift and the coefficients, and how its widths are estimated."""
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -65,6 +66,16 @@ class Prior:
     def close(self, width: float) -> None:
         """Give this width to the groups whose own would be estimated."""
         self.precisions[self.is_open], self.is_open[:] = width**-2, False
+
+    def about(self, expectations: Design) -> "Prior":
+        """The prior in which ratings deviate from these expectations, and not from 0."""
+        other, size = copy.copy(self), len(self.own)
+        less = Design(
+            np.arange(2 * size + 1), np.tile(np.arange(size), 2), np.repeat([1.0, -1.0], size), size
+        )
+        other.rows = matrices.beside([self.rows, expectations]).of(less)
+        other.precisions = np.append(self.precisions[:MAIN_LEAGUE], np.ones(len(self.sizes) - MAIN_LEAGUE))
+        return other
 
     def for_mixture(self, count: int) -> "Prior":
         """For that many components, one after the other, and then the logs of their weights."""

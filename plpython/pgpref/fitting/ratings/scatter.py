@@ -78,7 +78,7 @@ def scatter(
         shares = term.greatest(shortfalls)
         if inverse is not None and term.pool is None:
             # A result that alone decides some difference, such as the gap of two leagues, is fitted exactly.
-            shares = np.maximum(shares, 1 - 1 / (1 + term.rows.variances(inverse).clip(0) / 4))
+            shares = np.maximum(shares, 1 - 1 / (1 + term.rows.variances(inverse).clip(0) / 2))
         if term.rows is found.terms[0].rows:
             found.terms[0] = term._replace(weights=found.terms[0].weights + shares * term.weights)
         elif shares.any():

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from pgpref import limits
 from pgpref.caches import Shelf
 from pgpref.errors import BadValue
-from pgpref.fitting.profile import Floats
+from pgpref.fitting.profile import Flags, Floats
+from pgpref.fitting.ratings.layout import are_retired
 from pgpref.fitting.ratings.matrices import Numbers, product
 from pgpref.models import stored
 from pgpref.models.checks import nearest_hint
@@ -204,6 +205,14 @@ class StoredFit:
         except _DAMAGE:
             raise malformed("history") from None
         return dates, items, stages, ratings, errors
+
+    def are_retired(self) -> Flags:
+        last_stages = np.zeros(len(self.single().items), np.int64)
+        if "history" not in self.uncertainty:
+            return last_stages > 0
+        dates, items, stages, _, _ = self.history()
+        np.maximum.at(last_stages, items, stages)
+        return are_retired(dates, last_stages)
 
 
 def packed_history(

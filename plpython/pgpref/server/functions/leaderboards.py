@@ -73,7 +73,7 @@ def sets_of_ranks(model: str, level: float, simultaneous: bool, seed: int) -> li
     checked_level(level)
     plain = stored.load(model)
     is_fit = plain.law and plain.law.worths
-    gaps = board.gaps_of(load(model)) if is_fit else rank_sets.gaps_of(plain, level)
+    gaps = board.standings(load(model)) if is_fit else rank_sets.gaps_of(plain, level)
     columns = [column.tolist() for column in rank_sets.rank_sets(gaps, level, simultaneous, seed)]
     return sorted(zip(plain.items, *columns, strict=True), key=lambda row: row[1])
 
