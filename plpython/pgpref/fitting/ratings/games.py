@@ -9,13 +9,12 @@ from pgpref.fitting._design import Design
 from pgpref.fitting.profile import Floats
 from pgpref.fitting.ratings import matrices
 from pgpref.fitting.ratings._games import DistinctGames
+from pgpref.fitting.ratings._logistic import logistic
 from pgpref.fitting.ratings.layout import PointLayout
 from pgpref.fitting.ratings.matrices import Squares
 from pgpref.fitting.ratings.sample import LogsAndSlopes, Sample, in_canonical_order
 from pgpref.fitting.reports import as_count
 from pgpref.models.protocol import Items
-
-_MAX_LOG_ODDS = 700.0  # whose exponential a double holds
 
 
 class Games(NamedTuple):
@@ -86,32 +85,25 @@ class Games(NamedTuple):
 
 class GameLikelihood:
     def __init__(self, design: Design, outcomes: Floats, sample: Sample) -> None:
-        self._design, self._outcomes, self._shortfalls, self.sample = design, outcomes, 1 - outcomes, sample
-        self._latest: tuple[Floats, ...] = (np.empty(0),)
+        self._design, self._outcomes, self.sample = design, outcomes, sample
+        self._point = self._logs = self._slopes = self._spreads = np.empty(0)
 
-    def _chances(self, point: Floats) -> tuple[Floats, ...]:
-        """The log-odds, and a's and b's shares, each to full precision. Each point is asked about twice."""
-        if self._latest[0] is not point:
-            log_odds = self._design.times(point)
-            odds = np.exp(np.minimum(log_odds, _MAX_LOG_ODDS))
-            loss = 1 / (1 + odds)
-            self._latest = point, log_odds, odds * loss, loss
-        return self._latest[1:]
+    def _at(self, point: Floats) -> "GameLikelihood":
+        """Each point is asked about twice. A game's *spread* is the product of its sides' expected shares."""
+        if self._point is not point:
+            self._logs, self._slopes, self._spreads = logistic(self._design.times(point), self._outcomes)
+            self._point = point
+        return self
 
     def logs(self, point: Floats) -> Floats:
-        log_odds, win, loss = self._chances(point)
-        logs: Floats = np.log(np.maximum(win, loss)) + (self._outcomes - (log_odds > 0)) * log_odds
-        return logs
+        return self._at(point)._logs
 
     def evaluate(self, point: Floats) -> LogsAndSlopes:
-        _, win, loss = self._chances(point)
-        return LogsAndSlopes(
-            self.logs(point), Squares(self._design, self._outcomes * loss - self._shortfalls * win)
-        )
+        self._at(point)
+        return LogsAndSlopes(self._logs, Squares(self._design, self._slopes))
 
     def curvature(self, point: Floats, masses: Floats) -> list[Squares]:
-        _, win, loss = self._chances(point)
-        return [Squares(self._design, masses * win * loss)]
+        return [Squares(self._design, masses * self._at(point)._spreads)]
 
     def curvature_cells(self) -> float:
         return 0  # the design is there already
@@ -121,20 +113,18 @@ class GameLikelihood:
 
     def dispersion(self, point: Floats) -> float:
         """A draw lies nearer the expected share than a win or a loss. Two decided games keep this above 0."""
-        _, win, loss = self._chances(point)
-        variance = float((self.sample.counts * self.sample.weights) @ (win * loss))
+        variance = float(self.sample.masses() @ self._at(point)._spreads)
         return (max(variance - self.drawn_mass() / 4, 0) + 0.5) / (variance + 0.5)
 
     def draw_terms(self, point: Floats) -> dict[str, float]:
         """The chance of a draw between equals at which the model expects as many draws as there were."""
         if not (drawn := self.drawn_mass()):
             return {"draw_rate": 0.0}
-        _, win, loss = self._chances(point)
-        masses = self.sample.counts * self.sample.weights
+        of_games, masses = self._at(point)._spreads, self.sample.masses()
         # Nearby shares are pooled, since each step of the search would otherwise pass over all games.
-        bins = (np.abs(win - loss) * 200).astype(np.int64)
+        bins = (np.sqrt(np.abs(1 - 4 * of_games)) * 200).astype(np.int64)
         pooled = np.bincount(bins, masses)
-        spreads = np.bincount(bins, masses * win * loss) / np.maximum(pooled, 1e-300)
+        spreads = np.bincount(bins, masses * of_games) / np.maximum(pooled, 1e-300)
         # All draws would make a draw certain, so they count as if half a game had been decided.
         drawn = min(drawn, max(pooled.sum() - 0.5, pooled.sum() / 2))
         low, high = 0.0, 1.0
@@ -143,7 +133,7 @@ class GameLikelihood:
             place = int((draw_chances(spreads, rates[1:-1, None]) @ pooled < drawn).sum())
             low, high = rates[place], rates[place + 1]
         rate = float(low + high) / 2
-        chances = draw_chances(win * loss, rate)
+        chances = draw_chances(of_games, rate)
         misses, (_, weights, clusters, *_) = (self._outcomes == 0.5) - chances, self.sample
         variance = masses * weights @ (chances * (1 - chances))
         if clusters is not None:
