@@ -276,5 +276,30 @@ def test_the_estimated_prior_does_not_flatten_a_ladder(size, mean_step, sd):
     assert (np.abs(found[:, 0] - truth + truth.mean()) < 2.5 * found[:, 1]).all()
 
 
-def test_a_ladder_too_tall_to_store_says_that_it_was_compressed():
-    assert fit_games([(str(i), str(i + 1), 0.9, 100, ()) for i in range(400)]).report["compressed"]
+LADDER = [(str(i), str(i + 1), 0.75, 40, ()) for i in range(99)]
+
+
+def test_strays_beside_a_ladder_are_not_flattened():
+    fitted = fit_games([*LADDER, ("x", "y", 0.7, 100, ())])
+    assert fitted.report["matched_opponents"]
+    assert forecast(opened(fitted), ["x"], ["y"], {})[0] == pytest.approx(0.7, abs=0.02)
+
+
+def test_a_ladder_has_intervals_though_the_larger_team_always_won():
+    fitted = fit_games([*[((a,), (b,), *rest) for a, b, *rest in LADDER], (("50", "51"), ("49",), 1, 3, ())])
+    rating, error = estimates(fitted)["0"][:2]
+    assert fitted.report["matched_opponents"]
+    assert fitted.report["converged"]
+    assert abs(rating - 49.5 * np.log(3)) < 2 * error < 5
+
+
+def test_a_newcomer_to_a_ladder_can_stand_far_above_its_opponent():
+    fitted = fit_games([*LADDER, ("new", "50", 0.95, 20, ())])
+    assert fitted.report["matched_opponents"]
+    assert fitted.report["prior_estimated"]
+    assert 0.8 < forecast(opened(fitted), ["new"], ["50"], {})[0] < 0.95
+
+
+@pytest.mark.parametrize(("size", "share", "games"), [(400, 0.9, 100), (548, 0.75, 40)])
+def test_a_ladder_too_tall_to_store_says_that_it_was_compressed(size, share, games):
+    assert fit_games([(str(i), str(i + 1), share, games, ()) for i in range(size)]).report["compressed"]

@@ -25,6 +25,7 @@ _NEWTON_STEPS_OF_MIXTURES = 60
 _FEWEST_RUNGS, _LEAST_UNMEASURED = 12, 0.3
 # Ratings spread this much further where opponents were matched, and the plain prior took them to be equal.
 _COLLAPSE = 1.6
+_LEAST_MATCHED_SD = 1.0
 
 
 class FitOptions(NamedTuple):
@@ -121,13 +122,26 @@ class RatingEstimate:
             return
         if not (pairings := Pairings(layout, meetings)).has_far_ends(self.leagues):
             return
-        matched, solver = (
-            self.prior.about(pairings.expectations()),
-            CurvatureSolver(layout.elimination_stages()),
-        )
+        are_strays = pairings.measured(self.leagues) < _FEWEST_RUNGS
+        are_strays[0] = False
+        matched = self.prior.about(pairings.expectations(), are_strays)
+        solver = CurvatureSolver(layout.elimination_stages())
         found = posterior.climb(self.single, matched, solver, Summit(plain.summit.point), self._progress)
         if pairings.spread(found.summit.point) > _COLLAPSE * pairings.spread(plain.summit.point):
             self.prior, self.solver, self.found, self.is_matched = matched, solver, found, True
+            self._allow_for_newcomers()
+
+    def _allow_for_newcomers(self) -> None:
+        """Settled items lie very near the mean of their opponents, but one that has just joined need not."""
+        if self.prior.precisions[MAIN_LEAGUE:].max() <= _LEAST_MATCHED_SD**-2 or self.found.is_narrowed:
+            return
+        wider, start = self.prior.at_least(_LEAST_MATCHED_SD), Summit(self.found.summit.point)
+        try:
+            found = posterior.climb(self.single, wider, self.solver, start, self._progress)
+        except NoSummit:  # only the narrower prior keeps the ratings near enough to be stored
+            self.found = self.found._replace(is_narrowed=True)
+        else:
+            self.prior.precisions, self.found = wider.precisions, self.found._replace(summit=found.summit)
 
     def _mixed(self, pooled: Floats) -> Posterior:
         """The spread of the pooled ratings says little of each component's, so their prior is weak."""

@@ -48,6 +48,10 @@ class Pairings:
         weighed = self._met * values
         return bool(weighed @ (scales * self._sums(values)) > _SLOW_DECAY * weighed @ values)
 
+    def measured(self, leagues: Numbers) -> Floats:
+        """About how many ratings of each league the games measure, under a prior of width 1."""
+        return matrices.sums_by(leagues, self._own / (self._own + 1))
+
     def spread(self, point: Floats) -> float:
         """Of the ratings, each weighed by its games."""
         return float(np.sqrt(np.cov(point[self._layout.last_nodes], aweights=self._met, ddof=0)))

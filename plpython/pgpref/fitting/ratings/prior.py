@@ -17,6 +17,8 @@ HELD = 1e40  # the precision that keeps a coefficient at 0
 WEAK, FIXED, DRIFT, MAIN_LEAGUE = range(4)
 
 _LEAST_GAP = 1e-6
+# Of an expectation. With all of it, the mean rating would run off if the larger team always won.
+_SHARE_IF_UNEVEN = 0.999
 
 
 class Prior:
@@ -67,14 +69,27 @@ class Prior:
         """Give this width to the groups whose own would be estimated."""
         self.precisions[self.is_open], self.is_open[:] = width**-2, False
 
-    def about(self, expectations: Design) -> "Prior":
-        """The prior in which ratings deviate from these expectations, and not from 0."""
+    def at_least(self, width: float) -> "Prior":
+        """The prior with all its widths fixed, and no league's below this one."""
+        other = copy.copy(self)
+        other.precisions, other.is_open = self.precisions.copy(), np.zeros_like(self.is_open)
+        other.precisions[MAIN_LEAGUE:] = self.precisions[MAIN_LEAGUE:].clip(0, width**-2)
+        return other
+
+    def about(self, expectations: Design, are_strays: Flags) -> "Prior":
+        """The prior in which ratings deviate from these expectations, and not from 0.
+
+        Leagues that `are_strays` stay about 0 with a width of 1, as the main one's is now no guide to theirs.
+        """
         other, size = copy.copy(self), len(self.own)
+        is_plain = np.append(np.zeros(MAIN_LEAGUE, bool), are_strays)
+        shares = np.where(self.shifts < 0, _SHARE_IF_UNEVEN, 1) * ~is_plain[self.groups]
         less = Design(
-            np.arange(2 * size + 1), np.tile(np.arange(size), 2), np.repeat([1.0, -1.0], size), size
+            np.arange(2 * size + 1), np.tile(np.arange(size), 2), np.append(np.ones(size), -shares), size
         )
         other.rows = matrices.beside([self.rows, expectations]).of(less)
-        other.precisions = np.append(self.precisions[:MAIN_LEAGUE], np.ones(len(self.sizes) - MAIN_LEAGUE))
+        other.precisions = np.append(self.precisions[:MAIN_LEAGUE], np.ones(len(are_strays)))
+        other.is_open = self.is_open & ~is_plain
         return other
 
     def for_mixture(self, count: int) -> "Prior":
