@@ -42,6 +42,26 @@ Instruction = cython.struct(
 )
 
 
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _add_scaled(sums: Doubles, unit: Wide, terms: Doubles, scale: Wide, size: cython.int) -> Wide:
+    """Add to sums that count in units of the largest scale so far, and return that.
+
+    Doubles then have range enough, and are several times quicker than wide numbers.
+    """
+    factor: float
+    if fabsl(scale) > unit:
+        factor = unit / fabsl(scale)
+        unit = fabsl(scale)
+        for i in range(size):
+            sums[i] *= factor
+    factor = scale / unit if unit else 0
+    for i in range(size):
+        sums[i] += factor * terms[i]
+    return unit
+
+
 @cython.final
 @cython.cclass
 class TreeIntegral(AxisIntegral):  # type: ignore[misc]
@@ -206,7 +226,7 @@ class TreeIntegral(AxisIntegral):  # type: ignore[misc]
         between. Both products are smooth across x = y, so a panel's own part is an integration matrix.
         """
         lanes = cython.declare(cython.double[MAX_NODES])
-        out = cython.declare(cython.longdouble[MAX_NODES])
+        out = cython.declare(cython.double[MAX_NODES])
         grid, size, rows = self.grid, self.size, step.stop - step.start
         is_every: cython.bint = step.kind == _EVERY
         self.samples = cython.cast(RowSamples, self.sample_memory.reserve(rows * cython.sizeof(RowSample)))
@@ -214,6 +234,7 @@ class TreeIntegral(AxisIntegral):  # type: ignore[misc]
         for panel in range(grid.panels):
             here = density + panel * size
             count: cython.int = 0
+            unit: Wide = 0
             for i in range(size):
                 out[i] = 0
                 count += fabsl(here[i]) > floor
@@ -225,8 +246,7 @@ class TreeIntegral(AxisIntegral):  # type: ignore[misc]
             while active and source < self.sources:
                 settled = self.settled_masses + source * rows
                 scale: Wide = self.masses[source] * self.slopes(settled, rows, is_every, lanes)
-                for i in range(size):
-                    out[i] += scale * lanes[i]
+                unit = _add_scaled(out, unit, lanes, scale, size)
                 for row in range(rows if is_every else 0):
                     settled[row] += self.samples[row].inside
                 grid.spend(size * (3 + 0.5 * active) + 2 * rows)
@@ -244,11 +264,13 @@ class TreeIntegral(AxisIntegral):  # type: ignore[misc]
                     settled[row] = -head if is_every else sample.ahead + head
                 scale = here[node] * self.slopes(settled, rows, is_every, lanes)
                 for i in range(size):
-                    out[i] += scale * (lanes[i] * grid.rule.integral[node][i])
+                    lanes[i] *= grid.rule.integral[node][i]
+                unit = _add_scaled(out, unit, lanes, scale, size)
                 for row in range(rows if is_every else 0):
                     settled[row] += self.samples[row].inside
                 grid.spend(size * (3 + 0.5 * active) + 4 * rows)
-            memcpy(here, out, size * cython.sizeof(Wide))
+            for i in range(size):
+                here[i] = unit * out[i]
 
     @cython.cfunc
     def add_source(self, mass: Wide, rows: cython.int) -> Doubles:

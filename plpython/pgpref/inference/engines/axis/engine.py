@@ -47,7 +47,7 @@ class _Axis(Generic[T]):
     def __init__(self, word: Sequence[int], sole: int, kinds: Sequence[Hashable], has_worths: bool) -> None:
         """Items of equal `kinds` have the same distribution."""
         self.members, self.size, self.sole = members_of(word), len(word), sole
-        self.kinds, self.has_worths = kinds, has_worths
+        self.word, self.kinds, self.has_worths = tuple(word), kinds, has_worths
 
     def at_stake(self, rival: float) -> float:
         """The seconds that a better plan could save. A search takes only a fraction of them."""
@@ -65,7 +65,7 @@ class _Axis(Generic[T]):
     def offers(self, formula: Formula) -> Iterator[Offer[T]]:
         """Those that are quickest to plan come first, and bound the planning of the rest."""
         members, sole, kinds = self.members, self.sole, self.kinds
-        if tree := label_tree(formula, members):
+        if tree := label_tree(formula, self.word):
             yield ready(self.by_closed_form(tree))
             yield Offer(0, lambda rival: self.by_integral(tree_integration(tree), rival))
         readings = readings_of(formula, sole, self.size)

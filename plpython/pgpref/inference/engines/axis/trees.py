@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 from typing import NamedTuple
 
-from pgpref.events.formula import Formula, Gap, Gate, Match, Negation, edges_of, leaves_of, negate
+from pgpref.caches import memoized
+from pgpref.events.formula import Formula, Gap, Gate, Match, Negation, edges_of, leaves_of, negate, size_of
 from pgpref.inference.engines.axis import _trees
 from pgpref.inference.engines.axis._grids import AxisGrid
-from pgpref.inference.engines.axis.layout import Integration, Members, RowList, items_in
+from pgpref.inference.engines.axis.layout import Integration, RowList, items_in, members_of
 from pgpref.inference.masses import log_sum
 
 FIRST, LAST, SOME, EVERY = "first", "last", "some", "every"
@@ -28,13 +29,26 @@ class TreeNode(NamedTuple):
     worse: list[int]
 
 
-class LabelTree(NamedTuple):
-    nodes: dict[int, TreeNode]  # by label
-    is_negated: bool
+class LabelTree:
+    def __init__(self, nodes: dict[int, TreeNode], is_negated: bool) -> None:
+        """The nodes are keyed by their labels."""
+        self.nodes, self.is_negated = nodes, is_negated
 
     @property
     def root(self) -> int:
         return next(label for label, node in self.nodes.items() if not node.better)
+
+    @cached_property
+    def compiled(self) -> tuple[RowList, list[_InstructionFields]]:
+        """The rows of its grid, and the program that reads them."""
+        layout = RowList()
+        ranges = {label: layout.add(node.items) for label, node in self.nodes.items() if len(node.items) == 1}
+        layout.end_group(math.inf)
+        for label, node in self.nodes.items():
+            if label not in ranges:
+                ranges[label] = layout.add(node.items)
+                layout.end_group(math.inf if node.role in (SOME, EVERY) else 0)
+        return layout, _program(self, ranges)
 
 
 def _edges(part: Formula, number: int) -> Iterator[tuple[_End, _End] | None]:
@@ -65,7 +79,9 @@ def _role(as_better: set[Hashable], as_worse: set[Hashable]) -> str | None:
     return None if others else meant if isinstance(meant, str) else SOME
 
 
-def label_tree(formula: Formula, members: Members) -> LabelTree | None:
+@memoized(lambda formula, word: 2000 + 1000 * size_of(formula) + 100 * len(word))
+def label_tree(formula: Formula, word: tuple[int, ...]) -> LabelTree | None:
+    """Laws whose items spell the same word share it, whatever their parameters."""
     is_negated = False
     if isinstance(formula, Negation):
         formula, is_negated = formula.part, True
@@ -85,7 +101,7 @@ def label_tree(formula: Formula, members: Members) -> LabelTree | None:
     if len(links) != len(uses) - 1 or sum(map(int.bit_count, uses)) != reduce(or_, uses).bit_count():
         return None
 
-    nodes = {}
+    nodes, members = {}, members_of(word)
     for label, sides in uses.items():
         items = items_in(label, members)
         role = FIRST if len(items) == 1 else _role(*sides)
@@ -154,14 +170,7 @@ def _program(tree: LabelTree, ranges: dict[int, tuple[int, int]]) -> list[_Instr
 
 
 def tree_integration(tree: LabelTree) -> Integration:
-    layout = RowList()
-    ranges = {label: layout.add(node.items) for label, node in tree.nodes.items() if len(node.items) == 1}
-    layout.end_group(math.inf)
-    for label, node in tree.nodes.items():
-        if label not in ranges:
-            ranges[label] = layout.add(node.items)
-            layout.end_group(math.inf if node.role in (SOME, EVERY) else 0)
-    program = _program(tree, ranges)
+    layout, program = tree.compiled
     integral = _trees.TreeIntegral(program, tree.is_negated)
     inner = [node for node in tree.nodes.values() if node.role in (SOME, EVERY)]
 
