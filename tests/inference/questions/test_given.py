@@ -64,3 +64,11 @@ def test_an_event_is_stored_as_the_ballot_that_says_the_same(db, event, ballot):
     calls = [f"pref.given(pref.mallows('{{a,b,c}}', 0.5), {each})::text" for each in (event, ballot)]
     as_event, as_ballot = db.execute(f"SELECT {', '.join(calls)}").fetchone()
     assert as_event == as_ballot
+
+
+@pytest.mark.parametrize("note", ["[1]", '[{"ballot":{"pairs":[["a","c"]]}}]', '"]"', "{}"])
+def test_a_further_key_of_the_model_does_not_take_the_ballot(db, note):
+    once = db.execute("SELECT pref.given(pref.mallows('{a,b,c}', 0.5), pref.above('b', 'a'))::text")
+    noted = f'{once.fetchone()[0][:-1]},"note":{note}}}'
+    sql = "SELECT pref.prob(pref.given(%s::pref.model, pref.pairs('{c}', '{b}')), pref.above('c', 'b', 'a'))"
+    assert db.execute(sql, [noted]).fetchone()[0] == pytest.approx(1)

@@ -14,8 +14,10 @@ from pgpref.inference.rows._posterior import PosteriorRow
 from pgpref.models import ballots, conditioned, stored
 from pgpref.models.among import Among
 from pgpref.models.protocol import Model
+from pgpref.models.reader._cursor import picked
 
 _OPENING = '{"kind":"conditioned","prior":'
+_OWN_KEYS = dict.fromkeys(["kind", "prior", "evidence"])
 
 _row = PosteriorRow()
 
@@ -23,7 +25,8 @@ _row = PosteriorRow()
 def given_ballot(text: str, ballot: str) -> str | None:
     """The stored result, if it needs no inference to see that the ballot is possible."""
     prior = _without_reports(stored.essence(text)) if '"fit"' in text else text
-    if prior.startswith(_OPENING) and prior.endswith("]}"):
+    # With any further key, the last list need not be the evidence.
+    if prior.startswith(_OPENING) and prior.endswith("]}") and picked(prior, _OWN_KEYS) == prior:
         result = f'{prior[:-2]},{{"ballot":{ballot}}}]}}'
     else:
         result = f'{_OPENING}{prior},"evidence":[{{"ballot":{ballot}}}]}}'
