@@ -119,3 +119,9 @@ def test_the_losses_of_correlated_scores(db):
         with pytest.raises(psycopg.Error) as caught:
             of_model(db, model)
         assert caught.value.sqlstate == sqlstate
+
+
+def test_a_source_with_a_models_arguments_gets_a_hint(db):
+    with pytest.raises(psycopg.errors.InvalidParameterValue) as raised:
+        db.execute("SELECT pref.expected_loss('TABLE variants', tolerance => 0.01)")
+    assert "looks like a query" in raised.value.diag.message_hint

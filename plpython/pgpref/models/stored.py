@@ -136,7 +136,9 @@ def decode(text: str, what: str, **options: Any) -> Any:
         if "\\u" in text and b"\\u0000" in encode(data).encode().replace(b"\\\\", b""):
             raise ValueError("it holds a NUL character")
     except (ValueError, RecursionError) as error:
-        raise BadValue(f"malformed {what}: {error}") from None
+        is_query = text[:100].lstrip().upper().startswith(("SELECT", "TABLE", "WITH", "VALUES"))
+        hint = f"This looks like a query, but with these arguments the function takes a {what}."
+        raise BadValue(f"malformed {what}: {error}", hint=hint if is_query else None) from None
     return data
 
 
