@@ -286,6 +286,19 @@ class LuceRankings(Paced):  # type: ignore[misc]
             total[0] = value if number == known else total[0] + value
         return 0
 
+    @cython.cfunc
+    @cython.inline
+    def _add_seconds(self, a: cython.Py_ssize_t, values: cython.p_double) -> cython.int:
+        """Of this entry with each later one. In a square they go to one line, which stays in the cache."""
+        if self.square:
+            line: cython.p_double = self.square + self.items[a] * self.worths.shape[0]
+            for b in range(a + 1, self.count):
+                line[self.items[b]] += values[b]
+        else:
+            for b in range(a + 1, self.count):
+                self._add_second(self.items[a], self.items[b], values[b])
+        return 0
+
     def slopes(self) -> tuple[Any, Any, Any, Any]:
         """Each ballot's log-likelihood, then the starts, columns and values of its gradient.
 
@@ -335,6 +348,8 @@ class LuceRankings(Paced):  # type: ignore[misc]
         leans: cython.double[::1] = np.zeros(size)
         common: cython.double = 0
         shared: cython.p_double = self.scratch
+        own: cython.p_double = self.scratch + size  # the worths, by entry
+        seconds: cython.p_double = self.memory.doubles(size)
         for row in range(masses.shape[0]):
             weight: cython.double = masses[row]
             self._walk(row, weight)
@@ -345,26 +360,30 @@ class LuceRankings(Paced):  # type: ignore[misc]
 
             bend: cython.double = -rest_bend
             for a in range(self.count):
-                shared[a] = self.worths[self.items[a]] * bend + self.crosses[a] if self.has_unlisted else 0
+                own[a] = self.worths[self.items[a]]
+                shared[a] = own[a] * bend + self.crosses[a] if self.has_unlisted else 0
                 leans[self.items[a]] += weight * shared[a]
                 bend += self.bends[a]
 
             bend = -rest_bend
             for a in range(self.count):
                 self.spend(self.count - a)
-                worth: cython.double = self.worths[self.items[a]]
                 entry: cython.Py_ssize_t = self.starts[row] + a
                 next_tier: cython.Py_ssize_t = a + (self.below[entry] if entry < self.starts[row + 1] else 1)
+                lean: cython.double = weight * (own[a] * bend - shared[a])
+                cross, worth = weight * self.crosses[a], weight * own[a]
                 for b in range(a + 1, self.count):
-                    lean: cython.double = worth * bend - shared[a] + self.crosses[a] * (b >= next_tier)
-                    second: cython.double = lean * self.worths[self.items[b]] - shared[b] * worth
-                    self._add_second(self.items[a], self.items[b], weight * second)
+                    seconds[b] = (lean + cross if b >= next_tier else lean) * own[b] - shared[b] * worth
+                self._add_seconds(a, seconds)
                 bend += self.bends[a]
 
         worths = np.asarray(self.worths)
         with_pool = (np.asarray(leans) + common * worths) * self.everything
         with_pool += with_pool.sum() * worths / self.everything
         if in_square:
+            for a in range(size):
+                for b in range(a):
+                    cells[b * size + a], cells[a * size + b] = cells[b * size + a] + cells[a * size + b], 0
             pairs = np.flatnonzero(square)
             return pairs, square[pairs], with_pool
         count: cython.Py_ssize_t = (self.listed - first) // 2 if most_listed else self.table.count

@@ -70,7 +70,7 @@ class RatingEstimate:
             if options.components > 1:
                 self.found = self._mixed(self.found.summit.point)
             elif self.prior.is_open[MAIN_LEAGUE] and layout.size >= _FEWEST_RUNGS:
-                self._allow_for_matching()
+                self._allow_for_matching(contrasts)
         except NoSummit as runaway:
             raise self.refusal(runaway) from None
 
@@ -109,7 +109,7 @@ class RatingEstimate:
         climber = Climber(objective, self._scales(start) + precisions, self._progress)
         return Posterior(climber.climb(Summit(start), 5_000, 1e-8), np.zeros(0))
 
-    def _allow_for_matching(self) -> None:
+    def _allow_for_matching(self, contrasts: list[Squares]) -> None:
         """Where only near equals meet, close results look like a level field, and the prior gets too narrow.
 
         A prior that centres each item on its opponents then spreads the ratings far wider, and takes over.
@@ -117,7 +117,8 @@ class RatingEstimate:
         layout, masses, plain = self.layout, self.single.sample.masses(), self.found
         if self.prior.sizes[MAIN_LEAGUE] - 1 - plain.measured[MAIN_LEAGUE] < _LEAST_UNMEASURED:
             return
-        meetings = self.single.curvature(np.zeros(layout.width), masses)
+        are_single = (masses == 1).all()
+        meetings = contrasts if are_single else self.single.curvature(np.zeros(layout.width), masses)
         if any(term.pool is not None for term in meetings):  # some ballots compare all the items
             return
         if not (pairings := Pairings(layout, meetings)).has_far_ends(self.leagues):

@@ -17,6 +17,7 @@ from pgpref.fitting.reports import Progress
 MAX_STEPS = 300
 _FIRST_REACH = 4.0  # a step may move a rating this far, or double the farthest
 _LAST_STEP = 1e-5  # which leaves an error of about its square
+_SAME_CURVATURE = 1e-3  # a shorter step changes it too little to find it again
 
 
 class NoSummit(Exception):
@@ -48,14 +49,15 @@ def climb(
     widths, point, last_size, is_narrowed = Widths(prior), start.point, np.inf, False
     block = np.hstack([point[:, None], widths.probes])
     (logs, slopes), deviations = likelihood.evaluate(point), prior.rows.times(point)
-    fit = float(masses @ logs)
+    fit, size = float(masses @ logs), np.inf
     for done in range(start.iterations + 1, start.iterations + steps + 1):
         penalty = prior.penalty()
         pulls = penalty.weights * deviations
         value = fit - float(pulls @ deviations) / 2
         progress(f"iteration {done}, log-likelihood {value:.10g}")
         block[:, 0] = slope = slopes.scaled(masses).total() - prior.rows.sum_of_rows(pulls)
-        solver.use([*likelihood.curvature(point, masses), penalty], prior.links())
+        if not widths.are_settled or size > _SAME_CURVATURE:
+            solver.use([*likelihood.curvature(point, masses), penalty], prior.links())
         solved = solver.solve(slope[:, None], 1e-5) if widths.are_settled else solver.solve(block, 1e-3)
         step = prior.centred(solved[:, 0])
         size, reach, farthest = lengths(step, point, is_rating)
