@@ -8,7 +8,6 @@ from bench.harness import best_time
 
 ELECTIONS = {"Dublin West": "preflib/00001-00000002.soi", "Dublin North": "preflib/00001-00000001.soi"}
 PARTY_QUERY = "Q() :- posterior(v, _; a; b), parties(a, 'F.F.'), parties(b, 'F.G.')"
-RUNOFF = "SELECT * FROM pref.win_chances('SELECT model, voters FROM posterior', 'instant-runoff')"
 COPY = "CREATE TABLE copied AS SELECT model::text || '' AS model FROM posterior; DROP TABLE copied"
 
 
@@ -169,10 +168,7 @@ def election(bench, db, name, path):
             "a party query": f"SELECT * FROM pref.query($${PARTY_QUERY}$$)",
         }.items():
             times[work] = bench.time(db, sql, repeats=1)
-        if name == "Dublin West":
-            times["chances in a runoff"] = bench.time(db, RUNOFF, repeats=1)
         copy = best_time(lambda: db.execute(COPY), 1)
         bench.note(f"{name}, 20 of {kind}: storing the same texts afresh takes {copy / floor:.2g} loads")
         for work, seconds in times.items():
-            target = None if "runoff" in work else 6
-            bench.costs(f"{name}, 20 of {kind}: {work}", seconds, "pgpref load", floor, target)
+            bench.costs(f"{name}, 20 of {kind}: {work}", seconds, "pgpref load", floor, 6)
