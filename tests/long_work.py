@@ -29,10 +29,14 @@ SETUP = """
     ALTER TABLE sessions SET (parallel_workers = 2);
     ANALYZE sessions;  -- or autovacuum would change the plans part of the way through
 """
+# The first call puts the package on the path.
+FORGET_ANSWERS = """SELECT pref.mallows('{a}', 1);
+    DO LANGUAGE plpython3u 'from pgpref import caches; caches.clear()'"""
 
 
 def overrun(db, statement, timeout):
     """How many seconds a statement runs past its timeout; None if it is answered or refused before that."""
+    db.execute(FORGET_ANSWERS)
     db.execute(f"SET statement_timeout = {round(timeout * 1000)}")
     start = time.perf_counter()
     with suppress(psycopg.errors.QueryCanceled, psycopg.errors.ProgramLimitExceeded):

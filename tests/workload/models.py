@@ -82,7 +82,8 @@ WALK = """pref.joint_normal(names(100), array_fill(0, '{100}'),
     ARRAY(SELECT ARRAY(SELECT least(a, b) FROM generate_series(1, 100) AS b)
         FROM generate_series(1, 100) AS a))"""
 LONG = {
-    "templates": "SELECT pref.prob(model, 'l0 > l1 > l2', labels(700, 3)) FROM sessions",
+    "templates": """SELECT pref.prob(model, 'l0 > l1 > l2', labels(700, count))
+        FROM sessions, generate_series(3, 30) AS count""",
     "subsets": f"""SELECT pref.prob(
         pref.generalized_mallows(names(24), array_fill(0.9, '{{24}}')), '{CYCLE}', labels(24, 12))""",
     "correlated normals": f"SELECT count(*) FROM pref.top_k({WALK}, 1, 0.0005)",
