@@ -1,6 +1,7 @@
 """Install pgpref as users do, in a clean environment outside the checkout. Run by `make test-packaging`."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -49,6 +50,6 @@ def test_install_demo_and_uninstall(source, distributions, target, tmp_path):
         db.execute("CREATE EXTENSION pgpref CASCADE")
         assert value(db, "SELECT pref.prob(pref.mallows('{a,b}', 0.25), $$'a' > 'b'$$)") == pytest.approx(0.8)
         assert value(db, "SELECT pref.quantile(pref.beta(3, 3), 0.5)") == pytest.approx(0.5)
-    assert "0.6600" in output(command, "demo", chosen)
+    assert re.search(r"Birch \| +0\.78", output(command, "demo", chosen))
     output(command, "uninstall", chosen)
     assert contents() == before
