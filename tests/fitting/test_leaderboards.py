@@ -1,6 +1,7 @@
 """Leaderboards and bootstrap weights, through SQL."""
 
 import json
+import os
 from xml.etree import ElementTree
 
 import psycopg
@@ -188,6 +189,7 @@ def test_ranks_are_drawn_only_if_they_are_read(db):
 
 
 @needs_proc
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="AddressSanitizer holds on to freed memory")
 def test_a_large_board_is_refused_before_its_memory_is_taken(server, db):
     db.execute("""CREATE TABLE fits AS
         SELECT pref.fit_bradley_terry(n % 1500, n * 7 % 1499, n % 3 > 0) AS model
