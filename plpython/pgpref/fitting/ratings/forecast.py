@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from pgpref.caches import memoized
 from pgpref.errors import BadValue
 from pgpref.fitting.profile import Floats
 from pgpref.fitting.ratings.games import draw_chances
@@ -19,7 +19,7 @@ _DEVIATION_PER_HUNDRED = 7
 _MOST_HUNDREDS = 2_000  # which are within 2e-5 for any deviation
 
 
-@lru_cache(maxsize=4)
+@memoized(lambda hundreds: 1_600 * hundreds + 300)
 def _normal_nodes(hundreds: int) -> tuple[Floats, Floats]:
     """Points of a standard normal, and their masses."""
     nodes = np.linspace(-6.5, 6.5, 100 * hundreds + 1)
