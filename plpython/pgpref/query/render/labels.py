@@ -122,7 +122,7 @@ class RuleSql:
                 self._add_block(join, block)
         join.conditions += [f"EXISTS {nested(select([], self._join(block, join).sql))}" for block in lone]
 
-    def pin_items(self, join: Join) -> None:
+    def supply_items(self, join: Join) -> None:
         for name, term in self.conditions.supplied.items():
             if isinstance(term, Constant):
                 item = join.writer.item(term)

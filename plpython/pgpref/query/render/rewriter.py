@@ -242,7 +242,7 @@ class Rewriter:
             join.conditions += [f"{models[-1]} IS NOT NULL"] if numbered_rows else []
         rule.join_blocks(join, models)
         join.compare(plan.comparisons)
-        rule.pin_items(join)
+        rule.supply_items(join)
         table = plan.rule.sessions[0].table if plan.rule.sessions else None
         head = [join.bound[name] for name in plan.rule.head]
         return _Branch(table, head, rule.binding(number), join.sql, aliases)

@@ -115,7 +115,7 @@ class OnShards:
         local = Join(writer)
         rule.join_blocks(local, [])
         local.compare(each for each in plan.comparisons if not set(each.variables) <= of_session)
-        rule.pin_items(local)
+        rule.supply_items(local)
         keys = [name for name in plan.session_variables if name in local.bound]
         heads = [name for name in plan.rule.head if name not in of_session]
         group_values = [local.bound[name].sql for name in heads]
