@@ -1,6 +1,6 @@
 """How often 95% intervals hold the truth, in simulated leagues and polls."""
 
-from tests.fitting.simulated_games import League, coverage, margin_coverage
+from tests.fitting.simulated_games import League, Swiss, coverage, margin_coverage
 
 INTERVALS = 4_000
 DESIGNS = {
@@ -18,6 +18,7 @@ DESIGNS = {
         League(60, 1.5, 40, reach=10),
         League(100, 1, 400, reach=5),
     ],
+    "Swiss tournaments of 7 to 11 rounds": [Swiss(64, 1, 7), Swiss(128, 1, 9), Swiss(32, 1.5, 11)],
     "all of these at once": [League(40, 1, 100, 0.3, 12, 0.7, True, 2, 0.3, True)],
     "items too close for their games to tell apart": [League(40, 0.3), League(20, 0.1, 30)],
 }

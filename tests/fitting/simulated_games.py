@@ -78,6 +78,27 @@ class League(NamedTuple):
         return -np.log(-log_ndtr(mixed))
 
 
+class Swiss(NamedTuple):
+    """In each round, players meet the nearest in score whom they have not met."""
+
+    size: int = 64
+    spread: float = 1
+    rounds: int = 7
+
+    def season(self, chance):
+        truth, scores, met, games = chance.normal(0, self.spread, self.size), np.zeros(self.size), set(), []
+        for _ in range(self.rounds):
+            waiting = np.argsort(-scores + chance.random(self.size) / 2).tolist()
+            while waiting:
+                a = waiting.pop(0)
+                waiting.remove(b := next((b for b in waiting if frozenset((a, b)) not in met), waiting[0]))
+                has_won = chance.logistic() < truth[a] - truth[b]
+                scores[a if has_won else b] += 1
+                met.add(frozenset((a, b)))
+                games.append((a, b, has_won))
+        return dict(zip(("a", "b", "outcome"), np.array(games).T, strict=True)), truth
+
+
 class Coverage(NamedTuple):
     ratings: float
     ranks: float

@@ -5,7 +5,7 @@ import pytest
 
 from pgpref.fitting.ratings import rank_sets
 from tests.fitting.fits import fit_columns
-from tests.fitting.simulated_games import League, coverage, margin_coverage
+from tests.fitting.simulated_games import League, Swiss, coverage, margin_coverage
 
 LEAGUES = {
     "ten games each": League(),
@@ -18,6 +18,7 @@ LEAGUES = {
     "heavy tails": League(40, has_heavy_tails=True),
     "races": League(entrants=5),
     "only near equals meet": League(100, 1, 100, reach=10),
+    "a Swiss tournament": Swiss(64, 1, 7),
 }
 
 
@@ -38,6 +39,13 @@ def test_intervals_cover_under_drift():
     assert 0.92 <= coverage(League(60, 1, 60, drift=0.3), 12, seed=0).ratings <= 0.98
 
 
+@pytest.mark.parametrize("league", [Swiss(128, 1, 9), League(100, 1, 3), League(100, 2, 6)])
+def test_the_width_of_a_thin_league_is_found_however_it_is_paired(league):
+    chance = np.random.default_rng(0)
+    widths = [fit_columns(league.season(chance)[0]).report["prior_sd"] for _ in range(20)]
+    assert np.median(widths) == pytest.approx(league.spread, rel=0.2)
+
+
 def test_too_few_clusters_give_wide_intervals():
     assert coverage(League(10, 1, 200, clusters=3), 40, seed=0).ratings >= 0.97
 
@@ -48,7 +56,7 @@ def test_without_shrinking_the_ranks_of_close_items_are_still_covered():
 
 def test_a_coefficient_is_covered_among_many_items_with_few_games():
     chance, held = np.random.default_rng(0), []
-    for _ in range(60):
+    for _ in range(200):
         truth, a = chance.normal(size=200), chance.integers(0, 200, 1_000)
         b = (a + chance.integers(1, 200, 1_000)) % 200
         wins = chance.logistic(size=1_000) < truth[a] - truth[b] + 0.8

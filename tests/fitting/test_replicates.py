@@ -1,8 +1,11 @@
 """Replicates of fits that are alike, or that left a feature out."""
 
+import json
+
 import numpy as np
 import pytest
 
+from pgpref.fitting.ratings.replicates import replicates
 from tests.fitting.fits import fit_columns, opened
 from tests.support import value
 
@@ -51,3 +54,22 @@ def test_a_small_segment_has_the_errors_of_a_fit_to_its_people_alone():
     gap = np.array([1, 0, 0, -1])
     se = np.linalg.norm(gap @ mixed.factor(range(4, 8)))
     assert se == pytest.approx(np.linalg.norm(gap @ alone.factor()), rel=0.15)
+
+
+def test_margins_allow_for_other_divisions_that_fit_as_well():
+    """Two components must join two of three like camps, and the sample's luck decides which."""
+    chance, camps, held = np.random.default_rng(0), np.log(1 + 8 * np.eye(3).repeat(2, axis=1)), []
+    for _ in range(15):
+        liking = camps[chance.integers(0, 3, 1_000)] + chance.gumbel(size=(1_000, 6))
+        contests, items = np.divmod(np.arange(liking.size), 6)
+        columns = {"contest": contests, "item": items, "rank": (-liking).argsort().argsort().ravel() + 1}
+        favourites = [
+            sum(
+                weight * np.array(law["worths"])[np.argsort(law["items"])]
+                for weight, law in zip(model["weights"], model["components"], strict=True)
+            )
+            for model in map(json.loads, replicates(opened(fit_columns(columns, components=2)), 200, 0))
+        ]
+        low, high = np.quantile(favourites, [0.025, 0.975], axis=0)
+        held.append((low <= 1 / 6) & (high >= 1 / 6))
+    assert np.mean(held) >= 0.85  # one summit's curvature alone holds a third

@@ -17,8 +17,11 @@ _LEAST_SQUARES = cython.declare(cython.double, 0.2)
 _ENOUGH_MEASURED = cython.declare(cython.double, 8)
 # Items that meet only each other are more alike than all items are: they get this many times the precision.
 _CIRCLE = cython.declare(cython.double, 2)
-# The mode of a rating that few games have measured lies nearer 0 than its mean. bench/coverage.py sets this.
-_SKEW = cython.declare(cython.double, 0.8)
+# The skew is found once this share of a league's ratings is not measured. It is negligible below that.
+_LEAST_UNMEASURED = cython.declare(cython.double, 0.02)
+# With no bound, results without an upset, as in a cup, would ask for an endless width.
+_MOST_SKEW = cython.declare(cython.double, 0.25)
+# The squares of a walk's steps are this much larger at the mean. bench/coverage.py sets this.
 _SKEW_OF_STEPS = cython.declare(cython.double, 1.05)
 _PATIENCE = cython.declare(cython.int, 40)
 _DRIFT = cython.declare(cython.Py_ssize_t, DRIFT)
@@ -29,6 +32,8 @@ Deviations = cython.struct(
     size=cython.double,
     is_open=cython.double,
     squares=cython.double,
+    flattening=cython.double,
+    looseness=cython.double,  # how far the fixed point moves, for a small change in the estimate
     least_precision=cython.double,
     last_miss=cython.double,
     last_move=cython.double,
@@ -43,11 +48,18 @@ class Widths:
     An estimate needs to know how many deviations of a group the data have `measured`, in effect. That is a
     trace of the inverse curvature, so the caller solves for the `probes`: all unit vectors, or a few of
     random signs.
+
+    It also needs the ratings' means, which lie further out than their modes if the curvature falls on the way
+    *outwards*, to where a wider prior would put them. That *skew* is another trace (Laplace's method). It
+    depends on who meets whom, and is slight between equals, as in a Swiss tournament.
     """
 
     probes = cython.declare(object, visibility="readonly")
     measured = cython.declare(object, visibility="readonly")
+    doubts = cython.declare(object, visibility="readonly")
     are_settled = cython.declare(cython.bint, visibility="readonly")
+    are_skewed = cython.declare(cython.bint, visibility="readonly")
+    is_plain: cython.bint
     tolerance: cython.double
     updates: cython.int
     start: cython.longlong[::1]
@@ -55,8 +67,11 @@ class Widths:
     value: cython.double[::1]
     precisions: cython.double[::1]
     counts: cython.double[::1]
+    variances: cython.double[::1]
     group_of: cython.longlong[::1]
+    league_of: cython.longlong[::1]
     signs: cython.double[:, ::1]
+    duals: cython.double[:, ::1]  # the prior's rows take these to the signs
     cells: cython.double[:, ::1]
     groups: cython.pointer[Deviations]
 
@@ -64,7 +79,9 @@ class Widths:
         self.start, self.column, self.value = prior.rows.starts, prior.rows.columns, prior.rows.values
         self.group_of, self.precisions = prior.groups, prior.precisions
         self.counts = self.measured = prior.sizes.astype(float)
-        cells = np.zeros((len(prior.sizes), 6))
+        self.variances = self.doubts = np.zeros(len(prior.sizes))
+        self.is_plain, self.league_of = prior.is_plain, np.maximum(prior.groups, MAIN_LEAGUE)
+        cells = np.zeros((len(prior.sizes), 8))
         cells[:, 0], cells[:, 1] = prior.sizes, prior.is_open
         self.cells = cells
         self.groups = cython.cast(cython.pointer[Deviations], cython.address(self.cells[0, 0]))
@@ -76,13 +93,41 @@ class Widths:
                 np.random.default_rng(0).choice([-1, 1], (size, _PROBES)) / _PROBES**0.5,
                 3e-2,
             )
-        self.signs, self.probes = signs, np.zeros(signs.shape)
+        self.signs, self.probes, self.duals = signs, np.zeros(signs.shape), signs / prior.own[:, None]
         probes: cython.double[:, ::1] = self.probes
         for j in range(self.signs.shape[0]):
             for k in range(self.signs.shape[1]):
                 if self.signs[j, k]:
                     for entry in range(self.start[j], self.start[j + 1]):
                         probes[self.column[entry], k] += self.value[entry] * self.signs[j, k]
+            if self.group_of[j] == _DRIFT:
+                self.league_of[j] = self.league_of[j - 1]
+                for k in range(self.signs.shape[1]):
+                    self.duals[j, k] += self.duals[j - 1, k]
+
+    def find_skew(self, losses: cython.double[:, :]) -> None:
+        """`losses` is the curvature that is lost on the way outwards, times the solved probes."""
+        for number in range(self.counts.shape[0]):
+            self.groups[number].flattening = 0
+        for j in range(losses.shape[0]):
+            for k in range(losses.shape[1]):
+                self.groups[self.league_of[j]].flattening += self.duals[j, k] * losses[j, k]
+
+    @cython.cfunc
+    def _skew(self, number: cython.Py_ssize_t) -> cython.double:
+        """The share by which a league's means lie further out than its modes."""
+        pull: cython.double = self.precisions[number] * self.groups[number].squares
+        return min(max(self.groups[number].flattening / (2 * pull + 1e-300), 0.0), _MOST_SKEW)
+
+    @cython.cfunc
+    def _doubt(self, number: cython.Py_ssize_t) -> cython.double:
+        """The mean square error of the log of a precision. The skew counts as an error of that."""
+        group: cython.pointer[Deviations] = self.groups + number
+        measured: cython.double = max(self.counts[number], 2.0)
+        expected: cython.double = 2 / measured * min(max(group.size / measured, 1.0), 4.0)
+        observed: cython.double = min(2 / measured * group.looseness, 1.0)
+        unmeasured: cython.double = max(1 - measured / group.size, 0.25)
+        return max(expected, observed) + (self._skew(number) / unmeasured) ** 2
 
     @cython.cfunc
     def _estimate(self, number: cython.Py_ssize_t, dispersion: cython.double) -> cython.double:
@@ -92,9 +137,8 @@ class Widths:
             # Draws scatter less than decided games, so the same steps are better evidence of a drift.
             squares *= _SKEW_OF_STEPS / dispersion
             return max((measured - 1) / (squares + _LEAST_SQUARES), 1 / (squares + 1))
-        doubt: cython.double = (1 - (measured + 1) / self.groups[number].size) / self.precisions[number]
-        squares *= 1 + _SKEW * min(max(doubt, 0.0), 1.0)
         weakest: cython.double = 1 / (squares + _WEAK_VARIANCE)
+        squares *= (1 + self._skew(number)) ** 2
         own: cython.double = max((measured - 2) / (squares + _LEAST_SQUARES), weakest)
         # A few lucky results must not make a handful of strays look more widely spread than the main league.
         trust: cython.double = min(self.counts[_MAIN] / _ENOUGH_MEASURED - 1, 1.0)
@@ -135,18 +179,31 @@ class Widths:
             group: cython.pointer[Deviations] = self.groups + number
             if not group.is_open:
                 continue
+            if number >= _MAIN and self.counts[number] < (1 - _LEAST_UNMEASURED) * group.size - 1:
+                self.are_skewed = self.is_plain
             miss: cython.double = log(
                 max(self._estimate(number, dispersion), group.least_precision) / self.precisions[number]
             )
             gain: cython.double = 1
             if is_near and group.last_move * (group.last_miss - miss) > 0:
-                gain = min(max(group.last_move / (group.last_miss - miss), 0.1), 10.0)
+                gain = min(max(group.last_move / (group.last_miss - miss), 0.1), 20.0)
+                if number >= _MAIN and fabs(group.last_move) > 0.003:  # a shorter secant is mostly noise
+                    group.looseness = gain
             if self.updates > _PATIENCE:  # the point and the widths are chasing each other
                 gain = 0.8 ** (self.updates - _PATIENCE)
             move: cython.double = min(max(gain * miss, -2.0), 2.0)
+            self.variances[number] = self._doubt(number)
             self.precisions[number] *= exp(move)
             group.last_miss, group.last_move = miss, move * is_near
             self.are_settled &= fabs(move) < self.tolerance
+
+    def follow(self, point: cython.double[::1], outwards: cython.double[:]) -> Any:
+        """About where the last step of the leagues' precisions has moved the summit."""
+        moved = np.empty(point.shape[0])
+        cells: cython.double[::1] = moved
+        for j in range(point.shape[0]):
+            cells[j] = point[j] - self.groups[self.league_of[j]].last_move * outwards[j]
+        return moved
 
     def narrow(self) -> None:
         """Halve the leagues' widths, and never let them grow again."""

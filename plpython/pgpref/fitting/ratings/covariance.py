@@ -130,5 +130,4 @@ def _doubt_of_widths(prior: Prior, posterior: Posterior) -> Squares:
     """An estimated width is uncertain too, and another one would pull each rating by another amount."""
     pulls = prior.penalty().weights * prior.rows.times(posterior.summit.point)
     rows = matrices.summing(prior.groups, pulls, len(prior.sizes)).of(prior.rows)
-    measured = posterior.measured.clip(2)
-    return Squares(rows, prior.is_open * 2 / measured * (prior.sizes / measured).clip(1, 4))
+    return Squares(rows, posterior.doubts)

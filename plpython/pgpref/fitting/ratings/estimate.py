@@ -15,6 +15,7 @@ from pgpref.fitting.ratings.pairings import Pairings
 from pgpref.fitting.ratings.posterior import NoSummit, Posterior
 from pgpref.fitting.ratings.prior import DRIFT, MAIN_LEAGUE, WEAK_SD
 from pgpref.fitting.ratings.rankings import RankingLikelihood, Rankings
+from pgpref.fitting.ratings.rivals import best_and_rivals
 from pgpref.fitting.ratings.sample import Likelihood
 from pgpref.fitting.ratings.solver import CurvatureSolver
 from pgpref.fitting.reports import MAX_NAMED_IN_REPORT, Progress, named
@@ -64,7 +65,7 @@ class RatingEstimate:
         self.prior = prior.for_ratings(
             layout, self.leagues, contrasts, self.effects, options.prior_sd, options.drift
         )
-        self.is_matched = False
+        self.is_matched, self.doubt_of_summit = False, list[Squares]()
         try:
             self.found = self._climb(np.zeros(layout.width))
             if options.components > 1:
@@ -107,7 +108,7 @@ class RatingEstimate:
             return value, slopes.scaled(masses).total() - precisions * point
 
         climber = Climber(objective, self._scales(start) + precisions, self._progress)
-        return Posterior(climber.climb(Summit(start), 5_000, 1e-8), np.zeros(0))
+        return Posterior(climber.climb(Summit(start), 5_000, 1e-8))
 
     def _allow_for_matching(self, contrasts: list[Squares]) -> None:
         """Where only near equals meet, close results look like a level field, and the prior gets too narrow.
@@ -151,9 +152,10 @@ class RatingEstimate:
         self.prior.close(WEAK_SD)
         self.prior, self.wanted = self.prior.for_mixture(count), np.arange(count * (len(pooled) + 1))
         self.solver = CurvatureSolver(np.zeros(len(self.wanted)))
-        best = mixed.search(pooled, self._scales(pooled), self.prior, self._progress)
+        starts, finish = mixed.search(pooled, self._scales(pooled), self.prior, self._progress)
+        best, self.doubt_of_summit = best_and_rivals(mixed, starts, finish)
         if not self.has_curvature():
-            return Posterior(best, np.zeros(0))
+            return Posterior(best)
         return posterior.climb(
             mixed, self.prior, self.solver, best, self._progress, _NEWTON_STEPS_OF_MIXTURES
         )

@@ -1,6 +1,7 @@
 """A mixture of any likelihood, in which all the observations of a cluster come from one component."""
 
 import random
+from collections.abc import Callable
 
 import numpy as np
 
@@ -79,6 +80,9 @@ class MixedLikelihood:
     def logs(self, point: Floats) -> Floats:
         return self._expect(point)[0]
 
+    def logs_and_parts(self, point: Floats) -> tuple[Floats, Floats]:
+        return self._expect(point)[:2]
+
     def evaluate(self, point: Floats) -> LogsAndSlopes:
         return self._by_member(point)[1]
 
@@ -116,8 +120,13 @@ class MixedLikelihood:
         factors = np.sqrt(1 + 1 / degrees) * widening(degrees)
         return np.repeat(factors, [self._width] * self._count + [self._count])
 
-    def search(self, pooled: Floats, scales: Floats, prior: Prior, progress: Progress) -> Summit:
-        """The best of several seeded starts near the `pooled` fit. `scales` is its curvature's diagonal."""
+    def search(
+        self, pooled: Floats, scales: Floats, prior: Prior, progress: Progress
+    ) -> tuple[list[Summit], Callable[[Summit], Summit]]:
+        """Short climbs from seeded starts near the `pooled` fit, and a function that finishes one.
+
+        `scales` is the diagonal of that fit's curvature.
+        """
         count, chance, precisions = self._count, random.Random(0), prior.penalty().diagonal()
         task = f"fitting {count} components to {len(self._members):,} observations"
         limits.require_memory(
@@ -143,9 +152,12 @@ class MixedLikelihood:
 
         scales = np.append(np.tile(2 * scales, count), np.full(count, self._masses.sum())) / count
         climber = Climber(objective, scales + precisions, progress)
-        tried = [climber.climb(seeded(), _FIRST_ITERATIONS, _TOLERANCE) for _ in range(starts)]
-        summit = climber.climb(max(tried, key=lambda each: each.value), _MAX_ITERATIONS, _TOLERANCE)
-        return summit._replace(point=prior.centred(summit.point))
+
+        def finish(start: Summit) -> Summit:
+            summit = climber.climb(start, _MAX_ITERATIONS, _TOLERANCE)
+            return summit._replace(point=prior.centred(summit.point))
+
+        return [climber.climb(seeded(), _FIRST_ITERATIONS, _TOLERANCE) for _ in range(starts)], finish
 
 
 def _unpooled(rows: Design, like: Squares) -> Design:

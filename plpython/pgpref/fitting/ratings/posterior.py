@@ -6,9 +6,11 @@ import numpy as np
 
 from pgpref import limits
 from pgpref.fitting.profile import Floats
+from pgpref.fitting.ratings import matrices
 from pgpref.fitting.ratings._solving import lengths
 from pgpref.fitting.ratings._widths import Widths
 from pgpref.fitting.ratings.ascent import MAX_LOG, Summit
+from pgpref.fitting.ratings.matrices import Squares
 from pgpref.fitting.ratings.prior import DRIFT, MAIN_LEAGUE, Prior
 from pgpref.fitting.ratings.sample import Likelihood
 from pgpref.fitting.ratings.solver import CurvatureSolver
@@ -18,6 +20,8 @@ MAX_STEPS = 300
 _FIRST_REACH = 4.0  # a step may move a rating this far, or double the farthest
 _LAST_STEP = 1e-5  # which leaves an error of about its square
 _SAME_CURVATURE = 1e-3  # a shorter step changes it too little to find it again
+_NEAR = 0.5  # after a shorter step, the widths move by secants and the point follows them
+_NUDGE = 1e-4
 
 
 class NoSummit(Exception):
@@ -28,10 +32,14 @@ class NoSummit(Exception):
 
 
 class Posterior(NamedTuple):
-    """`measured` is how many deviations of each of the prior's groups the data have measured, in effect."""
+    """`measured` is how many deviations of each of the prior's groups the data have measured, in effect.
+
+    `doubts` are the mean square errors of the logs of the groups' precisions.
+    """
 
     summit: Summit
-    measured: Floats
+    measured: Floats = np.zeros(0)
+    doubts: Floats = np.zeros(0)
     is_narrowed: bool = False  # below its estimated width, so that the ratings can be stored
 
 
@@ -45,9 +53,9 @@ def climb(
 ) -> Posterior:
     """The prior is left with its estimated precisions."""
     masses, is_flat = likelihood.sample.masses(), prior.precisions[MAIN_LEAGUE] == 0
-    is_rating = 1.0 * (prior.groups >= DRIFT)
+    is_rating, is_first = 1.0 * (prior.groups >= DRIFT), 1.0 * (prior.groups >= MAIN_LEAGUE)
     widths, point, last_size, is_narrowed = Widths(prior), start.point, np.inf, False
-    block = np.hstack([point[:, None], widths.probes])
+    block = np.hstack([np.zeros((len(point), 2)), widths.probes])  # solved: the step, the way outwards
     (logs, slopes), deviations = likelihood.evaluate(point), prior.rows.times(point)
     fit, size = float(masses @ logs), np.inf
     for done in range(start.iterations + 1, start.iterations + steps + 1):
@@ -57,8 +65,16 @@ def climb(
         progress(f"iteration {done}, log-likelihood {value:.10g}")
         block[:, 0] = slope = slopes.scaled(masses).total() - prior.rows.sum_of_rows(pulls)
         if not widths.are_settled or size > _SAME_CURVATURE:
-            solver.use([*likelihood.curvature(point, masses), penalty], prior.links())
-        solved = solver.solve(slope[:, None], 1e-5) if widths.are_settled else solver.solve(block, 1e-3)
+            curvature = likelihood.curvature(point, masses)
+            solver.use([*curvature, penalty], prior.links())
+        if widths.are_settled:
+            solved = solver.solve(slope[:, None], 1e-5)
+        else:
+            block[:, 1] = prior.rows.sum_of_rows(pulls * is_first)
+            solved = solver.solve(block, 1e-3)
+            if widths.are_skewed:
+                further = likelihood.curvature(point + _NUDGE * solved[:, 1], masses)
+                widths.find_skew(_difference_times(curvature, further, solved[:, 2:] / _NUDGE))
         step = prior.centred(solved[:, 0])
         size, reach, farthest = lengths(step, point, is_rating)
         if farthest > MAX_LOG and not prior.is_open[MAIN_LEAGUE]:
@@ -68,7 +84,8 @@ def climb(
             step, value, size, is_narrowed = -point / 2, -np.inf, np.inf, True
         is_stalled = 1e-3 > size > last_size / 2  # by rounding
         if widths.are_settled and (size < _LAST_STEP or is_stalled):
-            return Posterior(Summit(point + step, value, done, True), widths.measured, is_narrowed)
+            summit = Summit(point + step, value, done, True)
+            return Posterior(summit, widths.measured, widths.doubts, is_narrowed)
         if is_flat and reach > 0.3 and slope @ step < 1e-7 * masses.min():
             raise NoSummit(step, False)
         if reach > max(_FIRST_REACH, farthest):
@@ -84,7 +101,16 @@ def climb(
         point, last_size = moved, size if widths.are_settled else np.inf
         if not widths.are_settled and size < np.inf:
             dispersion = likelihood.dispersion(point) if prior.is_open[DRIFT] else 1
-            widths.update(point, solved[:, 1:], size < 0.5, dispersion)
+            widths.update(point, solved[:, 2:], size < _NEAR, dispersion)
+            if size < _NEAR:
+                point = widths.follow(point, solved[:, 1])
+                (logs, slopes), deviations = likelihood.evaluate(point), prior.rows.times(point)
+                fit = float(masses @ logs)
     if is_flat:
         raise NoSummit(step, False)
-    return Posterior(Summit(point, value, done, False), widths.measured, is_narrowed)
+    return Posterior(Summit(point, value, done, False), widths.measured, widths.doubts, is_narrowed)
+
+
+def _difference_times(first: list[Squares], second: list[Squares], block: Floats) -> Floats:
+    terms = [*first, *(term.scaled(-1) for term in second)]
+    return matrices.dense(terms) @ block if block.shape[1] == len(block) else matrices.times(terms, block)

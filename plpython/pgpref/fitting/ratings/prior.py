@@ -39,7 +39,7 @@ class Prior:
         shifts: Numbers,
     ) -> None:
         self.own, self.previous, self.groups, self.shifts = own, previous, groups, shifts
-        self.precisions, self.is_open = precisions, is_open
+        self.precisions, self.is_open, self.is_plain = precisions, is_open, True
         size = len(own)
         self.rows = Design(np.arange(size + 1), np.arange(size), own, size)
         self._is_walk = bool(previous.any())
@@ -82,14 +82,14 @@ class Prior:
         Leagues that `are_strays` stay about 0 with a width of 1, as the main one's is now no guide to theirs.
         """
         other, size = copy.copy(self), len(self.own)
-        is_plain = np.append(np.zeros(MAIN_LEAGUE, bool), are_strays)
-        shares = np.where(self.shifts < 0, _SHARE_IF_UNEVEN, 1) * ~is_plain[self.groups]
+        is_stray = np.append(np.zeros(MAIN_LEAGUE, bool), are_strays)
+        shares = np.where(self.shifts < 0, _SHARE_IF_UNEVEN, 1) * ~is_stray[self.groups]
         less = Design(
             np.arange(2 * size + 1), np.tile(np.arange(size), 2), np.append(np.ones(size), -shares), size
         )
         other.rows = matrices.beside([self.rows, expectations]).of(less)
         other.precisions = np.append(self.precisions[:MAIN_LEAGUE], np.ones(len(are_strays)))
-        other.is_open = self.is_open & ~is_plain
+        other.is_open, other.is_plain = self.is_open & ~is_stray, False
         return other
 
     def for_mixture(self, count: int) -> "Prior":

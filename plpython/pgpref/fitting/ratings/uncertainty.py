@@ -32,7 +32,8 @@ def packed(estimate: RatingEstimate, places: Numbers) -> tuple[dict[str, Any], d
         )
         if isinstance(estimate.likelihood, MixedLikelihood):
             units /= estimate.likelihood.widenings(estimate.found.summit.point)
-        kept, report["covariance"] = sandwich.packed(_unmeasured(estimate) + _bias(estimate), units, places)
+        added = _unmeasured(estimate) + _bias(estimate) + estimate.doubt_of_summit
+        kept, report["covariance"] = sandwich.packed(added, units, places)
         if estimate.solver.is_damped and count > 1:
             kept, reason = {}, "the data cannot tell so many components apart"
         elif not kept:
@@ -66,7 +67,8 @@ def _bias(estimate: RatingEstimate) -> list[Squares]:
     if not layout.features or estimate.options.components > 1:
         return []
     used = estimate.found.measured[DRIFT:] @ prior.is_open[DRIFT:] if prior.is_open[-1] else layout.size
-    share = min(used / max(estimate.data.decisions(estimate.single.sample.masses()), 1e-300), 0.5)
+    # The share is of the true coefficient, of which the estimate keeps only the rest.
+    share = min(used / max(estimate.data.decisions(estimate.single.sample.masses()) - used, 1e-300), 0.5)
     row = np.append(np.zeros(layout.size), share * estimate.found.summit.point[layout.nodes :])
     return [Squares(matrices.from_dense(row[None]), np.ones(1))]
 
