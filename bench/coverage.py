@@ -18,7 +18,14 @@ DESIGNS = {
         League(60, 1.5, 40, reach=10),
         League(100, 1, 400, reach=5),
     ],
-    "Swiss tournaments of 7 to 11 rounds": [Swiss(64, 1, 7), Swiss(128, 1, 9), Swiss(32, 1.5, 11)],
+    "Swiss tournaments of 7 to 11 rounds": [
+        Swiss(32, 1.5, 11),
+        Swiss(64, 1, 7),
+        Swiss(128, 2.5, 7),
+        Swiss(300, 1.5, 7),
+        Swiss(700, 1, 9),
+    ],
+    "2 to 5 games each": [League(200, 2, 2), League(200, 3, 4), League(200, 1, 3), Swiss(32, 1, 5)],
     "all of these at once": [League(40, 1, 100, 0.3, 12, 0.7, True, 2, 0.3, True)],
     "items too close for their games to tell apart": [League(40, 0.3), League(20, 0.1, 30)],
 }

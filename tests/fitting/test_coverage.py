@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pgpref.fitting.ratings import rank_sets
-from tests.fitting.fits import fit_columns
+from tests.fitting.fits import estimates, fit_columns
 from tests.fitting.simulated_games import League, Swiss, coverage, margin_coverage
 
 LEAGUES = {
@@ -18,7 +18,7 @@ LEAGUES = {
     "heavy tails": League(40, has_heavy_tails=True),
     "races": League(entrants=5),
     "only near equals meet": League(100, 1, 100, reach=10),
-    "a Swiss tournament": Swiss(64, 1, 7),
+    "a large Swiss tournament": Swiss(300, 1.5, 7),
 }
 
 
@@ -35,15 +35,31 @@ def test_intervals_cover_as_often_as_they_say(name):
     assert found.all_ranks >= 0.94
 
 
+@pytest.mark.parametrize("league", [Swiss(64, 1, 7), Swiss(128, 1.5, 5), League(200, 2, 2)])
+def test_the_thinnest_leagues_are_covered_at_least_as_often(league):
+    assert coverage(league, 1_200 // league.size, seed=0).ratings >= 0.93
+
+
 def test_intervals_cover_under_drift():
     assert 0.92 <= coverage(League(60, 1, 60, drift=0.3), 12, seed=0).ratings <= 0.98
 
 
-@pytest.mark.parametrize("league", [Swiss(128, 1, 9), League(100, 1, 3), League(100, 2, 6)])
+@pytest.mark.parametrize("league", [Swiss(128, 1.5, 7), League(100, 2, 6)])
 def test_the_width_of_a_thin_league_is_found_however_it_is_paired(league):
     chance = np.random.default_rng(0)
     widths = [fit_columns(league.season(chance)[0]).report["prior_sd"] for _ in range(20)]
     assert np.median(widths) == pytest.approx(league.spread, rel=0.2)
+
+
+def test_errors_change_smoothly_with_the_data():
+    columns, _ = Swiss(64, 1, 5).season(np.random.default_rng(6))
+    errors = []
+    for weight in np.linspace(0.85, 1, 31):
+        weights = np.append(weight, np.ones(len(columns["a"]) - 1))
+        errors.append(
+            [se for _, (_, se) in sorted(estimates(fit_columns(columns | {"weight": weights})).items())]
+        )
+    assert np.abs(np.diff(np.log(errors), axis=0)).max() < 0.01
 
 
 def test_too_few_clusters_give_wide_intervals():

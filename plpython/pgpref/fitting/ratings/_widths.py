@@ -20,9 +20,17 @@ _CIRCLE = cython.declare(cython.double, 2)
 # The skew is found once this share of a league's ratings is not measured. It is negligible below that.
 _LEAST_UNMEASURED = cython.declare(cython.double, 0.02)
 # With no bound, results without an upset, as in a cup, would ask for an endless width.
-_MOST_SKEW = cython.declare(cython.double, 0.25)
-# The squares of a walk's steps are this much larger at the mean. bench/coverage.py sets this.
-_SKEW_OF_STEPS = cython.declare(cython.double, 1.05)
+_MOST_SKEW = cython.declare(cython.double, 0.35)
+# bench/coverage.py sets the next four. The first three stand for the next term of Laplace's method: over a
+# blurred rating's range, results say less than at its mode. Where that blur outweighs what the results say
+# of the width, as in a large Swiss tournament, it leans towards a usual one.
+_BLUR = cython.declare(cython.double, 0.3)
+_LEAN = cython.declare(cython.double, 0.15)
+_USUAL_VARIANCE = cython.declare(cython.double, 1.5**2)
+_SKEW_OF_STEPS = cython.declare(cython.double, 1.05)  # the factor on the squares of a drift
+# Where results say little of a width, it can be 20 times as far from its fixed point as from its estimate.
+_LAST_MISS = cython.declare(cython.double, 3e-3)
+_LAST_MOVE = cython.declare(cython.double, 0.05)
 _PATIENCE = cython.declare(cython.int, 40)
 _DRIFT = cython.declare(cython.Py_ssize_t, DRIFT)
 _MAIN = cython.declare(cython.Py_ssize_t, MAIN_LEAGUE)
@@ -33,7 +41,6 @@ Deviations = cython.struct(
     is_open=cython.double,
     squares=cython.double,
     flattening=cython.double,
-    looseness=cython.double,  # how far the fixed point moves, for a small change in the estimate
     least_precision=cython.double,
     last_miss=cython.double,
     last_move=cython.double,
@@ -81,7 +88,7 @@ class Widths:
         self.counts = self.measured = prior.sizes.astype(float)
         self.variances = self.doubts = np.zeros(len(prior.sizes))
         self.is_plain, self.league_of = prior.is_plain, np.maximum(prior.groups, MAIN_LEAGUE)
-        cells = np.zeros((len(prior.sizes), 8))
+        cells = np.zeros((len(prior.sizes), 7))
         cells[:, 0], cells[:, 1] = prior.sizes, prior.is_open
         self.cells = cells
         self.groups = cython.cast(cython.pointer[Deviations], cython.address(self.cells[0, 0]))
@@ -120,14 +127,22 @@ class Widths:
         return min(max(self.groups[number].flattening / (2 * pull + 1e-300), 0.0), _MOST_SKEW)
 
     @cython.cfunc
+    def _spreading(self, number: cython.Py_ssize_t) -> cython.double:
+        """The factor on a league's squares that allows for its posterior not being normal."""
+        precision: cython.double = self.precisions[number]
+        unmeasured: cython.double = max(1 - (self.counts[number] + 1) / self.groups[number].size, 0.0)
+        blur: cython.double = unmeasured * min(unmeasured / precision, 1.0)
+        leaning: cython.double = exp(_LEAN * blur * log(precision * _USUAL_VARIANCE))
+        return (1 + self._skew(number)) ** 2 * (1 + _BLUR * blur) * leaning
+
+    @cython.cfunc
     def _doubt(self, number: cython.Py_ssize_t) -> cython.double:
         """The mean square error of the log of a precision. The skew counts as an error of that."""
         group: cython.pointer[Deviations] = self.groups + number
         measured: cython.double = max(self.counts[number], 2.0)
-        expected: cython.double = 2 / measured * min(max(group.size / measured, 1.0), 4.0)
-        observed: cython.double = min(2 / measured * group.looseness, 1.0)
+        variance: cython.double = 2 / measured * min(max(group.size / measured, 1.0), 4.0)
         unmeasured: cython.double = max(1 - measured / group.size, 0.25)
-        return max(expected, observed) + (self._skew(number) / unmeasured) ** 2
+        return variance + (self._skew(number) / unmeasured) ** 2
 
     @cython.cfunc
     def _estimate(self, number: cython.Py_ssize_t, dispersion: cython.double) -> cython.double:
@@ -138,7 +153,7 @@ class Widths:
             squares *= _SKEW_OF_STEPS / dispersion
             return max((measured - 1) / (squares + _LEAST_SQUARES), 1 / (squares + 1))
         weakest: cython.double = 1 / (squares + _WEAK_VARIANCE)
-        squares *= (1 + self._skew(number)) ** 2
+        squares *= self._spreading(number)
         own: cython.double = max((measured - 2) / (squares + _LEAST_SQUARES), weakest)
         # A few lucky results must not make a handful of strays look more widely spread than the main league.
         trust: cython.double = min(self.counts[_MAIN] / _ENOUGH_MEASURED - 1, 1.0)
@@ -187,15 +202,16 @@ class Widths:
             gain: cython.double = 1
             if is_near and group.last_move * (group.last_miss - miss) > 0:
                 gain = min(max(group.last_move / (group.last_miss - miss), 0.1), 20.0)
-                if number >= _MAIN and fabs(group.last_move) > 0.003:  # a shorter secant is mostly noise
-                    group.looseness = gain
             if self.updates > _PATIENCE:  # the point and the widths are chasing each other
                 gain = 0.8 ** (self.updates - _PATIENCE)
             move: cython.double = min(max(gain * miss, -2.0), 2.0)
             self.variances[number] = self._doubt(number)
             self.precisions[number] *= exp(move)
-            group.last_miss, group.last_move = miss, move * is_near
             self.are_settled &= fabs(move) < self.tolerance
+            if number >= _MAIN and self.are_skewed and self.updates <= _PATIENCE:
+                # After a long move the point lags behind, and a miss can be small by chance.
+                self.are_settled &= fabs(miss) < _LAST_MISS and fabs(group.last_move) < _LAST_MOVE
+            group.last_miss, group.last_move = miss, move * is_near
 
     def follow(self, point: cython.double[::1], outwards: cython.double[:]) -> Any:
         """About where the last step of the leagues' precisions has moved the summit."""
