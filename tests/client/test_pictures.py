@@ -158,6 +158,14 @@ def test_rank_sets_are_drawn_as_estimates(server, db, tmp_path):
     assert "needs expected_rank or rank" in refused.stderr
 
 
+def test_a_retired_item_is_drawn_last_whatever_its_rating(server, db, tmp_path):
+    query = """SELECT name, rating, rating - 1 AS low, rating + 1 AS high, rank_low, rank_high
+        FROM (VALUES ('old', 2, 3, 3), ('good', 1, 1, 2), ('poor', 0, 1, 2))
+        AS v (name, rating, rank_low, rank_high)"""
+    names = ["good", "poor", "old"]
+    assert drawn_names(server, db, tmp_path, "ratings", query, names) == names
+
+
 def test_a_history_shows_those_who_end_highest_and_counts_the_rest(server, db, tmp_path):
     query = """SELECT 'team ' || n, make_timestamptz(year, 1, 1, 0, 0, 0) AS at,
             n * (year - 2000) / 100.0 AS rating, 0.5 AS se

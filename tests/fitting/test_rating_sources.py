@@ -111,7 +111,7 @@ def test_history_gives_back_the_dates_in_any_time_zone(db, notices):
     assert 'no result for years ("9")' in notices[0]
 
 
-def test_a_retired_champion_keeps_its_rating_but_takes_no_rank(db):
+def test_a_retired_champion_keeps_its_rating_but_takes_no_rank(db, notices):
     champion = "SELECT 9, 1, 1, date '2000-05-05' FROM generate_series(1, 200)"
     model = fit(f"SELECT a, b, outcome, at FROM games UNION ALL {champion}", ", drift => 0.1")
     for each in model, f"pref.among({model}, '{{1,2,9}}')":
@@ -119,6 +119,17 @@ def test_a_retired_champion_keeps_its_rating_but_takes_no_rank(db):
         assert (last[0], *last[2:]) == ("9", 0, len(active) + 1)
         assert last[1] > active[0][1]
         assert value(db, f"SELECT rank_low FROM pref.rank_sets({each}) WHERE item = '9'") == len(active) + 1
+        strongest = dict(db.execute(f"SELECT * FROM pref.top_k(pref.strengths({each}), 1, 0.01)").fetchall())
+        assert strongest == {item: pytest.approx(first, abs=0.02) for item, _, first, _ in active}
+        assert 'left out ("9")' in notices[-1]
+    assert value(db, f"SELECT pref.items(pref.strengths(pref.among({model}, '{{9}}')))") == ["9"]
+
+
+@pytest.mark.parametrize(("other", "count"), [(0.62, 1), (1, 0)])
+def test_an_outcome_of_a_half_among_averages_is_pointed_out(db, notices, other, count):
+    rows = f"SELECT 1 AS a, 2 AS b, unnest(ARRAY[0.5, {other}]) AS outcome, 100 AS games"
+    db.execute(f"SELECT {fit(rows)}")
+    assert sum("exactly 0.5 is a draw" in notice for notice in notices) == count
 
 
 def test_a_forecast_averages_over_the_doubt_of_the_ratings(db):
@@ -129,6 +140,12 @@ def test_a_forecast_averages_over_the_doubt_of_the_ratings(db):
     expected, _ = integrate.quad(lambda z: stats.norm.pdf(z) * special.expit(lead + se * z), -9, 9)
     found = db.execute(f"SELECT * FROM pref.forecast({model}, 'a', 'b')").fetchone()
     assert found == pytest.approx((expected, 0, 1 - expected), abs=1e-7)
+
+
+def test_a_misspelt_feature_is_told_where_features_are_listed(db):
+    model = fit("SELECT a, b, outcome, home FROM games", ", '{home}'")
+    with pytest.raises(psycopg.DataError, match=r'mean "home"\? pref.coefficients'):
+        db.execute(f"""SELECT pref.forecast({model}, '1', '2', '{{"hom": 1}}')""")
 
 
 @pytest.mark.parametrize("home", [300, 1e50])

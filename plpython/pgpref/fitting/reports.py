@@ -90,6 +90,11 @@ def notices_of(report: Mapping[str, Any]) -> Iterator[Notice]:
             f"games of an item against itself say nothing of its rating ({games:,.10g})",
             "Filter them out, or give each version of the item its own name.",
         )
+    if games := report.get("draws_among_shares"):
+        yield Notice(
+            f"an outcome of exactly 0.5 is a draw, though others are shares ({games:,.10g} games)",
+            "If it is an average too, fit columns of wins and losses, or the intervals are too narrow.",
+        )
     if features := report.get("redundant_features"):
         yield Notice(
             f"some features cannot be told from the ratings and the earlier features ({named(features)})",

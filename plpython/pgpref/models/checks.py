@@ -55,7 +55,7 @@ def checked_ascending(ascending: Any) -> bool:
     return ascending
 
 
-def nearest_hint(name: str, items: Sequence[str]) -> str:
+def nearest_hint(name: str, items: Sequence[str], lister: str = "items") -> str:
     """A hint for a name that is not among the items."""
     from difflib import get_close_matches
 
@@ -63,4 +63,4 @@ def nearest_hint(name: str, items: Sequence[str]) -> str:
     # Matching takes quadratic time in a name's length, and cannot be cancelled.
     folded = {item.casefold(): item for item in items[:1000] if len(item) <= 50}
     close += [folded[match] for match in get_close_matches(name[:50].casefold(), folded, 1, 0.5)]
-    return (f'Did you mean "{close[0]}"? ' if close else "") + "pref.items(model) lists them."
+    return (f'Did you mean "{close[0]}"? ' if close else "") + f"pref.{lister}(model) lists them."

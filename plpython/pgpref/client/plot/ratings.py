@@ -8,9 +8,20 @@ from matplotlib.axes import Axes
 
 from pgpref.client.errors import CommandError
 from pgpref.client.plot.canvas import INK, Canvas, cell_inches, notes_at_right, span
-from pgpref.client.plot.picture import Picture, Subplot, names_by, number, or_null
+from pgpref.client.plot.picture import Picture, Row, Subplot, names_by, number, or_null
 
 _ROWS_WITH_ONE_SCALE = 25
+
+
+def _best_first(rows: Sequence[Row]) -> list[str]:
+    """By rating, with the retired last. They are ranked wholly behind an item that is rated lower."""
+    retired, worst = set(), np.inf
+    for name, *_, rank_low, rank_high in sorted(rows, key=lambda row: row[1]):
+        if worst < (rank_low or 0):
+            retired.add(name)
+        worst = min(worst, rank_high or np.inf)
+
+    return names_by(lambda row: (row[0] in retired, -row[1]))(rows)
 
 
 def _draw(canvas: Canvas, subplot: Subplot) -> Axes:
@@ -53,7 +64,7 @@ PICTURE = Picture(
     dict.fromkeys(["rating", "low", "high"], number(-1e15, 1e15))
     | {"se": or_null(number(0, 1e15))}
     | dict.fromkeys(["rank_low", "rank_high"], or_null(number(1, 1e9))),
-    names_by(lambda row: -row[1]),
+    _best_first,
     _draw,
     optional=("se", "rank_low", "rank_high"),
 )

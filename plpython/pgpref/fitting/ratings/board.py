@@ -64,14 +64,15 @@ def standings(fit: StoredFit) -> NormalGaps:
 
 
 def strengths(fit: StoredFit) -> JointNormal:
-    """A model of the true order."""
-    items = fit.single().items
+    """A model of the true order, among the items that have not retired, unless all of them have."""
+    playing = np.flatnonzero(~fit.are_retired() | fit.are_retired().all())
+    items = [fit.single().items[number] for number in playing.tolist()]
     fit.require_covariance()
     limits.require_at_most(
         len(items), MAX_CORRELATED_ITEMS, "correlated items", "Choose some with pref.among."
     )
     limits.require_memory(100 * len(items) ** 2, f"the strengths of {len(items):,} items")
-    gaps = gaps_of(fit)
+    gaps = gaps_of(fit).among(playing)
     rows = [row[: number + 1].tolist() for number, row in enumerate(product(gaps.spread, gaps.spread.T))]
     return joint_normal(items, gaps.means.tolist(), rows)
 

@@ -59,7 +59,9 @@ def _values_of(features: Any, rated: Rated) -> list[float]:
         raise BadValue("""features must be a JSON object, such as '{"home": 1}'""")
     for name, value in features.items():
         if name not in rated.features:
-            hint = nearest_hint(name, rated.features) if rated.features else "It was fitted without features."
+            hint = "It was fitted without features."
+            if rated.features:
+                hint = nearest_hint(name, rated.features, "coefficients")
             raise BadValue(f'the model has no feature "{name}"', hint=hint)
         if not isinstance(value, int | float) or not abs(value) < MAX_FEATURE:
             raise BadValue(

@@ -28,6 +28,7 @@ class Games(NamedTuple):
     outcomes: Floats
     features: Floats
     sample: Sample
+    has_shares: bool = False  # which `tidied` has parted into wins and losses
 
     @staticmethod
     def of_aggregate(games: DistinctGames) -> "Games":
@@ -65,13 +66,18 @@ class Games(NamedTuple):
         order = order[(counts * sample.weights)[order] > 0]
         rows = rows[order]
         sides = matrices.picking(rows, sides.height).of(sides)  # in which a player on both sides cancels
-        return Games(self.items, sides, outcomes[order], self.features[rows], sample.select(order))
+        kept = sides, outcomes[order], self.features[rows], sample.select(order)
+        return Games(self.items, *kept, bool(is_share.any()))
 
     def decisions(self, masses: Floats) -> float:
         return float(masses.sum())
 
     def idle_counts(self) -> dict[str, float]:
-        return {"self_play": as_count(float(self.sample.counts @ (np.diff(self.sides.starts) == 0)))}
+        counts = self.sample.counts
+        return {
+            "self_play": as_count(float(counts @ (np.diff(self.sides.starts) == 0))),
+            "draws_among_shares": self.has_shares and as_count(float(counts @ (self.outcomes == 0.5))),
+        }
 
     def likelihood(self, drift: float | None) -> tuple["GameLikelihood", PointLayout]:
         sides, sample = self.sides, self.sample.normalised()

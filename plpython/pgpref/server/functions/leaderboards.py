@@ -11,7 +11,7 @@ from pgpref.fitting.ratings import board, rank_sets
 from pgpref.fitting.ratings.forecast import forecast as forecast_game
 from pgpref.fitting.ratings.replicates import replicates as draw_replicates
 from pgpref.fitting.ratings.stored import load
-from pgpref.fitting.reports import Notice
+from pgpref.fitting.reports import Notice, named
 from pgpref.models import stored
 from pgpref.models.checks import checked_items
 from pgpref.server.functions.fitting import notify
@@ -48,7 +48,16 @@ def coefficients(model: str) -> list[tuple[int, float | None, float | None, str]
 
 
 def strengths(model: str) -> str:
-    return built(board.strengths(load(model)))
+    fit = load(model)
+    order = board.strengths(fit)
+    if retired := sorted(set(fit.single().items) - set(order.items)):
+        notify(
+            Notice(
+                f"items that have had no result for years were left out ({named(retired)})",
+                "pref.ratings and pref.forecast still take them.",
+            )
+        )
+    return built(order)
 
 
 def forecast(
