@@ -144,6 +144,23 @@ def test_unrelated_items_move_no_rating(ours, theirs):
         assert together[item][1] > 0.2
 
 
+@pytest.mark.parametrize(("size", "games_each"), [(10, (18, 18)), (12, (100, 8)), (14, (10, 10))])
+def test_the_names_of_two_equal_leagues_change_no_estimate(size, games_each):
+    chance = np.random.default_rng(0)
+    seasons = [League(size, 1, games).season(chance)[0] for games in games_each]
+
+    def board_under(prefixes):
+        games = [
+            (f"{prefix}{a}", f"{prefix}{b}", outcome, 1, ())
+            for prefix, season in zip(prefixes, seasons, strict=True)
+            for a, b, outcome in zip(season["a"][:, 0], season["b"][:, 0], season["outcome"], strict=True)
+        ]
+        found = estimates(fit_games(sorted(games)))
+        return np.array([found[f"{prefix}{number}"] for prefix in prefixes for number in range(size)])
+
+    assert board_under("ab") == pytest.approx(board_under("ba"), abs=1e-6)
+
+
 def test_a_stray_who_won_everything_is_not_the_favourite():
     columns, _ = League(60, 1.5, 40).season(np.random.default_rng(0))
     rows = zip(columns["a"][:, 0], columns["b"][:, 0], columns["outcome"], strict=True)

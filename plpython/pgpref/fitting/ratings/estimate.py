@@ -60,7 +60,7 @@ class RatingEstimate:
             covariance.require_memory(layout.width, len(self.wanted))
         self.likelihood, self.solver = self.single, CurvatureSolver(layout.elimination_stages())
         contrasts = self._contrasts()
-        self.leagues = prior.leagues_of(layout, contrasts)
+        self.leagues = prior.leagues_of(layout, contrasts, self.single)
         self.effects = features.typical_effects(scaled.features, layout, contrasts)
         self.prior = prior.for_ratings(
             layout, self.leagues, contrasts, self.effects, options.prior_sd, options.drift

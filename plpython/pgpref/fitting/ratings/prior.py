@@ -10,6 +10,7 @@ from pgpref.fitting.profile import Flags, Floats
 from pgpref.fitting.ratings import matrices
 from pgpref.fitting.ratings.layout import PointLayout
 from pgpref.fitting.ratings.matrices import Numbers, Squares
+from pgpref.fitting.ratings.sample import Likelihood
 
 WEAK_SD = 5.0
 HELD = 1e40  # the precision that keeps a coefficient at 0
@@ -104,8 +105,11 @@ class Prior:
         return Prior(own, np.zeros(len(own)), groups, precisions, self.is_open, np.concatenate(shifts))
 
 
-def leagues_of(layout: PointLayout, contrasts: Sequence[Squares]) -> Numbers:
-    """Each item's league: all that a chain of results joins. They are numbered from the largest."""
+def leagues_of(layout: PointLayout, contrasts: Sequence[Squares], likelihood: Likelihood) -> Numbers:
+    """Each item's league: all that a chain of results joins. They are numbered from the largest.
+
+    Small leagues lean on the first, so equal sizes go by how far results part their items, and not by name.
+    """
     size = layout.size
     labels = np.concatenate([layout.owners, np.full(layout.features, -1), [size]])
     roots = np.arange(size + 1)
@@ -113,7 +117,9 @@ def leagues_of(layout: PointLayout, contrasts: Sequence[Squares]) -> Numbers:
         term.rows.join(labels, roots)
     if not roots[:size].any():
         return roots[:size]
-    by_size = np.argsort(-np.bincount(roots[:size]), kind="stable")
+    slopes = likelihood.evaluate(np.zeros(layout.width)).slopes
+    leads = matrices.sums_by(layout.subjects, slopes.scaled(likelihood.sample.masses()).total())[:size]
+    by_size = np.lexsort([-matrices.sums_by(roots[:size], leads**2), -np.bincount(roots[:size])])
     return np.argsort(by_size)[roots[:size]]
 
 
