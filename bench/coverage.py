@@ -1,6 +1,6 @@
 """How often 95% intervals hold the truth, in simulated leagues and polls."""
 
-from tests.fitting.simulated_games import League, Swiss, coverage, margin_coverage
+from tests.fitting.simulated_games import League, Swiss, coverage, coverage_beside, margin_coverage
 
 INTERVALS = 4_000
 DESIGNS = {
@@ -25,10 +25,29 @@ DESIGNS = {
         Swiss(300, 1.5, 7),
         Swiss(700, 1, 9),
     ],
+    "Swiss tournaments with 10 to 50% draws": [
+        Swiss(32, 1, 7, 0.3),
+        Swiss(128, 1, 9, 0.1),
+        Swiss(128, 1, 9, 0.5),
+        Swiss(300, 1.5, 9, 0.3),
+    ],
+    "6 to 10 games each, with draws": [
+        League(20, 1, 10, 0.3),
+        League(200, 1, 6, 0.3),
+        League(200, 2, 6, 0.5),
+    ],
     "2 to 5 games each": [League(200, 2, 2), League(200, 3, 4), League(200, 1, 3), Swiss(32, 1, 5)],
     "all of these at once": [League(40, 1, 100, 0.3, 12, 0.7, True, 2, 0.3, True)],
     "items too close for their games to tell apart": [League(40, 0.3), League(20, 0.1, 30)],
 }
+SEPARATE_LEAGUES = [
+    (League(20, 1, 38), League(8, 1, 7)),
+    (League(20, 0.6, 38), League(6, 1.2, 10)),
+    (League(20, 0.5, 100), League(4, 2, 300)),
+    (League(30, 1.5, 38), League(6, 1.5, 10)),
+    (League(50, 1.5, 40, reach=5), League(10, 2, 18)),
+    (League(50, 1, 20), League(40, 1.5, 40, reach=5)),
+]
 
 
 def run(bench):
@@ -42,6 +61,10 @@ def run(bench):
         )
         verdict = "met" if is_met else "MISSED"
         bench.note(f"{design}: ratings {ratings}, ranks {ranks}, all ranks at once {all_ranks}. {verdict}")
+    for main, league in SEPARATE_LEAGUES:
+        share = coverage_beside(main, league, INTERVALS // league.size, bench.seed)
+        verdict = "met" if 0.92 <= share <= 0.98 else "MISSED"
+        bench.note(f"within {league.size} items, beside an unrelated {main.size}: {share:.1%}. {verdict}")
     for components in 1, 3:
         share = margin_coverage(components, 300, bench.seed)
         verdict = "met" if 0.92 <= share <= 0.98 else "MISSED"

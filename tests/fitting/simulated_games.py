@@ -4,11 +4,11 @@ import json
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr
+from scipy.special import expit, log_ndtr
 
 from pgpref.fitting.ratings import board, rank_sets
 from pgpref.fitting.ratings.replicates import replicates
-from tests.fitting.fits import fit_columns, opened
+from tests.fitting.fits import estimates, fit_columns, opened
 
 YEAR = 365.25 * 86_400
 
@@ -84,6 +84,7 @@ class Swiss(NamedTuple):
     size: int = 64
     spread: float = 1
     rounds: int = 7
+    draws: float = 0  # their chance between equals
 
     def season(self, chance):
         truth, scores, met, games = chance.normal(0, self.spread, self.size), np.zeros(self.size), set(), []
@@ -92,11 +93,13 @@ class Swiss(NamedTuple):
             while waiting:
                 a = waiting.pop(0)
                 waiting.remove(b := next((b for b in waiting if frozenset((a, b)) not in met), waiting[0]))
-                has_won = chance.logistic() < truth[a] - truth[b]
-                scores[a if has_won else b] += 1
+                share, luck = expit([truth[a] - truth[b], chance.logistic()])
+                half = 2 * self.draws * share * (1 - share)
+                outcome = (1.0 * (luck < share - half) + (luck < share + half)) / 2
+                scores[[a, b]] += outcome, 1 - outcome
                 met.add(frozenset((a, b)))
-                games.append((a, b, has_won))
-        return dict(zip(("a", "b", "outcome"), np.array(games).T, strict=True)), truth
+                games.append((a, b, outcome))
+        return dict(zip(("a", "b", "outcome"), map(np.array, zip(*games, strict=True)), strict=True)), truth
 
 
 class Coverage(NamedTuple):
@@ -124,6 +127,20 @@ def coverage(league, seasons, seed, **options):
             )
         )
     return Coverage(*np.mean(held, axis=0))
+
+
+def coverage_beside(main, league, seasons, seed):
+    """The share of 95% intervals that hold a rating within `league`, fitted with an unrelated larger one."""
+    chance, held = np.random.default_rng(seed), []
+    for _ in range(seasons):
+        (ours, truth), (theirs, _) = league.season(chance), main.season(chance)
+        theirs["a"], theirs["b"] = theirs["a"] + league.size, theirs["b"] + league.size
+        fitted = fit_columns({name: np.concatenate([ours[name], theirs[name]]) for name in ours})
+        seen = np.union1d(ours["a"], ours["b"])
+        found = estimates(fitted, items := [*map(str, seen)])
+        ratings, errors = np.transpose([found[item] for item in items])
+        held.append(np.mean(np.abs(ratings - truth[seen] + truth[seen].mean()) < 1.96 * errors))
+    return np.mean(held)
 
 
 _CAMPS = np.log([[8, 5, 3, 2, 1, 1], [1, 1, 2, 4, 9, 5], [2, 1, 9, 1, 1, 6]])

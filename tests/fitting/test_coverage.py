@@ -5,7 +5,7 @@ import pytest
 
 from pgpref.fitting.ratings import rank_sets
 from tests.fitting.fits import estimates, fit_columns
-from tests.fitting.simulated_games import League, Swiss, coverage, margin_coverage
+from tests.fitting.simulated_games import League, Swiss, coverage, coverage_beside, margin_coverage
 
 LEAGUES = {
     "ten games each": League(),
@@ -19,6 +19,8 @@ LEAGUES = {
     "races": League(entrants=5),
     "only near equals meet": League(100, 1, 100, reach=10),
     "a large Swiss tournament": Swiss(300, 1.5, 7),
+    "a Swiss tournament with draws": Swiss(128, 1, 9, draws=0.3),
+    "six games each, with draws": League(200, 2, 6, draws=0.5),
 }
 
 
@@ -38,6 +40,11 @@ def test_intervals_cover_as_often_as_they_say(name):
 @pytest.mark.parametrize("league", [Swiss(64, 1, 7), Swiss(128, 1.5, 5), League(200, 2, 2)])
 def test_the_thinnest_leagues_are_covered_at_least_as_often(league):
     assert coverage(league, 1_200 // league.size, seed=0).ratings >= 0.93
+
+
+@pytest.mark.parametrize("league", [League(6, 1.2, 10), League(8, 1.5, 14)])
+def test_a_level_league_does_not_shrink_an_unrelated_small_one(league):
+    assert 0.92 <= coverage_beside(League(20, 0.5, 38), league, 150, seed=0) <= 0.98
 
 
 def test_intervals_cover_under_drift():

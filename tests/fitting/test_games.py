@@ -13,7 +13,7 @@ from pgpref.fitting.ratings import board, covariance, solver
 from pgpref.fitting.ratings.forecast import forecast
 from pgpref.models.ballots import from_pairs
 from tests.fitting.fits import estimates, fit_ballots, fit_columns, fit_games, opened
-from tests.fitting.simulated_games import YEAR, League
+from tests.fitting.simulated_games import YEAR, League, Swiss
 from tests.oracles import leaderboards as oracle
 
 
@@ -144,21 +144,36 @@ def test_unrelated_items_move_no_rating(ours, theirs):
         assert together[item][1] > 0.2
 
 
-@pytest.mark.parametrize(("size", "games_each"), [(10, (18, 18)), (12, (100, 8)), (14, (10, 10))])
-def test_the_names_of_two_equal_leagues_change_no_estimate(size, games_each):
-    chance = np.random.default_rng(0)
-    seasons = [League(size, 1, games).season(chance)[0] for games in games_each]
+@pytest.mark.parametrize(
+    "leagues",
+    [2 * [League(10, 1, 18)], [League(12, 1, 100), League(12, 1, 8)], 4 * [Swiss(32, 1, 5)]],
+)
+def test_the_names_of_equal_leagues_change_no_estimate(leagues):
+    chance, size = np.random.default_rng(0), leagues[0].size
+    seasons = [league.season(chance)[0] for league in leagues]
 
     def board_under(prefixes):
         games = [
             (f"{prefix}{a}", f"{prefix}{b}", outcome, 1, ())
             for prefix, season in zip(prefixes, seasons, strict=True)
-            for a, b, outcome in zip(season["a"][:, 0], season["b"][:, 0], season["outcome"], strict=True)
+            for a, b, outcome in zip(season["a"].ravel(), season["b"].ravel(), season["outcome"], strict=True)
         ]
         found = estimates(fit_games(sorted(games)))
         return np.array([found[f"{prefix}{number}"] for prefix in prefixes for number in range(size)])
 
-    assert board_under("ab") == pytest.approx(board_under("ba"), abs=1e-6)
+    prefixes = "abcd"[: len(leagues)]
+    assert board_under(prefixes) == pytest.approx(board_under(prefixes[::-1]), abs=1e-6)
+
+
+@pytest.mark.parametrize("draws", [0.6, 0.9, 1])
+def test_games_that_are_nearly_all_drawn_give_a_model_that_can_be_read(draws):
+    chance = np.random.default_rng(0)
+    for league in 25 * [Swiss(4, 3, 3, draws), League(4, 0.5, 5, draws), League(40, 0.5, 1, draws)]:
+        fitted = fit_columns(league.season(chance)[0])
+        fit = opened(fitted)
+        assert fitted.report["converged"]
+        assert fitted.report["prior_sd"] < 15
+        assert forecast(fit, *[[item] for item in list(estimates(fitted))[:2]], {})[1] < 0.99
 
 
 def test_a_stray_who_won_everything_is_not_the_favourite():

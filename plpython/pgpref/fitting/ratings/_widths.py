@@ -13,14 +13,20 @@ _MAX_EXACTLY_TRACED = 600
 _PROBES = 12
 # Added to a sum of squares, so that no data can show that ratings are all the same, or never move.
 _LEAST_SQUARES = cython.declare(cython.double, 0.2)
-# A league with fewer measured ratings takes its width from the main one, if that has more.
+# The largest leagues begin to lend their width at this many measured ratings, and others to need it less.
 _ENOUGH_MEASURED = cython.declare(cython.double, 8)
-# Items that meet only each other are more alike than all items are: they get this many times the precision.
-_CIRCLE = cython.declare(cython.double, 2)
+# A lent width counts as this many ratings, or as fewer once less than a lucky share of them is unmeasured.
+_BORROWED = cython.declare(cython.double, 16)
+_LUCKY = cython.declare(cython.double, 0.4)
+# Items that meet only each other are more alike than all items are, but a level league is no guide to others.
+_SHARE_LENT = cython.declare(cython.double, 0.5)
+_LEAST_LENT = cython.declare(cython.double, 1)
 # The skew is found once this share of a league's ratings is not measured. It is negligible below that.
 _LEAST_UNMEASURED = cython.declare(cython.double, 0.02)
 # With no bound, results without an upset, as in a cup, would ask for an endless width.
 _MOST_SKEW = cython.declare(cython.double, 0.35)
+# A wider prior makes the same draws seem to scatter still less, which must stop somewhere.
+_LEAST_DISPERSION = cython.declare(cython.double, 0.25)
 # bench/coverage.py sets the next four. The first three stand for the next term of Laplace's method: over a
 # blurred rating's range, results say less than at its mode. Where that blur outweighs what the results say
 # of the width, as in a large Swiss tournament, it leans towards a usual one.
@@ -59,6 +65,9 @@ class Widths:
     It also needs the ratings' means, which lie further out than their modes if the curvature falls on the way
     *outwards*, to where a wider prior would put them. That *skew* is another trace (Laplace's method). It
     depends on who meets whom, and is slight between equals, as in a Swiss tournament.
+
+    Games with draws scatter less than the likelihood says, by the factor `dispersion`, which would read as a
+    level field. So the precision that weighs against the likelihood is that factor times the true one.
     """
 
     probes = cython.declare(object, visibility="readonly")
@@ -66,8 +75,11 @@ class Widths:
     doubts = cython.declare(object, visibility="readonly")
     are_settled = cython.declare(cython.bint, visibility="readonly")
     are_skewed = cython.declare(cython.bint, visibility="readonly")
+    dispersion = cython.declare(cython.double, visibility="readonly")
     is_plain: cython.bint
     tolerance: cython.double
+    lent_variance: cython.double
+    trust: cython.double  # in the lent variance, from 0 to 1
     updates: cython.int
     start: cython.longlong[::1]
     column: cython.longlong[::1]
@@ -88,7 +100,7 @@ class Widths:
         self.counts = self.measured = prior.sizes.astype(float)
         self.variances = self.doubts = np.zeros(len(prior.sizes))
         self.is_plain, self.league_of = prior.is_plain, np.maximum(prior.groups, MAIN_LEAGUE)
-        cells = np.zeros((len(prior.sizes), 7))
+        self.dispersion, cells = 1, np.zeros((len(prior.sizes), 7))
         cells[:, 0], cells[:, 1] = prior.sizes, prior.is_open
         self.cells = cells
         self.groups = cython.cast(cython.pointer[Deviations], cython.address(self.cells[0, 0]))
@@ -121,15 +133,19 @@ class Widths:
                 self.groups[self.league_of[j]].flattening += self.duals[j, k] * losses[j, k]
 
     @cython.cfunc
+    def _true_precision(self, number: cython.Py_ssize_t) -> cython.double:
+        return self.precisions[number] / self.dispersion
+
+    @cython.cfunc
     def _skew(self, number: cython.Py_ssize_t) -> cython.double:
         """The share by which a league's means lie further out than its modes."""
-        pull: cython.double = self.precisions[number] * self.groups[number].squares
+        pull: cython.double = self._true_precision(number) * self.groups[number].squares
         return min(max(self.groups[number].flattening / (2 * pull + 1e-300), 0.0), _MOST_SKEW)
 
     @cython.cfunc
     def _spreading(self, number: cython.Py_ssize_t) -> cython.double:
         """The factor on a league's squares that allows for its posterior not being normal."""
-        precision: cython.double = self.precisions[number]
+        precision: cython.double = self._true_precision(number)
         unmeasured: cython.double = max(1 - (self.counts[number] + 1) / self.groups[number].size, 0.0)
         blur: cython.double = unmeasured * min(unmeasured / precision, 1.0)
         leaning: cython.double = exp(_LEAN * blur * log(precision * _USUAL_VARIANCE))
@@ -145,23 +161,37 @@ class Widths:
         return variance + (self._skew(number) / unmeasured) ** 2
 
     @cython.cfunc
-    def _estimate(self, number: cython.Py_ssize_t, dispersion: cython.double) -> cython.double:
+    def _estimate(self, number: cython.Py_ssize_t) -> cython.double:
         """The measured deviations, less two, over their sum of squares (Morris, 1983), or a weak prior."""
         measured, squares = self.counts[number], self.groups[number].squares
         if number == _DRIFT:
-            # Draws scatter less than decided games, so the same steps are better evidence of a drift.
-            squares *= _SKEW_OF_STEPS / dispersion
+            squares *= _SKEW_OF_STEPS
             return max((measured - 1) / (squares + _LEAST_SQUARES), 1 / (squares + 1))
         weakest: cython.double = 1 / (squares + _WEAK_VARIANCE)
         squares *= self._spreading(number)
         own: cython.double = max((measured - 2) / (squares + _LEAST_SQUARES), weakest)
         # A few lucky results must not make a handful of strays look more widely spread than the main league.
-        trust: cython.double = min(self.counts[_MAIN] / _ENOUGH_MEASURED - 1, 1.0)
-        if number > _MAIN and trust > 0 and measured < _ENOUGH_MEASURED:
-            share: cython.double = trust * min(2 - 2 * measured / _ENOUGH_MEASURED, 1.0)
+        share: cython.double = self.trust * min(2 - measured / _ENOUGH_MEASURED, 1.0)
+        if share > 0 and self.groups[number].size < self.groups[_MAIN].size:
+            unmeasured: cython.double = 1 - measured / max(self.groups[number].size - 1, 1.0)
+            borrowed: cython.double = 1 + (_BORROWED - 1) * min((unmeasured / _LUCKY) ** 2, 1.0)
+            pooled: cython.double = (measured + borrowed) / (squares + borrowed * self.lent_variance)
             self.counts[number] += share * _ENOUGH_MEASURED
-            return exp((1 - share) * log(own) + share * log(_CIRCLE * self.precisions[_MAIN]))
+            return exp((1 - share) * log(own) + share * log(pooled))
         return own
+
+    @cython.cfunc
+    def _find_loan(self) -> cython.int:
+        total: cython.double = 0
+        variances: cython.double = 0
+        for number in range(_MAIN, self.counts.shape[0]):
+            excess: cython.double = self.counts[number] - _ENOUGH_MEASURED
+            if excess > 0 and self.groups[number].size == self.groups[_MAIN].size:
+                total += excess
+                variances += excess / self._true_precision(number)
+        self.trust = min(total / _ENOUGH_MEASURED, 1.0)
+        self.lent_variance = max(_SHARE_LENT * variances / (total + 1e-300), _LEAST_LENT * self.dispersion)
+        return 0
 
     @cython.cfunc
     def _measure(self, point: cython.double[::1], solved: cython.double[:, :]) -> cython.int:
@@ -188,7 +218,9 @@ class Widths:
         dispersion: cython.double,
     ) -> None:
         """One step in the logs of the precisions. Near the top it is by the secant method."""
+        self.dispersion = max(dispersion, _LEAST_DISPERSION)
         self._measure(point, solved_probes)
+        self._find_loan()
         self.are_settled, self.updates = is_near, self.updates + 1
         for number in range(self.counts.shape[0]):
             group: cython.pointer[Deviations] = self.groups + number
@@ -196,9 +228,8 @@ class Widths:
                 continue
             if number >= _MAIN and self.counts[number] < (1 - _LEAST_UNMEASURED) * group.size - 1:
                 self.are_skewed = self.is_plain
-            miss: cython.double = log(
-                max(self._estimate(number, dispersion), group.least_precision) / self.precisions[number]
-            )
+            wanted: cython.double = max(self.dispersion * self._estimate(number), group.least_precision)
+            miss: cython.double = log(wanted / self.precisions[number])
             gain: cython.double = 1
             if is_near and group.last_move * (group.last_miss - miss) > 0:
                 gain = min(max(group.last_move / (group.last_miss - miss), 0.1), 20.0)

@@ -42,7 +42,8 @@ class RatingEstimate:
     """`single` is the likelihood of one component, and `likelihood` that of the whole model.
 
     Features are divided by their `units`. The model keeps the `wanted` variables: the last ratings, the
-    coefficients and, of a mixture, the weights.
+    coefficients and, of a mixture, the weights. All leagues that `are_largest` are treated alike, since only
+    their items' names set their order.
     """
 
     single: GameLikelihood | RankingLikelihood
@@ -60,7 +61,9 @@ class RatingEstimate:
             covariance.require_memory(layout.width, len(self.wanted))
         self.likelihood, self.solver = self.single, CurvatureSolver(layout.elimination_stages())
         contrasts = self._contrasts()
-        self.leagues = prior.leagues_of(layout, contrasts, self.single)
+        self.leagues = prior.leagues_of(layout, contrasts)
+        members = np.bincount(self.leagues)
+        self.are_largest = members == members[0]
         self.effects = features.typical_effects(scaled.features, layout, contrasts)
         self.prior = prior.for_ratings(
             layout, self.leagues, contrasts, self.effects, options.prior_sd, options.drift
@@ -116,7 +119,8 @@ class RatingEstimate:
         A prior that centres each item on its opponents then spreads the ratings far wider, and takes over.
         """
         layout, masses, plain = self.layout, self.single.sample.masses(), self.found
-        if self.prior.sizes[MAIN_LEAGUE] - 1 - plain.measured[MAIN_LEAGUE] < _LEAST_UNMEASURED:
+        unmeasured = (self.prior.sizes - 1 - plain.measured)[MAIN_LEAGUE:]
+        if unmeasured[self.are_largest].max() < _LEAST_UNMEASURED:
             return
         are_single = (masses == 1).all()
         meetings = contrasts if are_single else self.single.curvature(np.zeros(layout.width), masses)
@@ -124,8 +128,7 @@ class RatingEstimate:
             return
         if not (pairings := Pairings(layout, meetings)).has_far_ends(self.leagues):
             return
-        are_strays = pairings.measured(self.leagues) < _FEWEST_RUNGS
-        are_strays[0] = False
+        are_strays = (pairings.measured(self.leagues) < _FEWEST_RUNGS) & ~self.are_largest
         matched = self.prior.about(pairings.expectations(), are_strays)
         solver = CurvatureSolver(layout.elimination_stages())
         found = posterior.climb(self.single, matched, solver, Summit(plain.summit.point), self._progress)
@@ -161,7 +164,7 @@ class RatingEstimate:
         )
 
     def prior_sd(self) -> float:
-        precision = float(self.prior.precisions[MAIN_LEAGUE])
+        precision = float(self.prior.precisions[MAIN_LEAGUE:][self.are_largest].min())
         return precision**-0.5 if precision else np.inf
 
     def drift(self) -> float:

@@ -131,9 +131,8 @@ class GameLikelihood:
         bins = (np.sqrt(np.abs(1 - 4 * of_games)) * 200).astype(np.int64)
         pooled = np.bincount(bins, masses)
         spreads = np.bincount(bins, masses * of_games) / np.maximum(pooled, 1e-300)
-        # All draws would make a draw certain, so they count as if half a game had been decided.
-        drawn = min(drawn, max(pooled.sum() - 0.5, pooled.sum() / 2))
-        low, high = 0.0, 1.0
+        # No results make a draw certain: at most they count as if half a game had been decided.
+        low, high = 0.0, min(max(1 - 0.5 / float(pooled.sum()), 0.5), 1 - 1e-6)
         for _ in range(4):
             rates = np.linspace(low, high, 65)
             place = int((draw_chances(spreads, rates[1:-1, None]) @ pooled < drawn).sum())
@@ -147,7 +146,7 @@ class GameLikelihood:
         nudged = draw_chances(spreads, rate + 1e-4 * rate * (1 - rate)) - draw_chances(spreads, rate)
         return {
             "draw_rate": rate,
-            "draw_se": min(float(variance**0.5 / (1e4 * nudged @ pooled + 1e-300)), 3.0),
+            "draw_se": min(float(variance**0.5 / max(float(1e4 * nudged @ pooled), 1e-300)), 3.0),
         }
 
 

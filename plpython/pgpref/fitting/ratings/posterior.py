@@ -41,6 +41,7 @@ class Posterior(NamedTuple):
     measured: Floats = np.zeros(0)
     doubts: Floats = np.zeros(0)
     is_narrowed: bool = False  # below its estimated width, so that the ratings can be stored
+    dispersion: float = 1.0  # the estimated precisions over the true ones
 
 
 def climb(
@@ -85,7 +86,7 @@ def climb(
         is_stalled = 1e-3 > size > last_size / 2  # by rounding
         if widths.are_settled and (size < _LAST_STEP or is_stalled):
             summit = Summit(point + step, value, done, True)
-            return Posterior(summit, widths.measured, widths.doubts, is_narrowed)
+            return Posterior(summit, widths.measured, widths.doubts, is_narrowed, widths.dispersion)
         if is_flat and reach > 0.3 and slope @ step < 1e-7 * masses.min():
             raise NoSummit(step, False)
         if reach > max(_FIRST_REACH, farthest):
@@ -100,15 +101,15 @@ def climb(
             step /= 2
         point, last_size = moved, size if widths.are_settled else np.inf
         if not widths.are_settled and size < np.inf:
-            dispersion = likelihood.dispersion(point) if prior.is_open[DRIFT] else 1
-            widths.update(point, solved[:, 2:], size < _NEAR, dispersion)
+            widths.update(point, solved[:, 2:], size < _NEAR, likelihood.dispersion(point))
             if size < _NEAR:
                 point = widths.follow(point, solved[:, 1])
                 (logs, slopes), deviations = likelihood.evaluate(point), prior.rows.times(point)
                 fit = float(masses @ logs)
     if is_flat:
         raise NoSummit(step, False)
-    return Posterior(Summit(point, value, done, False), widths.measured, widths.doubts, is_narrowed)
+    summit = Summit(point, value, done, False)
+    return Posterior(summit, widths.measured, widths.doubts, is_narrowed, widths.dispersion)
 
 
 def _difference_times(first: list[Squares], second: list[Squares], block: Floats) -> Floats:

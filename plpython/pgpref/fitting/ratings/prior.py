@@ -10,7 +10,6 @@ from pgpref.fitting.profile import Flags, Floats
 from pgpref.fitting.ratings import matrices
 from pgpref.fitting.ratings.layout import PointLayout
 from pgpref.fitting.ratings.matrices import Numbers, Squares
-from pgpref.fitting.ratings.sample import Likelihood
 
 WEAK_SD = 5.0
 HELD = 1e40  # the precision that keeps a coefficient at 0
@@ -80,7 +79,7 @@ class Prior:
     def about(self, expectations: Design, are_strays: Flags) -> "Prior":
         """The prior in which ratings deviate from these expectations, and not from 0.
 
-        Leagues that `are_strays` stay about 0 with a width of 1, as the main one's is now no guide to theirs.
+        Leagues that `are_strays` stay about 0. They keep their widths, if those are at least 1.
         """
         other, size = copy.copy(self), len(self.own)
         is_stray = np.append(np.zeros(MAIN_LEAGUE, bool), are_strays)
@@ -89,7 +88,8 @@ class Prior:
             np.arange(2 * size + 1), np.tile(np.arange(size), 2), np.append(np.ones(size), -shares), size
         )
         other.rows = matrices.beside([self.rows, expectations]).of(less)
-        other.precisions = np.append(self.precisions[:MAIN_LEAGUE], np.ones(len(are_strays)))
+        of_leagues = np.where(are_strays, self.precisions[MAIN_LEAGUE:].clip(0, 1), 1)
+        other.precisions = np.append(self.precisions[:MAIN_LEAGUE], of_leagues)
         other.is_open, other.is_plain = self.is_open & ~is_stray, False
         return other
 
@@ -105,11 +105,8 @@ class Prior:
         return Prior(own, np.zeros(len(own)), groups, precisions, self.is_open, np.concatenate(shifts))
 
 
-def leagues_of(layout: PointLayout, contrasts: Sequence[Squares], likelihood: Likelihood) -> Numbers:
-    """Each item's league: all that a chain of results joins. They are numbered from the largest.
-
-    Small leagues lean on the first, so equal sizes go by how far results part their items, and not by name.
-    """
+def leagues_of(layout: PointLayout, contrasts: Sequence[Squares]) -> Numbers:
+    """Each item's league: all that a chain of results joins. They are numbered from the largest."""
     size = layout.size
     labels = np.concatenate([layout.owners, np.full(layout.features, -1), [size]])
     roots = np.arange(size + 1)
@@ -117,9 +114,7 @@ def leagues_of(layout: PointLayout, contrasts: Sequence[Squares], likelihood: Li
         term.rows.join(labels, roots)
     if not roots[:size].any():
         return roots[:size]
-    slopes = likelihood.evaluate(np.zeros(layout.width)).slopes
-    leads = matrices.sums_by(layout.subjects, slopes.scaled(likelihood.sample.masses()).total())[:size]
-    by_size = np.lexsort([-matrices.sums_by(roots[:size], leads**2), -np.bincount(roots[:size])])
+    by_size = np.argsort(-np.bincount(roots[:size]), kind="stable")
     return np.argsort(by_size)[roots[:size]]
 
 
