@@ -44,6 +44,7 @@ SEPARATE_LEAGUES = [
     (League(20, 1, 38), League(8, 1, 7)),
     (League(20, 0.6, 38), League(6, 1.2, 10)),
     (League(20, 0.5, 100), League(4, 2, 300)),
+    (League(50, 0.5, 38), League(8, 1.5, 14)),
     (League(30, 1.5, 38), League(6, 1.5, 10)),
     (League(50, 1.5, 40, reach=5), League(10, 2, 18)),
     (League(50, 1, 20), League(40, 1.5, 40, reach=5)),

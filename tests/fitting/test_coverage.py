@@ -42,9 +42,9 @@ def test_the_thinnest_leagues_are_covered_at_least_as_often(league):
     assert coverage(league, 1_200 // league.size, seed=0).ratings >= 0.93
 
 
-@pytest.mark.parametrize("league", [League(6, 1.2, 10), League(8, 1.5, 14)])
-def test_a_level_league_does_not_shrink_an_unrelated_small_one(league):
-    assert 0.92 <= coverage_beside(League(20, 0.5, 38), league, 150, seed=0) <= 0.98
+@pytest.mark.parametrize("league", [League(6, 1.2, 10), League(4, 2, 300), League(40, 1.5, 40, reach=5)])
+def test_a_level_league_does_not_shrink_an_unrelated_smaller_one(league):
+    assert 0.92 <= coverage_beside(League(50, 0.5, 38), league, 1_200 // league.size, seed=0) <= 0.98
 
 
 def test_intervals_cover_under_drift():

@@ -15,7 +15,7 @@ _PROBES = 12
 _LEAST_SQUARES = cython.declare(cython.double, 0.2)
 # The largest leagues begin to lend their width at this many measured ratings, and others to need it less.
 _ENOUGH_MEASURED = cython.declare(cython.double, 8)
-# A lent width counts as this many ratings, or as fewer once less than a lucky share of them is unmeasured.
+# A lent width counts as this many ratings where the unmeasured share is at least _LUCKY, and else as fewer.
 _BORROWED = cython.declare(cython.double, 16)
 _LUCKY = cython.declare(cython.double, 0.4)
 # Items that meet only each other are more alike than all items are, but a level league is no guide to others.
@@ -176,7 +176,7 @@ class Widths:
             unmeasured: cython.double = 1 - measured / max(self.groups[number].size - 1, 1.0)
             borrowed: cython.double = 1 + (_BORROWED - 1) * min((unmeasured / _LUCKY) ** 2, 1.0)
             pooled: cython.double = (measured + borrowed) / (squares + borrowed * self.lent_variance)
-            self.counts[number] += share * _ENOUGH_MEASURED
+            self.counts[number] += share * borrowed / 2  # for the doubt, as the lent width is a guess
             return exp((1 - share) * log(own) + share * log(pooled))
         return own
 

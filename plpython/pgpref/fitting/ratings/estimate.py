@@ -73,7 +73,7 @@ class RatingEstimate:
             self.found = self._climb(np.zeros(layout.width))
             if options.components > 1:
                 self.found = self._mixed(self.found.summit.point)
-            elif self.prior.is_open[MAIN_LEAGUE] and layout.size >= _FEWEST_RUNGS:
+            elif self.prior.has_open_league() and layout.size >= _FEWEST_RUNGS:
                 self._allow_for_matching(contrasts)
         except NoSummit as runaway:
             raise self.refusal(runaway) from None
@@ -116,11 +116,11 @@ class RatingEstimate:
     def _allow_for_matching(self, contrasts: list[Squares]) -> None:
         """Where only near equals meet, close results look like a level field, and the prior gets too narrow.
 
-        A prior that centres each item on its opponents then spreads the ratings far wider, and takes over.
+        A prior that centres each item on its opponents then spreads the ratings far wider, and takes over
+        in those leagues.
         """
         layout, masses, plain = self.layout, self.single.sample.masses(), self.found
-        unmeasured = (self.prior.sizes - 1 - plain.measured)[MAIN_LEAGUE:]
-        if unmeasured[self.are_largest].max() < _LEAST_UNMEASURED:
+        if (self.prior.sizes - 1 - plain.measured)[MAIN_LEAGUE:].max() < _LEAST_UNMEASURED:
             return
         are_single = (masses == 1).all()
         meetings = contrasts if are_single else self.single.curvature(np.zeros(layout.width), masses)
@@ -128,13 +128,17 @@ class RatingEstimate:
             return
         if not (pairings := Pairings(layout, meetings)).has_far_ends(self.leagues):
             return
-        are_strays = (pairings.measured(self.leagues) < _FEWEST_RUNGS) & ~self.are_largest
-        matched = self.prior.about(pairings.expectations(), are_strays)
-        solver = CurvatureSolver(layout.elimination_stages())
-        found = posterior.climb(self.single, matched, solver, Summit(plain.summit.point), self._progress)
-        if pairings.spread(found.summit.point) > _COLLAPSE * pairings.spread(plain.summit.point):
-            self.prior, self.solver, self.found, self.is_matched = matched, solver, found, True
-            self._allow_for_newcomers()
+        are_ladders = (pairings.measured(self.leagues) >= _FEWEST_RUNGS) | self.are_largest
+        least_spreads = _COLLAPSE * pairings.spreads(plain.summit.point, self.leagues)
+        while are_ladders.any() and not self.is_matched:
+            matched = self.prior.about(pairings.expectations(), ~are_ladders)
+            solver = CurvatureSolver(layout.elimination_stages())
+            found = posterior.climb(self.single, matched, solver, Summit(plain.summit.point), self._progress)
+            have_spread = pairings.spreads(found.summit.point, self.leagues) > least_spreads
+            if have_spread[are_ladders].all():
+                self.prior, self.solver, self.found, self.is_matched = matched, solver, found, True
+                self._allow_for_newcomers()
+            are_ladders &= have_spread
 
     def _allow_for_newcomers(self) -> None:
         """Settled items lie very near the mean of their opponents, but one that has just joined need not."""

@@ -11,7 +11,6 @@ from pgpref.fitting.ratings.estimate import FitOptions, RatingEstimate
 from pgpref.fitting.ratings.games import GameLikelihood, Games
 from pgpref.fitting.ratings.matrices import Numbers
 from pgpref.fitting.ratings.mixtures import MixedLikelihood
-from pgpref.fitting.ratings.prior import MAIN_LEAGUE
 from pgpref.fitting.ratings.rankings import RankingLikelihood, Rankings
 from pgpref.fitting.reports import Fitted, Progress, checked_total
 
@@ -92,7 +91,7 @@ def _report(estimate: RatingEstimate) -> dict[str, Any]:
         "converged": summit.converged,
         "iterations": summit.iterations,
         "prior_sd": width if width < np.inf else None,
-        "prior_estimated": bool(estimate.prior.is_open[MAIN_LEAGUE]),
+        "prior_estimated": estimate.prior.has_open_league(),
     }
     if isinstance(estimate.single, RankingLikelihood) and (split := estimate.single.split_ballots):
         composite = f"a composite likelihood, which splits large ballots ({split:,}) into their pairs"

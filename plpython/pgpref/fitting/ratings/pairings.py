@@ -52,9 +52,11 @@ class Pairings:
         """About how many ratings of each league the games measure, under a prior of width 1."""
         return matrices.sums_by(leagues, self._own / (self._own + 1))
 
-    def spread(self, point: Floats) -> float:
-        """Of the ratings, each weighed by its games."""
-        return float(np.sqrt(np.cov(point[self._layout.last_nodes], aweights=self._met, ddof=0)))
+    def spreads(self, point: Floats, leagues: Numbers) -> Floats:
+        """Of each league's ratings, each weighed by its games."""
+        ratings, shares = point[self._layout.last_nodes], self._met / np.bincount(leagues, self._met)[leagues]
+        deviations = ratings - np.bincount(leagues, shares * ratings)[leagues]
+        return np.sqrt(matrices.sums_by(leagues, shares * deviations**2))
 
     def expectations(self) -> Design:
         """Times a point, this gives the mean of each item's opponents, in the place of its first rating."""

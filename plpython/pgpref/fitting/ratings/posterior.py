@@ -78,7 +78,7 @@ def climb(
                 widths.find_skew(_difference_times(curvature, further, solved[:, 2:] / _NUDGE))
         step = prior.centred(solved[:, 0])
         size, reach, farthest = lengths(step, point, is_rating)
-        if farthest > MAX_LOG and not prior.is_open[MAIN_LEAGUE]:
+        if farthest > MAX_LOG and not prior.has_open_league():
             raise NoSummit(point, True)
         if farthest > MAX_LOG:
             widths.narrow()

@@ -53,6 +53,9 @@ class Prior:
         counts = np.bincount(shifts[firsts], minlength=shifts.max() + 2)
         self._mean_weights, self._sets = firsts / np.maximum(counts, 1)[shifts], shifts % len(counts)
 
+    def has_open_league(self) -> bool:
+        return bool(self.is_open[MAIN_LEAGUE:].any())
+
     def penalty(self) -> Squares:
         return Squares(self.rows, self.precisions[self.groups])
 
