@@ -18,6 +18,7 @@ DESIGNS = {
         League(60, 1.5, 40, reach=10),
         League(100, 1, 400, reach=5),
     ],
+    "loose matchmaking, 12 games each": [League(100, 1.5, 12, reach=30), League(100, 1.5, 12, reach=45)],
     "Swiss tournaments of 7 to 11 rounds": [
         Swiss(32, 1.5, 11),
         Swiss(64, 1, 7),
@@ -45,6 +46,8 @@ SEPARATE_LEAGUES = [
     (League(20, 0.6, 38), League(6, 1.2, 10)),
     (League(20, 0.5, 100), League(4, 2, 300)),
     (League(50, 0.5, 38), League(8, 1.5, 14)),
+    (League(100, 1, 20), League(6, 2, 10)),
+    (League(100, 2, 20, reach=4), League(12, 2, 8)),
     (League(30, 1.5, 38), League(6, 1.5, 10)),
     (League(50, 1.5, 40, reach=5), League(10, 2, 18)),
     (League(50, 1, 20), League(40, 1.5, 40, reach=5)),

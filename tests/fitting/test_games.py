@@ -176,6 +176,15 @@ def test_games_that_are_nearly_all_drawn_give_a_model_that_can_be_read(draws):
         assert forecast(fit, *[[item] for item in list(estimates(fitted))[:2]], {})[1] < 0.99
 
 
+def test_the_draws_of_another_league_move_no_rating():
+    chance = np.random.default_rng(0)
+    ours, theirs = (league.season(chance)[0] for league in (League(100, 0.7, 6), League(20, 0.3, 200, 0.8)))
+    theirs["a"], theirs["b"] = theirs["a"] + 100, theirs["b"] + 100
+    together = estimates(fit_columns({name: np.concatenate([ours[name], theirs[name]]) for name in ours}))
+    for item, (rating, _) in estimates(fit_columns(ours)).items():
+        assert together[item][0] == pytest.approx(rating, abs=0.01)
+
+
 def test_a_stray_who_won_everything_is_not_the_favourite():
     columns, _ = League(60, 1.5, 40).season(np.random.default_rng(0))
     rows = zip(columns["a"][:, 0], columns["b"][:, 0], columns["outcome"], strict=True)

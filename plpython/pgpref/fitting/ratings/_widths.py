@@ -13,8 +13,9 @@ _MAX_EXACTLY_TRACED = 600
 _PROBES = 12
 # Added to a sum of squares, so that no data can show that ratings are all the same, or never move.
 _LEAST_SQUARES = cython.declare(cython.double, 0.2)
-# The largest leagues begin to lend their width at this many measured ratings, and others to need it less.
+# The largest leagues begin to lend their width at this many measured ratings.
 _ENOUGH_MEASURED = cython.declare(cython.double, 8)
+_FEW_MEASURED = cython.declare(cython.double, 6)  # smaller leagues borrow it, until they have twice this
 # A lent width counts as this many ratings where the unmeasured share is at least _LUCKY, and else as fewer.
 _BORROWED = cython.declare(cython.double, 16)
 _LUCKY = cython.declare(cython.double, 0.4)
@@ -25,8 +26,6 @@ _LEAST_LENT = cython.declare(cython.double, 1)
 _LEAST_UNMEASURED = cython.declare(cython.double, 0.02)
 # With no bound, results without an upset, as in a cup, would ask for an endless width.
 _MOST_SKEW = cython.declare(cython.double, 0.35)
-# A wider prior makes the same draws seem to scatter still less, which must stop somewhere.
-_LEAST_DISPERSION = cython.declare(cython.double, 0.25)
 # bench/coverage.py sets the next four. The first three stand for the next term of Laplace's method: over a
 # blurred rating's range, results say less than at its mode. Where that blur outweighs what the results say
 # of the width, as in a large Swiss tournament, it leans towards a usual one.
@@ -66,7 +65,7 @@ class Widths:
     *outwards*, to where a wider prior would put them. That *skew* is another trace (Laplace's method). It
     depends on who meets whom, and is slight between equals, as in a Swiss tournament.
 
-    Games with draws scatter less than the likelihood says, by the factor `dispersion`, which would read as a
+    Games with draws scatter less than the likelihood says, by the `dispersions`, which would read as a
     level field. So the precision that weighs against the likelihood is that factor times the true one.
     """
 
@@ -75,7 +74,6 @@ class Widths:
     doubts = cython.declare(object, visibility="readonly")
     are_settled = cython.declare(cython.bint, visibility="readonly")
     are_skewed = cython.declare(cython.bint, visibility="readonly")
-    dispersion = cython.declare(cython.double, visibility="readonly")
     is_plain: cython.bint
     tolerance: cython.double
     lent_variance: cython.double
@@ -85,6 +83,7 @@ class Widths:
     column: cython.longlong[::1]
     value: cython.double[::1]
     precisions: cython.double[::1]
+    dispersions: cython.double[::1]
     counts: cython.double[::1]
     variances: cython.double[::1]
     group_of: cython.longlong[::1]
@@ -100,7 +99,7 @@ class Widths:
         self.counts = self.measured = prior.sizes.astype(float)
         self.variances = self.doubts = np.zeros(len(prior.sizes))
         self.is_plain, self.league_of = prior.is_plain, np.maximum(prior.groups, MAIN_LEAGUE)
-        self.dispersion, cells = 1, np.zeros((len(prior.sizes), 7))
+        cells = np.zeros((len(prior.sizes), 7))
         cells[:, 0], cells[:, 1] = prior.sizes, prior.is_open
         self.cells = cells
         self.groups = cython.cast(cython.pointer[Deviations], cython.address(self.cells[0, 0]))
@@ -134,7 +133,7 @@ class Widths:
 
     @cython.cfunc
     def _true_precision(self, number: cython.Py_ssize_t) -> cython.double:
-        return self.precisions[number] / self.dispersion
+        return self.precisions[number] / self.dispersions[number]
 
     @cython.cfunc
     def _skew(self, number: cython.Py_ssize_t) -> cython.double:
@@ -171,11 +170,12 @@ class Widths:
         squares *= self._spreading(number)
         own: cython.double = max((measured - 2) / (squares + _LEAST_SQUARES), weakest)
         # A few lucky results must not make a handful of strays look more widely spread than the main league.
-        share: cython.double = self.trust * min(2 - measured / _ENOUGH_MEASURED, 1.0)
+        share: cython.double = self.trust * min(2 - measured / _FEW_MEASURED, 1.0)
         if share > 0 and self.groups[number].size < self.groups[_MAIN].size:
             unmeasured: cython.double = 1 - measured / max(self.groups[number].size - 1, 1.0)
             borrowed: cython.double = 1 + (_BORROWED - 1) * min((unmeasured / _LUCKY) ** 2, 1.0)
-            pooled: cython.double = (measured + borrowed) / (squares + borrowed * self.lent_variance)
+            lent: cython.double = max(self.lent_variance, _LEAST_LENT * self.dispersions[number])
+            pooled: cython.double = (measured + borrowed) / (squares + borrowed * lent)
             self.counts[number] += share * borrowed / 2  # for the doubt, as the lent width is a guess
             return exp((1 - share) * log(own) + share * log(pooled))
         return own
@@ -190,7 +190,7 @@ class Widths:
                 total += excess
                 variances += excess / self._true_precision(number)
         self.trust = min(total / _ENOUGH_MEASURED, 1.0)
-        self.lent_variance = max(_SHARE_LENT * variances / (total + 1e-300), _LEAST_LENT * self.dispersion)
+        self.lent_variance = _SHARE_LENT * variances / (total + 1e-300)
         return 0
 
     @cython.cfunc
@@ -215,10 +215,10 @@ class Widths:
         point: cython.double[::1],
         solved_probes: cython.double[:, :],
         is_near: cython.bint,
-        dispersion: cython.double,
+        dispersions: cython.double[::1],
     ) -> None:
         """One step in the logs of the precisions. Near the top it is by the secant method."""
-        self.dispersion = max(dispersion, _LEAST_DISPERSION)
+        self.dispersions = dispersions
         self._measure(point, solved_probes)
         self._find_loan()
         self.are_settled, self.updates = is_near, self.updates + 1
@@ -228,7 +228,7 @@ class Widths:
                 continue
             if number >= _MAIN and self.counts[number] < (1 - _LEAST_UNMEASURED) * group.size - 1:
                 self.are_skewed = self.is_plain
-            wanted: cython.double = max(self.dispersion * self._estimate(number), group.least_precision)
+            wanted: cython.double = max(dispersions[number] * self._estimate(number), group.least_precision)
             miss: cython.double = log(wanted / self.precisions[number])
             gain: cython.double = 1
             if is_near and group.last_move * (group.last_miss - miss) > 0:

@@ -70,8 +70,9 @@ class Sandwich:
         units[subjects[prior.groups == WEAK]] = prior.own[prior.groups == WEAK]
         self.scatter = scatter(likelihood, point, curvature, units, subjects, per_subject, inverse)
         # Draws have weakened an estimated prior, and the true ratings lie closer than it says.
-        are_weakened = prior.is_open[prior.groups] & (prior.groups != DRIFT)
-        of_prior = prior.penalty().scaled(np.where(are_weakened, posterior.dispersion, 1))
+        of_prior = prior.penalty().scaled(
+            np.where(prior.groups > DRIFT, posterior.dispersions[prior.groups], 1)
+        )
         self._terms = [*self.scatter.terms, of_prior]
         if prior.is_open.any():
             self._terms.append(_doubt_of_widths(prior, posterior))

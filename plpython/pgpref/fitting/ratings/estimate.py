@@ -25,7 +25,8 @@ _NEWTON_STEPS_OF_MIXTURES = 60
 # A shorter ladder does not mislead the prior, and nor does one on which the prior decides next to nothing.
 _FEWEST_RUNGS, _LEAST_UNMEASURED = 12, 0.3
 # Ratings spread this much further where opponents were matched, and the plain prior took them to be equal.
-_COLLAPSE = 1.6
+# Below this, long Swiss tournaments would pass for ladders.
+_COLLAPSE = 1.35
 _LEAST_MATCHED_SD = 1.0
 
 

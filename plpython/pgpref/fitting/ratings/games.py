@@ -117,6 +117,10 @@ class GameLikelihood:
     def drawn_mass(self) -> float:
         return float((self.sample.counts * self.sample.weights) @ (self._outcomes == 0.5))
 
+    def drawn_variances(self) -> Floats:
+        drawn = self.sample.masses() * (self._outcomes == 0.5)
+        return Squares(self._design, drawn / 4).diagonal() if drawn.any() else np.empty(0)
+
     def dispersion(self, point: Floats) -> float:
         """A draw lies nearer the expected share than a win or a loss. Two decided games keep this above 0."""
         variance = float(self.sample.masses() @ self._at(point)._spreads)

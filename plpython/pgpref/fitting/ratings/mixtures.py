@@ -109,6 +109,9 @@ class MixedLikelihood:
         size = self._count * (self._width + 1)
         return max(len(self._masses) * size / 4, 2.0 * size**2, self._single.curvature_cells())
 
+    def drawn_variances(self) -> Floats:
+        return np.empty(0)
+
     def dispersion(self, point: Floats) -> float:
         return 0.0  # the curvature of a mixture is no variance, so only the observed scatter counts
 

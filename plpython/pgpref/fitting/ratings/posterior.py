@@ -41,7 +41,7 @@ class Posterior(NamedTuple):
     measured: Floats = np.zeros(0)
     doubts: Floats = np.zeros(0)
     is_narrowed: bool = False  # below its estimated width, so that the ratings can be stored
-    dispersion: float = 1.0  # the estimated precisions over the true ones
+    dispersions: Floats = np.zeros(0)  # the groups' precisions over the true ones
 
 
 def climb(
@@ -59,6 +59,7 @@ def climb(
     block = np.hstack([np.zeros((len(point), 2)), widths.probes])  # solved: the step, the way outwards
     (logs, slopes), deviations = likelihood.evaluate(point), prior.rows.times(point)
     fit, size = float(masses @ logs), np.inf
+    drawn, dispersions = likelihood.drawn_variances(), np.ones(len(prior.sizes))
     for done in range(start.iterations + 1, start.iterations + steps + 1):
         penalty = prior.penalty()
         pulls = penalty.weights * deviations
@@ -86,7 +87,7 @@ def climb(
         is_stalled = 1e-3 > size > last_size / 2  # by rounding
         if widths.are_settled and (size < _LAST_STEP or is_stalled):
             summit = Summit(point + step, value, done, True)
-            return Posterior(summit, widths.measured, widths.doubts, is_narrowed, widths.dispersion)
+            return Posterior(summit, widths.measured, widths.doubts, is_narrowed, dispersions)
         if is_flat and reach > 0.3 and slope @ step < 1e-7 * masses.min():
             raise NoSummit(step, False)
         if reach > max(_FIRST_REACH, farthest):
@@ -101,7 +102,9 @@ def climb(
             step /= 2
         point, last_size = moved, size if widths.are_settled else np.inf
         if not widths.are_settled and size < np.inf:
-            widths.update(point, solved[:, 2:], size < _NEAR, likelihood.dispersion(point))
+            if len(drawn):
+                dispersions = prior.dispersions(matrices.diagonal(likelihood.curvature(point, masses)), drawn)
+            widths.update(point, solved[:, 2:], size < _NEAR, dispersions)
             if size < _NEAR:
                 point = widths.follow(point, solved[:, 1])
                 (logs, slopes), deviations = likelihood.evaluate(point), prior.rows.times(point)
@@ -109,7 +112,7 @@ def climb(
     if is_flat:
         raise NoSummit(step, False)
     summit = Summit(point, value, done, False)
-    return Posterior(summit, widths.measured, widths.doubts, is_narrowed, widths.dispersion)
+    return Posterior(summit, widths.measured, widths.doubts, is_narrowed, dispersions)
 
 
 def _difference_times(first: list[Squares], second: list[Squares], block: Floats) -> Floats:

@@ -17,6 +17,8 @@ HELD = 1e40  # the precision that keeps a coefficient at 0
 WEAK, FIXED, DRIFT, MAIN_LEAGUE = range(4)
 
 _LEAST_GAP = 1e-6
+# A wider prior makes the same draws seem to scatter still less, which must stop somewhere.
+_LEAST_DISPERSION = 0.25
 # Of an expectation. With all of it, the mean rating would run off if the larger team always won.
 _SHARE_IF_UNEVEN = 0.999
 
@@ -67,6 +69,21 @@ class Prior:
         """Of the points that the likelihood cannot tell from this one, that which the prior likes best."""
         centred: Floats = point - np.bincount(self._sets, self._mean_weights * point)[self._sets]
         return centred
+
+    def dispersions(self, curvatures: Floats, drawn: Floats) -> Floats:
+        """For each open group, how much the results vary, as a share of the curvature. Both are by variable.
+
+        A league's is that of the items on which the prior bears, and not of a few busy ones.
+        """
+        firsts, is_rating = np.flatnonzero(self.groups >= MAIN_LEAGUE), self.groups >= DRIFT
+        curvatures, drawn = (np.add.reduceat(each * is_rating, firsts) for each in (curvatures, drawn))
+        groups, weights, count = self.groups[firsts], (curvatures + 1) ** -2.0, len(self.sizes)
+        # A league counts as if it had two more decided games.
+        totals = np.bincount(groups, weights * (curvatures + 1 / self.sizes[groups]), count)
+        shares = np.bincount(groups, weights * drawn, count) / totals.clip(1e-300)
+        shares[DRIFT] = drawn.sum() / (curvatures.sum() + 1)
+        dispersions: Floats = np.maximum(1 - shares * self.is_open, _LEAST_DISPERSION)
+        return dispersions
 
     def close(self, width: float) -> None:
         """Give this width to the groups whose own would be estimated."""

@@ -162,6 +162,9 @@ class RankingLikelihood:
     def curvature_cells(self) -> float:
         return min(self._rows.pair_count(), self._size**2 / 2) * (1 if self._slots is None else 3)
 
+    def drawn_variances(self) -> Floats:
+        return np.empty(0)
+
     def dispersion(self, point: Floats) -> float:
         return 1.0
 

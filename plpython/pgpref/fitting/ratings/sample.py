@@ -59,6 +59,9 @@ class Likelihood(Protocol):
     def dispersion(self, point: Floats, /) -> float:
         """How much the results should vary by the model, as a share of the curvature."""
 
+    def drawn_variances(self) -> Floats:
+        """By variable, how much less than the curvature the results vary through draws. Empty if none."""
+
     def curvature_cells(self) -> float:
         """About how many numbers `curvature` must hold."""
 

@@ -10,7 +10,7 @@ from pgpref.fitting.ratings.estimate import RatingEstimate
 from pgpref.fitting.ratings.matrices import Numbers, Squares
 from pgpref.fitting.ratings.mixtures import MixedLikelihood
 from pgpref.fitting.ratings.posterior import NoSummit
-from pgpref.fitting.ratings.prior import DRIFT, WEAK_SD
+from pgpref.fitting.ratings.prior import DRIFT, MAIN_LEAGUE, WEAK_SD
 from pgpref.fitting.reports import FRACTIONS
 
 _MEMBERS_PER_COMPONENT = 20
@@ -85,8 +85,8 @@ def _unmeasured(estimate: RatingEstimate) -> list[Squares]:
         chances_of_straying = 1 - estimate.are_largest / estimate.are_largest.sum()
         ratings = np.arange(estimate.options.components)[:, None] * layout.width + firsts
         variances[sets[ratings]] += chances_of_straying * 2 * members / (members + members[0])
-    dispersion = estimate.found.dispersion if estimate.prior.has_open_league() else 1
-    variances *= min(max(dispersion * estimate.prior_sd() ** 2, 1.0), WEAK_SD**2)
+    precisions = (estimate.prior.precisions / estimate.found.dispersions)[MAIN_LEAGUE:][estimate.are_largest]
+    variances /= np.clip(precisions.min(), WEAK_SD**-2, 1)
     variances[0] = 0
     terms = [Squares(matrices.summing(sets, np.ones(len(sets)), len(variances)), variances)]
     if layout.span:
