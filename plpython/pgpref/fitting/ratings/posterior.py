@@ -59,7 +59,8 @@ def climb(
     block = np.hstack([np.zeros((len(point), 2)), widths.probes])  # solved: the step, the way outwards
     (logs, slopes), deviations = likelihood.evaluate(point), prior.rows.times(point)
     fit, size = float(masses @ logs), np.inf
-    drawn, dispersions = likelihood.drawn_variances(), np.ones(len(prior.sizes))
+    drawn = np.empty(0) if widths.are_settled else likelihood.drawn_variances()
+    dispersions = np.ones(len(prior.sizes))
     for done in range(start.iterations + 1, start.iterations + steps + 1):
         penalty = prior.penalty()
         pulls = penalty.weights * deviations
