@@ -129,13 +129,18 @@ def coverage(league, seasons, seed, **options):
     return Coverage(*np.mean(held, axis=0))
 
 
+def fit_beside(ours, theirs, size):
+    """One fit of two unrelated seasons. Our `size` items keep their names."""
+    theirs = theirs | {side: theirs[side] + size for side in "ab"}
+    return fit_columns({name: np.concatenate([ours[name], theirs[name]]) for name in ours})
+
+
 def coverage_beside(main, league, seasons, seed):
     """The share of 95% intervals that hold a rating within `league`, fitted with an unrelated larger one."""
     chance, held = np.random.default_rng(seed), []
     for _ in range(seasons):
         (ours, truth), (theirs, _) = league.season(chance), main.season(chance)
-        theirs["a"], theirs["b"] = theirs["a"] + league.size, theirs["b"] + league.size
-        fitted = fit_columns({name: np.concatenate([ours[name], theirs[name]]) for name in ours})
+        fitted = fit_beside(ours, theirs, league.size)
         seen = np.union1d(ours["a"], ours["b"])
         found = estimates(fitted, items := [*map(str, seen)])
         ratings, errors = np.transpose([found[item] for item in items])

@@ -13,7 +13,7 @@ from pgpref.fitting.ratings import board, covariance, solver
 from pgpref.fitting.ratings.forecast import forecast
 from pgpref.models.ballots import from_pairs
 from tests.fitting.fits import estimates, fit_ballots, fit_columns, fit_games, opened
-from tests.fitting.simulated_games import YEAR, League, Swiss
+from tests.fitting.simulated_games import YEAR, League, Swiss, fit_beside
 from tests.oracles import leaderboards as oracle
 
 
@@ -179,8 +179,7 @@ def test_games_that_are_nearly_all_drawn_give_a_model_that_can_be_read(draws):
 def test_the_draws_of_another_league_move_no_rating():
     chance = np.random.default_rng(0)
     ours, theirs = (league.season(chance)[0] for league in (League(100, 0.7, 6), League(20, 0.3, 200, 0.8)))
-    theirs["a"], theirs["b"] = theirs["a"] + 100, theirs["b"] + 100
-    together = estimates(fit_columns({name: np.concatenate([ours[name], theirs[name]]) for name in ours}))
+    together = estimates(fit_beside(ours, theirs, 100))
     for item, (rating, _) in estimates(fit_columns(ours)).items():
         assert together[item][0] == pytest.approx(rating, abs=0.01)
 
